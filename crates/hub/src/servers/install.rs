@@ -1,7 +1,9 @@
 //! Gets a server's package onto the disk before its first start.
 
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
+use futures_util::FutureExt;
 use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 use yard_packages::{Deployment, Install, Installer, Progress, Resolve, is_registry_variable};
@@ -10,6 +12,7 @@ use yard_upstream::process::guardian;
 use super::health::Health;
 use super::{BRIEF_GRACE, Edition, Phase, Server, Wanted};
 use crate::Client;
+use crate::commons::OWN_FAULT;
 use crate::updates::Goal;
 
 /// What has come of resolving an install as of its release date, since the server was last opened.
@@ -45,9 +48,11 @@ impl Server {
         let (server, asker) = (self.clone(), asker.clone());
         self.begin(async move {
             loop {
-                let failure = match server.prepare(&deployment, &asker).await {
-                    Ok(install) => return server.finish(install, &asker),
-                    Err(failure) => server.commons.journal.mask(&failure.to_string()),
+                let failure = match AssertUnwindSafe(server.prepare(&deployment, &asker)).catch_unwind().await
+                {
+                    Ok(Ok(install)) => return server.finish(install, &asker),
+                    Ok(Err(failure)) => server.commons.journal.mask(&failure.to_string()),
+                    Err(_) => OWN_FAULT.into(),
                 };
                 server.report(&failure);
                 let retry_at = match &mut server.state.lock().phase {
@@ -108,11 +113,10 @@ impl Server {
             let _turn = server.turn.lock().await;
             server.drained().await;
             let (installer, Deployment { shelf, package, .. }) = (server.installer(&asker), &deployment);
-            let again = installer.install(shelf, package, &failed.version, resolve).await;
-            server.finish(
-                again.inspect_err(|error| server.report(&error.to_string())).unwrap_or(failed),
-                &asker,
-            );
+            let again = AssertUnwindSafe(installer.install(shelf, package, &failed.version, resolve));
+            let again = again.catch_unwind().await.map_err(|_| OWN_FAULT.to_owned());
+            let again = again.and_then(|again| again.map_err(|error| error.to_string()));
+            server.finish(again.inspect_err(|cause| server.report(cause)).unwrap_or(failed), &asker);
         });
         true
     }
