@@ -8,6 +8,7 @@ use yard_api::{Command, ServerView};
 
 use super::terminal::{counted, remark, say};
 use crate::locations::Locations;
+use crate::socket::Purpose;
 use crate::socket::client::{Line, ask};
 
 #[derive(clap::Args)]
@@ -21,6 +22,7 @@ pub struct Flags {
 
 pub fn run(locations: &Locations, Flags { name, no_browser }: Flags) -> Result<()> {
     let mut line = Line::open(locations)?;
+    line.greet(Purpose::Command(Command::Login { name: name.clone() }))?;
     let mut hub = Some(line.reader.get_ref().try_clone()?);
     let mut show = |page: &str| {
         remark(format!("To sign in to {name}, open {page}"));
@@ -36,7 +38,7 @@ pub fn run(locations: &Locations, Flags { name, no_browser }: Flags) -> Result<(
             std::thread::spawn(move || pass_on_paste(hub));
         }
     };
-    let server: ServerView = line.ask(Command::Login { name: name.clone() }, &mut show)?;
+    let server: ServerView = line.answer(&mut show)?;
     say(format!("{name}: signed in, with {}", counted(server.tools, "tool")));
     Ok(())
 }

@@ -22,15 +22,15 @@ pub struct Line {
     pub reader: BufReader<UnixStream>,
     locations: Locations,
     cwd: Option<PathBuf>,
+    /// Whether another hub may be found or started in place of one that is leaving.
+    takes_any_hub: bool,
 }
 
 impl Line {
     /// Starts a hub if there is none.
     pub fn open(locations: &Locations) -> Result<Line> {
-        match Line::to_running_hub(locations)? {
-            Some(line) => Ok(line),
-            None => on_demand::start(locations),
-        }
+        let line = Line::to_running_hub(locations)?.map_or_else(|| on_demand::start(locations), Ok)?;
+        Ok(Line { takes_any_hub: true, ..line })
     }
 
     /// Whichever server file it serves.
@@ -47,6 +47,7 @@ impl Line {
                         reader: BufReader::new(stream),
                         locations: locations.clone(),
                         cwd: std::env::current_dir().ok(),
+                        takes_any_hub: false,
                     }));
                 }
                 Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused) => {}
@@ -69,6 +70,8 @@ impl Line {
         self.answer(on_step)
     }
 
+    /// Returns once a hub has taken the greeting. One that is on its way out, as when `serve` takes over, leaves
+    /// it unread, and then the next hub gets it.
     pub fn greet(&mut self, purpose: Purpose) -> Result<()> {
         let greeting = Greeting {
             protocol: PROTOCOL,
@@ -80,7 +83,19 @@ impl Line {
         };
         let mut line = serde_json::to_vec(&greeting)?;
         line.push(b'\n');
-        self.reader.get_mut().write_all(&line).context(HUB_GONE)
+        let mut tries = 1;
+        loop {
+            let sent = self.reader.get_mut().write_all(&line);
+            match sent.and_then(|()| self.reader.fill_buf().map(drop)).map_err(|error| error.kind()) {
+                Ok(()) | Err(ErrorKind::Interrupted) => return Ok(()),
+                Err(ErrorKind::BrokenPipe | ErrorKind::ConnectionReset)
+                    if self.takes_any_hub && tries < MOST_HUBS =>
+                {
+                    (self.reader, tries) = (Line::open(&self.locations)?.reader, tries + 1);
+                }
+                Err(_) => bail!(HUB_GONE),
+            }
+        }
     }
 
     pub fn answer<T: DeserializeOwned>(&mut self, on_step: &mut dyn FnMut(&str)) -> Result<T> {
@@ -100,6 +115,7 @@ impl Line {
     }
 }
 
+const MOST_HUBS: u8 = 10;
 const HUB_GONE: &str = "the hub stopped before it answered. Try again";
 
 /// Stops the running hub, and returns once it has exited. Gives `false` if there was none.

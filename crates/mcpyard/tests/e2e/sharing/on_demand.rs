@@ -113,3 +113,19 @@ fn its_path_is_the_users_own_whoever_starts_it() {
         yard.ok(&["stop"]);
     }
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_command_that_a_leaving_hub_never_read_goes_to_the_next() {
+    let yard = yard();
+    yard.only_mock(json!({}), json!({}));
+    yard.store_lists();
+    let socket = yard.data().join("hub.sock");
+    let leaving = std::os::unix::net::UnixListener::bind(&socket).unwrap();
+    std::thread::scope(|scope| {
+        let asking = scope.spawn(|| yard.ok(&["tools"]));
+        let unread = leaving.accept().unwrap();
+        drop((leaving, unread));
+        assert_mentions(asking.join().unwrap(), &["a-echo"]);
+    });
+}
