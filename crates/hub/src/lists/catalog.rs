@@ -37,7 +37,7 @@ pub(crate) struct List {
 }
 
 impl List {
-    fn new(kind: ListKind, definitions: Vec<Json>) -> List {
+    fn new(kind: ListKind, definitions: Vec<Json>) -> Arc<List> {
         let mut list = List::default();
         for definition in definitions {
             let mut item = Item::new(kind, definition);
@@ -49,7 +49,7 @@ impl List {
             list.digest = digest(&(list.digest, item.digest));
             list.items.push(item);
         }
-        list
+        Arc::new(list)
     }
 
     /// An item with a fault is not found.
@@ -60,8 +60,11 @@ impl List {
 
 impl Catalog {
     pub fn new(hello: Hello, mut definitions: [Vec<Json>; 4]) -> Catalog {
-        let list = |kind| Arc::new(List::new(kind, std::mem::take(&mut definitions[kind as usize])));
-        let lists = ListKind::ALL.map(list);
+        let list = |kind| List::new(kind, std::mem::take(&mut definitions[kind as usize]));
+        Catalog::of_lists(hello, ListKind::ALL.map(list))
+    }
+
+    fn of_lists(hello: Hello, lists: [Arc<List>; 4]) -> Catalog {
         Catalog {
             hello,
             habits: Habits::default(),
@@ -71,35 +74,41 @@ impl Catalog {
         }
     }
 
-    /// Only a failure to list tools fails it. The others go to `complain`, and give an empty list.
+    /// Reads the lists for which `kept` gives no earlier one. Only a failure to list tools fails it. The others
+    /// go to `complain`, and give an empty list.
     pub async fn read(
         connection: &Connection,
         hello: Hello,
+        kept: impl Fn(ListKind) -> Option<Arc<List>>,
         complain: impl Fn(&str),
     ) -> Result<Catalog, String> {
         const PATIENCE: std::time::Duration = std::time::Duration::from_secs(10);
-        let lesser = async |kind: ListKind| {
-            if !hello.offers(&[kind.capability()]) {
-                return Vec::new();
+        let lesser = async |kind: ListKind| match kept(kind) {
+            Some(list) => list,
+            None if !hello.offers(&[kind.capability()]) => Arc::default(),
+            None => {
+                let listed = tokio::time::timeout(PATIENCE, connection.list(kind)).await;
+                let listed = listed.unwrap_or_else(|_| Err(format!("{} got no answer", kind.method())));
+                List::new(kind, listed.inspect_err(|cause| complain(cause)).unwrap_or_default())
             }
-            let listed = tokio::time::timeout(PATIENCE, connection.list(kind)).await;
-            let listed = listed.unwrap_or_else(|_| Err(format!("{} got no answer", kind.method())));
-            listed.inspect_err(|cause| complain(cause)).unwrap_or_default()
         };
-        // Some servers have tools and forget to declare them.
-        let tools = match connection.list(ListKind::Tools).await {
-            Err(_) if !hello.offers(&["tools"]) && !connection.is_closed() => Vec::new(),
-            tools => tools?,
+        let tools = match kept(ListKind::Tools) {
+            Some(list) => list,
+            // Some servers have tools and forget to declare them.
+            None => match connection.list(ListKind::Tools).await {
+                Err(_) if !hello.offers(&["tools"]) && !connection.is_closed() => Arc::default(),
+                tools => List::new(ListKind::Tools, tools?),
+            },
         };
         let (prompts, resources, templates) =
             tokio::join!(lesser(ListKind::Prompts), lesser(ListKind::Resources), lesser(ListKind::Templates));
         match connection.is_closed() {
             true => Err("it ended while it was being listed".into()),
-            false => Ok(Catalog::new(hello, [tools, prompts, resources, templates])),
+            false => Ok(Catalog::of_lists(hello, [tools, prompts, resources, templates])),
         }
     }
 
-    pub fn list(&self, kind: ListKind) -> &List {
+    pub fn list(&self, kind: ListKind) -> &Arc<List> {
         &self.lists[kind as usize]
     }
 

@@ -17,6 +17,7 @@ mod liveness;
 mod observer;
 mod pool;
 mod process;
+mod relisting;
 mod seat;
 mod server;
 mod sharing;

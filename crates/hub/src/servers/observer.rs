@@ -86,7 +86,7 @@ impl Observer for Watcher {
             audience.notified(&process.pool.server().name, method, params);
         }
         if method.ends_with("/list_changed") {
-            process.list_again();
+            process.list_again(method);
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::future::pending;
 use std::panic::AssertUnwindSafe;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -11,14 +11,15 @@ use futures_util::FutureExt;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, Semaphore, watch};
-use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use yard_config::{Period, Share};
-use yard_upstream::{Closed, Connection, Hello, Opening, Target, Upstream};
+use yard_upstream::{Closed, Connection, Opening, Target, Upstream};
 use yard_wire::Era;
 
 use super::observer::{Listeners, Watcher, declared_capabilities};
 use super::pool::Ending;
+use super::relisting::ListChanges;
 use super::{Fate, Pool, Slot};
 use crate::Client;
 use crate::commons::OWN_FAULT;
@@ -26,7 +27,6 @@ use crate::lists::Catalog;
 
 /// A start that takes longer than this is mostly waiting, and lets the next one begin.
 const LONGEST_TURN: Duration = Duration::from_secs(2);
-const BETWEEN_LISTS: Duration = Duration::from_millis(50);
 
 pub(crate) struct Process {
     pub pool: Arc<Pool>,
@@ -38,11 +38,8 @@ pub(crate) struct Process {
     pub(super) permits: Option<Arc<Semaphore>>,
     /// An error without a cause means that the hub stopped it first.
     outcome: OnceLock<Result<Connection, Option<String>>>,
-    catalog: ArcSwapOption<Catalog>,
-    /// How many list changes it has announced, and how many of them the catalog covers.
-    announced: AtomicU64,
-    covered: watch::Sender<u64>,
-    announcement: Notify,
+    pub(super) catalog: ArcSwapOption<Catalog>,
+    pub(super) changes: ListChanges,
     nudge: Notify,
     /// Whether its task waits to hear of the next release.
     pub(super) is_awaiting_release: AtomicBool,
@@ -71,9 +68,7 @@ impl Process {
             permits: concurrency.map(|limit| Arc::new(Semaphore::new(limit.min(Semaphore::MAX_PERMITS)))),
             outcome: OnceLock::new(),
             catalog: ArcSwapOption::empty(),
-            announced: AtomicU64::new(0),
-            covered: watch::Sender::new(0),
-            announcement: Notify::new(),
+            changes: ListChanges::default(),
             nudge: Notify::new(),
             is_awaiting_release: AtomicBool::new(false),
             cut_at: watch::Sender::new(None),
@@ -131,25 +126,6 @@ impl Process {
         let at = Instant::now() + grace;
         self.cut_at.send_modify(|cut_at| *cut_at = Some(cut_at.map_or(at, |earlier| earlier.min(at))));
         self.nudge();
-    }
-
-    pub(super) fn list_again(&self) {
-        let was_current = !self.is_relisting();
-        self.announced.fetch_add(1, Relaxed);
-        self.announcement.notify_one();
-        if was_current {
-            self.pool.server().commons.announce();
-        }
-    }
-
-    pub fn is_relisting(&self) -> bool {
-        self.announced.load(Relaxed) != *self.covered.borrow()
-    }
-
-    /// Waits until the catalog covers the changes that have been announced so far.
-    pub async fn relisted(&self) {
-        let (announced, mut covered) = (self.announced.load(Relaxed), self.covered.subscribe());
-        self.ended.run_until_cancelled(covered.wait_for(|covered| *covered >= announced)).await;
     }
 
     async fn run(self: Arc<Self>, asker: Arc<Client>) {
@@ -250,10 +226,10 @@ impl Process {
         let opening = if self.opening_era == Era::Modern { Opening::Discover } else { Opening::Initialize };
         let start = async {
             let (connection, hello) = upstream.open(opening).await?;
-            let mut listed = self.list(&connection, &hello).await;
+            let mut listed = self.list(&connection, &hello, None).await;
             // Some servers add tools just after the handshake.
-            if listed.is_ok() && self.is_relisting() {
-                listed = self.list(&connection, &hello).await;
+            if let (Ok(first), true) = (&listed, self.is_relisting()) {
+                listed = self.list(&connection, &hello, Some(first)).await;
             }
             match listed {
                 Ok(catalog) => Ok((connection, catalog)),
@@ -285,30 +261,6 @@ impl Process {
             if is_in_the_way.unwrap_or(true) && !other.pool.launch.is_remote() {
                 other.gone().await;
             }
-        }
-    }
-
-    async fn list(&self, connection: &Connection, hello: &Hello) -> Result<Catalog, String> {
-        let announced = self.announced.load(Relaxed);
-        let listed = Catalog::read(connection, hello.clone(), |cause| self.pool.server().report(cause)).await;
-        self.covered.send_replace(announced);
-        listed
-    }
-
-    async fn follow_list_changes(self: &Arc<Self>, connection: &Connection, hello: &Hello) -> Ending {
-        let (server, limit) = (self.pool.server(), self.pool.edition.settings.start_timeout);
-        loop {
-            while !self.is_relisting() {
-                self.announcement.notified().await;
-            }
-            let (began, announced) = (Instant::now(), self.announced.load(Relaxed));
-            match timeout(limit, self.list(connection, hello)).await {
-                Ok(Ok(catalog)) => self.catalog.store(Some(self.pool.listed(self, catalog).0)),
-                Ok(Err(cause)) => server.report(&format!("its changed lists could not be read: {cause}")),
-                Err(_) => _ = self.covered.send_replace(announced),
-            }
-            server.commons.announce();
-            sleep_until(Instant::now() + BETWEEN_LISTS.max(began.elapsed())).await;
         }
     }
 }

@@ -134,3 +134,17 @@ fn a_malformed_tool_is_withheld_and_reported() {
         assert_mentions(notes, &["`listy` is withheld", "`mute` is withheld", "`heady` is withheld"]);
     });
 }
+
+#[test]
+fn a_change_of_one_list_has_only_that_list_read_again() {
+    let yard = crate::yard();
+    let mock = yard.only_mock(stock(), json!({"lazy": false}));
+    let client = yard.connect(Era::Legacy, &[]);
+    client.call("a-echo", json!({}));
+    let reads = || ["tools/list", "prompts/list", "resources/list"].map(|method| mock.received(method).len());
+    let [tools, prompts, resources] = reads();
+    client.call("a-change", json!({"prompts": ["review"]}));
+    client.expect("notifications/prompts/list_changed");
+    assert_eq!(json!(lists(&client)), json!([["a-review"], ["doc://readme"], ["note://{id}"]]));
+    assert_eq!(reads(), [tools, prompts + 1, resources]);
+}
