@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 use tokio_util::task::TaskTracker;
 use yard_journal::Journal;
 
@@ -33,7 +34,8 @@ pub(crate) struct Commons {
     /// The hub exits only once these have ended.
     pub tasks: TaskTracker,
     /// Counts the changes to what any client can see or reach.
-    pub generation: watch::Sender<u64>,
+    pub generation: AtomicU64,
+    pub announced: Notify,
     /// Counts those, and the other changes that `status` shows.
     pub activity: watch::Sender<u64>,
     /// Tells the schedules of checks and updates to look again.
@@ -42,7 +44,8 @@ pub(crate) struct Commons {
 
 impl Commons {
     pub fn announce(&self) {
-        self.generation.send_modify(|count| *count += 1);
+        self.generation.fetch_add(1, SeqCst);
+        self.announced.notify_waiters();
         self.stir();
     }
 
@@ -51,11 +54,14 @@ impl Commons {
     }
 
     pub fn generation(&self) -> u64 {
-        *self.generation.borrow()
+        self.generation.load(SeqCst)
     }
 
     pub async fn changed_since(&self, generation: u64) {
-        _ = self.generation.subscribe().wait_for(|count| *count != generation).await;
+        let announced = self.announced.notified();
+        if self.generation() == generation {
+            announced.await;
+        }
     }
 }
 

@@ -81,7 +81,10 @@ impl Journal {
         };
         let (at, micros) = (Timestamp::now(), duration.as_micros().try_into().unwrap_or(u64::MAX));
         let records = &mut *self.records.lock();
-        records.histories.entry(server.clone()).or_default().count(at, outcome, micros);
+        match records.histories.get_mut(server) {
+            Some(history) => history.count(at, outcome, micros),
+            None => records.histories.entry(server.clone()).or_default().count(at, outcome, micros),
+        }
         let (client, server, name) = (bounded(client), Some(server.clone()), bounded(tool));
         let micros = Some(micros);
         self.push(

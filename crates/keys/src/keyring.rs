@@ -59,7 +59,8 @@ impl Keyring {
             return Err(Refusal::Unknown);
         }
         let now = Timestamp::now().as_second();
-        if slot.last_use.swap(now, Relaxed) != now {
+        if slot.last_use.load(Relaxed) != now {
+            slot.last_use.store(now, Relaxed);
             self.used.notify_one();
         }
         Ok(slot.key.clone())

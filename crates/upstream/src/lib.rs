@@ -8,6 +8,7 @@ mod lists;
 pub mod pipe;
 pub mod process;
 mod remote;
+pub mod socket;
 mod switchboard;
 mod upstream;
 

@@ -3,6 +3,7 @@
 use std::io;
 use std::sync::Arc;
 
+use bytes::Buf;
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::sync::Notify;
@@ -17,6 +18,10 @@ pub struct LineReader<R> {
 impl<R: AsyncRead + Unpin> LineReader<R> {
     pub fn new(source: R, limit: usize) -> Self {
         LineReader { source, lines: LineBuffer::new(limit), has_ended: false }
+    }
+
+    pub fn source(&self) -> &R {
+        &self.source
     }
 
     /// The next line that is not blank, or `None` at the end. Cancel-safe.
@@ -66,10 +71,10 @@ impl Outbox {
         if queue.is_closed {
             return Err(Refusal::Closed);
         }
-        if queue.bytes.len() >= limit {
+        if queue.bytes.remaining() >= limit {
             return Err(Refusal::Full);
         }
-        let was_empty = queue.bytes.is_empty();
+        let was_empty = !queue.bytes.has_remaining();
         write(&mut queue.bytes);
         queue.bytes.put(b"\n");
         if was_empty {
@@ -81,7 +86,7 @@ impl Outbox {
     /// What it holds for a reader that is still there.
     pub fn unread(&self) -> usize {
         let queue = self.0.queue.lock();
-        if queue.is_closed { 0 } else { queue.bytes.len() + queue.leaving }
+        if queue.is_closed { 0 } else { queue.bytes.remaining() + queue.leaving }
     }
 
     pub async fn until_unread_is_below(&self, limit: usize) {
@@ -112,16 +117,14 @@ impl Outbox {
             let is_closed = {
                 let mut queue = self.0.queue.lock();
                 std::mem::swap(&mut queue.bytes, &mut batch);
-                queue.leaving = batch.len();
+                queue.leaving = batch.remaining();
                 queue.is_closed
             };
-            match (batch.is_empty(), is_closed) {
+            match (!batch.has_remaining(), is_closed) {
                 (true, true) => return Ok(()),
                 (true, false) => self.0.filled.notified().await,
                 (false, _) => {
-                    for slice in batch.slices() {
-                        sink.write_all(slice).await.inspect_err(|_| self.close())?;
-                    }
+                    sink.write_all_buf(&mut batch).await.inspect_err(|_| self.close())?;
                     self.0.drained.notify_waiters();
                     batch.clear();
                 }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::VecDeque;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
@@ -62,6 +62,8 @@ struct Open {
     role: Role,
     events: VecDeque<Event>,
     queued_bytes: usize,
+    /// It follows the events. Most requests have nothing else, and so need no queue.
+    last: Option<Event>,
     is_done: bool,
     waker: Option<Waker>,
 }
@@ -73,8 +75,12 @@ impl Open {
             return;
         }
         self.is_done = is_last;
-        self.queued_bytes += size + size_of::<Event>();
-        self.events.push_back(event);
+        if is_last {
+            self.last = Some(event);
+        } else {
+            self.queued_bytes += size + size_of::<Event>();
+            self.events.push_back(event);
+        }
         if let Some(waker) = self.waker.take() {
             waker.wake();
         }
@@ -86,7 +92,6 @@ struct State {
     last_id: u64,
     open: HashMap<u64, Open>,
     abandoned: VecDeque<Abandoned>,
-    closed: Option<Closed>,
 }
 
 struct Abandoned {
@@ -132,24 +137,32 @@ impl State {
 pub(crate) struct Switchboard {
     state: Mutex<State>,
     pub observer: Arc<dyn Observer>,
+    /// Set under the lock of `state`, so that no request slips in after it.
+    pub closed: OnceLock<Closed>,
     pub closing: CancellationToken,
 }
 
 impl Switchboard {
     pub fn new(observer: Arc<dyn Observer>) -> Arc<Switchboard> {
-        Arc::new(Switchboard { state: Mutex::default(), observer, closing: CancellationToken::new() })
+        Arc::new(Switchboard {
+            state: Mutex::default(),
+            observer,
+            closed: OnceLock::new(),
+            closing: CancellationToken::new(),
+        })
     }
 
     pub fn register(&self, role: Role) -> Result<u64, Failure> {
         let mut state = self.state.lock();
-        if let Some(closed) = &state.closed {
+        if let Some(closed) = self.closed.get() {
             return Err(Failure::NotSent(closed.to_string()));
         }
         state.last_id += 1;
         let id = state.last_id;
-        state
-            .open
-            .insert(id, Open { role, events: VecDeque::new(), queued_bytes: 0, is_done: false, waker: None });
+        state.open.insert(
+            id,
+            Open { role, events: VecDeque::new(), queued_bytes: 0, last: None, is_done: false, waker: None },
+        );
         Ok(id)
     }
 
@@ -159,9 +172,9 @@ impl Switchboard {
         if open.events.len() <= 1 {
             open.queued_bytes = 0;
         }
-        let event = open.events.pop_front();
+        let event = open.events.pop_front().or_else(|| open.last.take());
         if event.is_none() {
-            open.waker = Some(context.waker().clone());
+            open.waker.get_or_insert_with(|| Waker::noop().clone()).clone_from(context.waker());
         }
         event.map_or(Poll::Pending, Poll::Ready)
     }
@@ -213,16 +226,12 @@ impl Switchboard {
     pub fn close_before(&self, unsent: Option<u64>, cause: Closed) -> Failure {
         let (mut state, not_sent) = (self.state.lock(), Failure::NotSent(cause.to_string()));
         unsent.into_iter().for_each(|id| state.push(id, Event::Done(Err(not_sent.clone())), 0));
-        let failure = Failure::OutcomeUnknown(state.closed.get_or_insert(cause).to_string());
+        let failure = Failure::OutcomeUnknown(self.closed.get_or_init(|| cause).to_string());
         for open in state.open.values_mut() {
             open.push(Event::Done(Err(failure.clone())), 0);
         }
         self.closing.cancel();
         not_sent
-    }
-
-    pub fn closed(&self) -> Option<Closed> {
-        self.state.lock().closed.clone()
     }
 
     pub fn receive_frame(&self, frame: Frame, link: &Link) {

@@ -212,15 +212,15 @@ pub fn edit_content(result: &mut Object, edit: &mut dyn FnMut(Object) -> Option<
 
 /// Replaces each object in the array under `key` for which `edit` gives another.
 pub fn edit_items(result: &mut Object, key: &'static str, edit: &mut dyn FnMut(Object) -> Option<Object>) {
-    let Some(mut items) = result.get(key).and_then(Json::items) else { return };
+    let Some(mut items) = result.get(key).and_then(Json::objects) else { return };
     let mut changed = false;
     for item in &mut items {
-        if let Some(edited) = item.object().and_then(&mut *edit) {
-            (*item, changed) = (edited.into(), true);
+        if let Some(edited) = edit(item.clone()) {
+            (*item, changed) = (edited, true);
         }
     }
     if changed {
-        result.set(key, Json::array(&items));
+        result.set(key, Json::array(items.iter().map(Object::to_json)));
     }
 }
 

@@ -8,6 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
 use crate::Object;
+use crate::scanner::{Scanner, scan};
 
 /// Valid JSON on one line. Cloning shares the bytes.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -15,7 +16,7 @@ pub struct Json(pub(crate) Bytes);
 
 /// A string that borrows from its JSON unless it has escapes.
 #[derive(Deserialize)]
-pub struct Text<'a>(#[serde(borrow)] pub Cow<'a, str>);
+struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 
 impl Json {
     pub const NULL: Json = Json::literal("null");
@@ -45,6 +46,15 @@ impl Json {
         }
         text.push(b']');
         Json(text.into_boxed_slice().into())
+    }
+
+    /// The items of two arrays as one, without reading them. Both must have been made by [`Json::array`].
+    pub fn followed_by(&self, other: &Json) -> Json {
+        match (&self.0[..], &other.0[..]) {
+            (b"[]", _) => other.clone(),
+            (_, b"[]") => self.clone(),
+            (first, second) => Json([&first[..first.len() - 1], b",", &second[1..]].concat().into()),
+        }
     }
 
     /// With `new` in place of `old`, which must have been read out of this very value.
@@ -95,12 +105,16 @@ impl Json {
     }
 
     pub fn object(&self) -> Option<Object> {
-        self.is_object().then(|| Object::parse(&self.0))?
+        self.is_object().then(|| scan(&self.0, |json| json.object()).ok())?
     }
 
     pub fn items(&self) -> Option<Vec<Json>> {
-        let items: Vec<&RawValue> = self.read()?;
-        Some(items.iter().map(|item| Json(self.0.slice_ref(item.get().as_bytes()))).collect())
+        scan(&self.0, |json| json.items(Scanner::value)).ok()
+    }
+
+    /// The items of an array that holds nothing but objects.
+    pub fn objects(&self) -> Option<Vec<Object>> {
+        scan(&self.0, |json| json.items(Scanner::object)).ok()
     }
 
     /// The value under a chain of object keys.
@@ -128,7 +142,7 @@ impl From<&str> for Json {
 
 impl From<u64> for Json {
     fn from(number: u64) -> Json {
-        Json::of(&number)
+        Json(Bytes::copy_from_slice(itoa::Buffer::new().format(number).as_bytes()))
     }
 }
 

@@ -8,13 +8,15 @@ pub mod headers;
 mod json;
 mod lines;
 mod message;
+mod names;
 mod object;
 mod pieces;
 mod revision;
+mod scanner;
 pub mod sse;
 
 pub use error::{Malformed, RpcError, code};
-pub use json::{Json, Text};
+pub use json::Json;
 pub use lines::{Frame, LineBuffer};
 pub use message::{Message, Outcome};
 pub use object::Object;

@@ -1,15 +1,15 @@
 //! The JSON-RPC envelope.
 
 use std::borrow::Cow;
-use std::fmt;
 
 use bytes::Bytes;
-use serde::de::{Deserializer, Error as _, IgnoredAny, MapAccess, Visitor};
-use serde_json::value::RawValue;
+use jiter::Jiter;
+use serde::de::IgnoredAny;
 
 use crate::json::on_one_line;
-use crate::object::Members;
-use crate::{Json, MAX_DEPTH, Malformed, Object, RpcError, Sink, Text, code};
+use crate::names::interned;
+use crate::scanner::{Fault, Scanner, scan};
+use crate::{Json, MAX_DEPTH, Malformed, Object, RpcError, Sink, code};
 
 pub type Outcome = Result<Object, RpcError>;
 
@@ -27,22 +27,25 @@ impl Message {
 
     /// Reads a message in one pass over its bytes.
     pub fn parse(source: Bytes) -> Result<Message, Malformed> {
+        Ok(Message::parse_with_depth(source)?.0)
+    }
+
+    fn parse_with_depth(source: Bytes) -> Result<(Message, usize), Malformed> {
         let mut envelope = Envelope::default();
-        if let Err(error) = envelope.read(&source) {
-            let id = envelope.id.or_else(|| Object::parse(&source)?.remove("id"));
-            return Err(Malformed { id: id.filter(is_id), error });
-        }
+        let depth = scan(&source, |json| envelope.read(json)).map_err(|fault| {
+            let id = envelope.id.take().or_else(|| scan(&source, |json| json.object()).ok()?.remove("id"));
+            Malformed { id: id.filter(is_id), error: explain(fault, &source) }
+        })?;
         // Only now is it known that no line break lies inside a string.
         match on_one_line(&source) {
-            Some(flat) => Message::parse(flat),
-            None => envelope.into_message(),
+            Some(flat) => Message::parse_with_depth(flat),
+            None => Ok((envelope.into_message()?, depth)),
         }
     }
 
     /// Like `parse`, but also refuses what the hub and a server might read differently.
     pub fn parse_from_client(source: Bytes) -> Result<Message, Malformed> {
-        let too_deep = is_too_deep(&source);
-        let message = Message::parse(source)?;
+        let (message, depth) = Message::parse_with_depth(source)?;
         let (id, repeated) = match &message {
             Message::Request { id, params, .. } => (Some(id), params.repeated_key()),
             Message::Notification { params, .. } => (None, params.repeated_key()),
@@ -50,13 +53,15 @@ impl Message {
         };
         let problem = match repeated {
             Some(key) => format!("`{key:.100}` stands twice in `params`. Send it once."),
-            None if too_deep => format!("The message nests deeper than the limit of {MAX_DEPTH} levels."),
+            None if depth > MAX_DEPTH => {
+                format!("The message nests deeper than the limit of {MAX_DEPTH} levels.")
+            }
             None => return Ok(message),
         };
         Err(Malformed { id: id.cloned(), error: RpcError::invalid_request(problem) })
     }
 
-    /// At least the length of what `write` writes, for usual method names.
+    /// At least the length of what `write` writes, for names that need no escapes.
     pub fn size(&self) -> usize {
         48 + match self {
             Message::Request { id, method, params } => id.0.len() + method.len() + params.size(),
@@ -113,22 +118,18 @@ fn is_id(id: &Json) -> bool {
     id.is_string() || id.is_number()
 }
 
-fn is_too_deep(text: &[u8]) -> bool {
-    if memchr::memchr2_iter(b'[', b'{', text).nth(MAX_DEPTH).is_none() {
-        return false;
-    }
-    let (mut depth, mut in_string, mut bytes) = (0usize, false, text.iter());
-    while let Some(byte) = bytes.next() {
-        match (byte, in_string) {
-            (b'"', _) => in_string = !in_string,
-            (b'\\', true) => _ = bytes.next(),
-            (b'[' | b'{', false) if depth == MAX_DEPTH => return true,
-            (b'[' | b'{', false) => depth += 1,
-            (b']' | b'}', false) => depth = depth.saturating_sub(1),
-            _ => {}
+fn explain(fault: Fault, source: &[u8]) -> RpcError {
+    match fault {
+        Fault::NotUtf8 => RpcError::new(code::PARSE_ERROR, "The message is not valid UTF-8."),
+        _ if source.trim_ascii_start().starts_with(b"[") => {
+            RpcError::invalid_request("Batches are not supported. Send one message at a time.")
         }
+        Fault::Syntax(error) => RpcError::new(
+            code::PARSE_ERROR,
+            format!("Not valid JSON: {}", error.description(&Jiter::new(source))),
+        ),
+        Fault::Shape(problem) => RpcError::invalid_request(format!("Not a JSON-RPC message: {problem}")),
     }
-    false
 }
 
 #[derive(Default)]
@@ -142,18 +143,22 @@ struct Envelope {
 }
 
 impl Envelope {
-    fn read(&mut self, source: &Bytes) -> Result<(), RpcError> {
-        let text = simdutf8::basic::from_utf8(source)
-            .map_err(|_| RpcError::new(code::PARSE_ERROR, "The message is not valid UTF-8."))?;
-        if text.trim_start().starts_with('[') {
-            return Err(RpcError::invalid_request("Batches are not supported. Send one message at a time."));
-        }
-        let mut reader = serde_json::Deserializer::from_str(text);
-        let outcome = reader.deserialize_map(EnvelopeReader { source, envelope: self });
-        outcome.and_then(|()| reader.end()).map_err(|error| match error.is_data() {
-            true => RpcError::invalid_request(format!("Not a JSON-RPC message: {:.200}", error.to_string())),
-            false => RpcError::new(code::PARSE_ERROR, format!("Not valid JSON: {error}")),
-        })
+    /// Gives the depth of its deepest nesting.
+    fn read(&mut self, json: &mut Scanner) -> Result<usize, Fault> {
+        *self = Envelope::default();
+        json.members(|key, json| {
+            let is_repeated = match key {
+                "jsonrpc" => self.is_version_two.replace(json.text()? == "2.0").is_some(),
+                "id" => self.id.replace(json.value()?).is_some(),
+                "method" => self.method.replace(interned(&json.text()?)).is_some(),
+                "params" => self.params.replace(json.object()?).is_some(),
+                "result" => self.result.replace(json.object()?).is_some(),
+                "error" => self.error.replace(json.object()?).is_some(),
+                _ => json.value().map(|_| false)?,
+            };
+            if is_repeated { Err(Fault::Shape(format!("`{key}` stands twice"))) } else { Ok(()) }
+        })?;
+        Ok(json.deepest)
     }
 
     fn into_message(self) -> Result<Message, Malformed> {
@@ -172,44 +177,4 @@ impl Envelope {
         };
         Err(Malformed { id: id.filter(is_id), error: RpcError::invalid_request(problem) })
     }
-}
-
-struct EnvelopeReader<'a> {
-    source: &'a Bytes,
-    envelope: &'a mut Envelope,
-}
-
-impl<'de> Visitor<'de> for EnvelopeReader<'_> {
-    type Value = ();
-
-    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
-        let Self { source, envelope } = self;
-        while let Some(Text(key)) = map.next_key()? {
-            let repeated = match &*key {
-                "jsonrpc" => envelope.is_version_two.replace(map.next_value::<Text>()?.0 == "2.0").is_some(),
-                "id" => {
-                    let id = Json(source.slice_ref(map.next_value::<&RawValue>()?.get().as_bytes()));
-                    envelope.id.replace(id).is_some()
-                }
-                "method" => envelope.method.replace(interned(map.next_value::<Text>()?.0)).is_some(),
-                "params" => envelope.params.replace(map.next_value_seed(Members(source))?).is_some(),
-                "result" => envelope.result.replace(map.next_value_seed(Members(source))?).is_some(),
-                "error" => envelope.error.replace(map.next_value_seed(Members(source))?).is_some(),
-                _ => map.next_value().map(|IgnoredAny| false)?,
-            };
-            if repeated {
-                return Err(A::Error::custom(format_args!("`{key}` stands twice")));
-            }
-        }
-        Ok(())
-    }
-}
-
-fn interned(method: Cow<'_, str>) -> Cow<'static, str> {
-    let frequent = ["tools/call", "notifications/progress"].into_iter().find(|known| *known == method);
-    frequent.map_or_else(|| method.into_owned().into(), Cow::Borrowed)
 }

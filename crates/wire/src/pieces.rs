@@ -1,6 +1,9 @@
 //! Text on its way out.
 
-use bytes::Bytes;
+use std::collections::VecDeque;
+use std::io::IoSlice;
+
+use bytes::{Buf, Bytes};
 
 /// A smaller value is copied sooner than it is written by itself.
 const SHARED_FROM: usize = 32 << 10;
@@ -29,9 +32,11 @@ impl Sink for Vec<u8> {
 /// Text whose large values are not copied, so that one list serves any number of clients.
 #[derive(Default)]
 pub struct Pieces {
-    earlier: Vec<Bytes>,
+    earlier: VecDeque<Bytes>,
     earlier_size: usize,
     last: Vec<u8>,
+    /// How much of `last` has been taken.
+    taken: usize,
 }
 
 impl Sink for Pieces {
@@ -43,9 +48,36 @@ impl Sink for Pieces {
         if value.len() < SHARED_FROM {
             return self.put(value);
         }
-        self.earlier_size += self.last.len() + value.len();
-        self.earlier.extend([Bytes::copy_from_slice(&self.last), value.clone()]);
+        let before = Bytes::copy_from_slice(&self.last[std::mem::take(&mut self.taken)..]);
+        self.earlier_size += before.len() + value.len();
+        self.earlier.extend([before, value.clone()].into_iter().filter(|piece| !piece.is_empty()));
         self.last.clear();
+    }
+}
+
+impl Buf for Pieces {
+    fn remaining(&self) -> usize {
+        self.earlier_size + self.last.len() - self.taken
+    }
+
+    fn chunk(&self) -> &[u8] {
+        self.earlier.front().map_or(&self.last[self.taken..], |piece| piece)
+    }
+
+    fn chunks_vectored<'a>(&'a self, slots: &mut [IoSlice<'a>]) -> usize {
+        let last = Some(&self.last[self.taken..]).filter(|last| !last.is_empty());
+        let pieces = self.earlier.iter().map(|piece| &piece[..]).chain(last);
+        slots.iter_mut().zip(pieces).map(|(slot, piece)| *slot = IoSlice::new(piece)).count()
+    }
+
+    fn advance(&mut self, mut count: usize) {
+        while let Some(piece) = self.earlier.front_mut().filter(|_| count > 0) {
+            let step = count.min(piece.len());
+            piece.advance(step);
+            self.earlier.pop_front_if(|piece| piece.is_empty());
+            (count, self.earlier_size) = (count - step, self.earlier_size - step);
+        }
+        self.taken += count;
     }
 }
 
@@ -55,21 +87,11 @@ impl Pieces {
         Pieces { last: Vec::with_capacity(size.min(KEPT_BYTES)), ..Pieces::default() }
     }
 
-    pub fn len(&self) -> usize {
-        self.earlier_size + self.last.len()
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.len() == 0
-    }
-
-    pub fn slices(&self) -> impl Iterator<Item = &[u8]> {
-        self.earlier.iter().map(|piece| &piece[..]).chain([&self.last[..]])
-    }
-
     /// The last piece, and before it the others.
-    pub fn split_last(self) -> (Vec<Bytes>, Bytes) {
-        (self.earlier, self.last.into())
+    pub fn split_last(self) -> (VecDeque<Bytes>, Bytes) {
+        let mut last = Bytes::from(self.last);
+        last.advance(self.taken);
+        (self.earlier, last)
     }
 
     /// Keeps its buffer only if that is small.
@@ -94,10 +116,21 @@ mod tests {
         let params = Object::new().with("a", large.clone()).with("b", "small").with("c", large.clone());
         let (message, mut pieces) = (Message::notification("note", params), Pieces::default());
         message.write(&mut pieces);
-        assert_eq!(Vec::from_iter(pieces.slices()).concat(), message.to_bytes());
-        assert_eq!(pieces.len(), message.to_bytes().len());
-        assert_eq!(pieces.slices().filter(|slice| std::ptr::eq(*slice, large.bytes())).count(), 2);
-        pieces.clear();
-        assert!(pieces.is_empty() && pieces.slices().all(<[u8]>::is_empty));
+        let mut slots = [IoSlice::new(&[]); 8];
+        let count = pieces.chunks_vectored(&mut slots);
+        assert_eq!(slots[..count].iter().filter(|slot| std::ptr::eq(&***slot, large.bytes())).count(), 2);
+
+        for step in [7, SHARED_FROM + 50, usize::MAX] {
+            pieces.clear();
+            message.write(&mut pieces);
+            let mut left = message.to_bytes();
+            while !left.is_empty() {
+                assert!(pieces.remaining() == left.len() && left.starts_with(pieces.chunk()));
+                assert!(!pieces.chunk().is_empty());
+                pieces.advance(step.min(left.len()));
+                left.advance(step.min(left.len()));
+            }
+            assert!(!pieces.has_remaining());
+        }
     }
 }

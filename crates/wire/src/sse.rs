@@ -8,12 +8,12 @@ use crate::{Frame, LineBuffer, Message};
 
 pub const KEEP_ALIVE: Bytes = Bytes::from_static(b": keep-alive\n\n");
 
-pub fn encode(message: &Message) -> Bytes {
-    let mut out = Vec::with_capacity(message.size() + 24);
+/// Appends the message as one event.
+pub fn write(message: &Message, out: &mut Vec<u8>) {
+    out.reserve(message.size() + 24);
     out.extend_from_slice(b"event: message\ndata: ");
-    message.write(&mut out);
+    message.write(out);
     out.extend_from_slice(b"\n\n");
-    out.into()
 }
 
 #[derive(Debug, PartialEq)]

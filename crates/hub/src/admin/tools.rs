@@ -1,21 +1,27 @@
 //! Looking at tools, and trying one.
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
 use yard_api::{Error, ToolView, approximate_tokens};
+use yard_keys::Scope;
 use yard_upstream::ListKind;
 use yard_wire::era::Profile;
 use yard_wire::{Json, Message, Object, Revision};
 
 use super::Admin;
-use crate::Incoming;
-use crate::routing::{Row, View};
+use crate::routing::{Row, View, may_clash};
 use crate::servers::Presence;
+use crate::{Incoming, Session};
 
 impl Admin {
     /// It waits for servers that are coming up. A named server that is down is an error.
     pub async fn tools(&self, name: Option<&str>) -> Result<Vec<ToolView>, Error> {
         self.servers(name)?;
-        let view = self.session().view_with(|row| name.is_none_or(|name| *row.server.name == *name)).await;
+        let view = self
+            .session_around(name)
+            .view_with(|row| name.is_none_or(|name| *row.server.name == *name))
+            .await;
         let named = view
             .rows
             .iter()
@@ -28,7 +34,19 @@ impl Admin {
 
     /// What is known now, with no wait and no start.
     pub fn known_tools(&self, name: Option<&str>) -> Vec<ToolView> {
-        self.tools_in(&self.session().view(), name)
+        self.tools_in(&self.session_around(name).view(), name)
+    }
+
+    /// It has only the servers that decide what the named one's tools are called.
+    fn session_around(&self, name: Option<&str>) -> Arc<Session> {
+        let Some(name) = name else { return self.session() };
+        let all = self.hub.servers.load();
+        let near = all.keys().filter(|other| may_clash(name, other) && self.scope.has_server(other));
+        Admin {
+            scope: Scope { servers: Some(near.cloned().collect()), ..self.scope.clone() },
+            ..self.clone()
+        }
+        .session()
     }
 
     fn tools_in(&self, view: &View, name: Option<&str>) -> Vec<ToolView> {

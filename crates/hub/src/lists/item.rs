@@ -50,10 +50,14 @@ impl Item {
         item
     }
 
+    /// The name as its server wrote it.
+    pub fn spelling(&self) -> &Json {
+        self.spelling.as_ref().expect("an item with no name is withheld")
+    }
+
     /// The definition under another name.
     pub fn renamed(&self, name: &str) -> Json {
-        let spelling = self.spelling.as_ref().expect("an item with no name is withheld");
-        self.definition.replacing(spelling, &name.into())
+        self.definition.replacing(self.spelling(), &name.into())
     }
 
     fn check(&mut self, kind: ListKind, members: &Object) -> Result<(), String> {

@@ -11,7 +11,7 @@ mod table;
 mod uris;
 mod view;
 
-pub(crate) use names::could_name;
+pub(crate) use names::{could_name, may_clash};
 pub(crate) use table::{Route, Table, Tables};
 pub(crate) use uris::qualified;
 pub(crate) use view::{Row, View};

@@ -42,6 +42,11 @@ fn altered(server: &str, own: &str, attempt: u32) -> Arc<str> {
     format!("{}_{}", stem.take(LONGEST_STEM).collect::<String>(), hex::encode(&hash[..HASH_BYTES])).into()
 }
 
+/// Whether the tools of one of these servers can have a bearing on the names of the other's.
+pub(crate) fn may_clash(one: &str, other: &str) -> bool {
+    could_name(one, &format!("{other}-")) || could_name(other, &format!("{one}-"))
+}
+
 /// Whether `name` may turn out to be one of this server's, once its list is known.
 pub(crate) fn could_name(server: &str, name: &str) -> bool {
     match server.split_at_checked(LONGEST_STEM) {

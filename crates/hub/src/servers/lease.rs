@@ -1,5 +1,6 @@
 //! A hold on a process. While one exists, that process is not stopped for idleness.
 
+use std::borrow::Cow;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -108,10 +109,10 @@ impl Drop for Lease {
 impl Server {
     /// Gets the client a ready process. The error gives the server's state and the cause.
     pub async fn lease(self: &Arc<Self>, seat: &Seat, need: Need<'_>) -> Result<Lease, String> {
-        let (mut seat, mut may_wait_for_retry, mut install_deadline) = (seat.clone(), true, None);
+        let (mut seat, mut may_wait_for_retry, mut install_deadline) = (Cow::Borrowed(seat), true, None);
         loop {
             let generation = self.commons.generation();
-            let Seat::Pool(pool) = &seat else {
+            let Seat::Pool(pool) = &*seat else {
                 if let Some(refusal) = self.refusal(&seat) {
                     return Err(refusal);
                 }
@@ -123,7 +124,7 @@ impl Server {
                         .await
                         .map_err(|_| self.still_installing())?;
                 }
-                seat = self.seat(need.client);
+                seat = Cow::Owned(self.seat(need.client));
                 continue;
             };
             match pool.claim(&need) {
@@ -154,7 +155,7 @@ impl Server {
                 }
                 Err(Blocked::Closed) => {}
             }
-            seat = self.reseat(need.client, Some(&seat), false);
+            seat = Cow::Owned(self.reseat(need.client, Some(&seat), false));
         }
     }
 

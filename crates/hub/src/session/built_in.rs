@@ -36,12 +36,6 @@ impl Session {
 
     /// Adds them to a rendered list of tools.
     pub(super) fn with_built_in(&self, listed: Json) -> Json {
-        let mut own = self.built_in().map(|tool| &tool.definition).peekable();
-        match own.peek() {
-            None => listed,
-            Some(_) => {
-                Json::array(listed.items().unwrap_or_default().iter().chain(own.map(|it| it as &Json)))
-            }
-        }
+        listed.followed_by(&Json::array(self.built_in().map(|tool| &tool.definition)))
     }
 }

@@ -53,7 +53,8 @@ impl Session {
         if profile.capabilities != Json::EMPTY_OBJECT {
             self.client.has_capabilities.store(true, Ordering::Relaxed);
         }
-        let (era, method, subject) = (profile.era(), request.method.clone(), input::subject(&request));
+        let (era, revision, method) = (profile.era(), profile.revision, request.method.clone());
+        let subject = (era == Era::Modern).then(|| input::subject(&request)).flatten();
         let line = Arc::new(Line::new(profile, request.meta.get(era::PROGRESS_TOKEN).cloned()));
         let (line, work) =
             match request.params.get("requestState").filter(|state| era == Era::Modern && !state.is_null()) {
@@ -68,7 +69,7 @@ impl Session {
                     )
                 }
             };
-        let mut exchange = Exchange::new(self, id, method, line, work);
+        let mut exchange = Exchange::new(self, id, method, revision, line, work);
         exchange.subject = subject;
         exchange
     }

@@ -10,7 +10,7 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use tokio::time::Instant;
 use yard_wire::era::adapt_outcome;
-use yard_wire::{Json, Message, Outcome, Revision, RpcError};
+use yard_wire::{Era, Json, Message, Object, Outcome, Revision, RpcError};
 
 use super::{Line, Session, next_number};
 use crate::commons::OWN_FAULT;
@@ -25,7 +25,7 @@ pub struct Exchange {
     number: u64,
     id: Json,
     pub(super) method: Cow<'static, str>,
-    /// The tool, prompt or resource that the request names.
+    /// The tool, prompt or resource that a request of the newer era names.
     pub(super) subject: Option<Json>,
     revision: Revision,
     pub(super) line: Arc<Line>,
@@ -44,6 +44,7 @@ impl Exchange {
         session: &Arc<Session>,
         id: Json,
         method: Cow<'static, str>,
+        revision: Revision,
         line: Arc<Line>,
         work: Work,
     ) -> Exchange {
@@ -60,7 +61,6 @@ impl Exchange {
             Stage::Working(work)
         };
         drop(state);
-        let revision = line.profile().revision;
         Exchange { session: session.clone(), number, id, method, subject: None, revision, line, stage }
     }
 
@@ -110,6 +110,11 @@ impl Exchange {
         }
     }
 
+    /// A client of the older era is asked on the line instead.
+    fn input_requests(&self) -> Option<Object> {
+        (self.revision.era() == Era::Modern).then(|| self.line.input_requests())?
+    }
+
     fn poll_next(&mut self, context: &mut Context<'_>) -> Poll<Option<Message>> {
         loop {
             match self.line.poll(context) {
@@ -125,7 +130,7 @@ impl Exchange {
                 }
                 Stage::Working(mut work) => match poll_guarded(&mut work, context) {
                     Poll::Ready(outcome) => Stage::Answered(outcome),
-                    Poll::Pending => match self.line.input_requests() {
+                    Poll::Pending => match self.input_requests() {
                         Some(requests) => Stage::Answered(self.park(work, requests)),
                         None => {
                             self.stage = Stage::Working(work);

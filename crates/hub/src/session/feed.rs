@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use yard_upstream::{Ask, ListKind, Request};
-use yard_wire::{Json, Message, Object, Outcome, era};
+use yard_wire::{Json, Message, Object, Outcome, Revision, era};
 
 use super::dispatch::Asked;
 use super::place::Place;
@@ -34,21 +34,22 @@ impl Session {
             };
             session.watch_lists(told, tell).await
         };
-        Exchange::new(self, Json::NULL, "".into(), self.feed.clone(), Box::pin(work))
+        Exchange::new(self, Json::NULL, "".into(), Revision::NEWEST_LEGACY, self.feed.clone(), Box::pin(work))
     }
 
     /// Never ends. `told` is what the client knows already, and else that is what there is now.
     async fn watch_lists(&self, mut told: Option<[u64; 3]>, tell: impl Fn(ListKind)) -> Outcome {
-        let mut echoed = self.state.lock().announced;
+        let (mut echoed, mut was_relisting) = (self.state.lock().announced, false);
         loop {
-            let (generation, digests, announced, tools) = {
+            let (generation, digests, announced, is_relisting, tools) = {
                 let view = self.view();
                 for row in view.rows.iter().filter(|row| row.seen.presence == Presence::Coming) {
                     row.server.wake(&row.seat, &self.client, Wanted::Anything);
                 }
                 let is_relisting = view.rows.iter().any(|row| row.seen.relisting.is_some());
                 let announced = if is_relisting { echoed } else { self.state.lock().announced };
-                (view.generation, view.table.digests(), announced, view.table.routes(ListKind::Tools).len())
+                let tools = view.table.routes(ListKind::Tools).len();
+                (view.generation, view.table.digests(), announced, is_relisting, tools)
             };
             if told != Some(digests) {
                 self.state.lock().told = Some(digests);
@@ -59,7 +60,11 @@ impl Session {
             ListKind::ANNOUNCED.into_iter().filter(|&kind| is_due(kind as usize)).for_each(&tell);
             echoed = announced;
             let worked_out = if before == digests { 0 } else { tools as u32 };
-            tokio::time::sleep(BETWEEN_CHANGES.max(PAUSE_PER_TOOL * worked_out)).await;
+            // A server has only just announced a change, and a pause would hold back the news of it.
+            let is_news_near = !std::mem::replace(&mut was_relisting, is_relisting) && is_relisting;
+            if !(is_news_near && before == digests) {
+                tokio::time::sleep(BETWEEN_CHANGES.max(PAUSE_PER_TOOL * worked_out)).await;
+            }
             self.hub.commons.changed_since(generation).await;
         }
     }

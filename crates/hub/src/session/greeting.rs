@@ -46,7 +46,7 @@ fn capabilities(sole: Option<&Hello>, hellos: &[(&Arc<str>, &Hello)], era: Era) 
     for key in ["extensions", "experimental"].into_iter().filter(|_| sole.is_none()) {
         let mut all = Object::new();
         for theirs in hellos.iter().filter_map(|(_, hello)| hello.capabilities.at(&[key])?.object()) {
-            theirs.iter().for_each(|(name, settings)| all.insert(&name, settings.clone()));
+            theirs.iter().for_each(|(name, settings)| all.insert(name, settings.clone()));
         }
         if !all.is_empty() {
             offered.set(key, all);

@@ -114,12 +114,12 @@ impl Asked {
         }
         let answers = requests
             .iter()
-            .map(|(key, request)| (self.ask(Some(&key), request.object().unwrap_or_default()), key));
+            .map(|(key, request)| (self.ask(Some(key), request.object().unwrap_or_default()), key));
         let mut responses = Object::new();
         for (answer, key) in answers.collect::<Vec<_>>() {
             // The server asks again for what a client has left out.
             if let Some(response) = answer.await? {
-                responses.insert(&key, response);
+                responses.insert(key, response);
             }
         }
         Ok(responses)
@@ -137,7 +137,7 @@ impl Asked {
         let Ok(answers) = self.gather(&requests, false).await else { return false };
         let is_accepted =
             |key: &str| answers.object(key).is_some_and(|it| it.text("action").as_deref() == Some("accept"));
-        !requests.is_empty() && requests.iter().all(|(key, _)| is_accepted(&key))
+        !requests.is_empty() && requests.iter().all(|(key, _)| is_accepted(key))
     }
 
     pub(super) fn ask(

@@ -194,7 +194,7 @@ impl Line {
     /// What a client of the newer era has to answer before the work can go on.
     pub fn input_requests(&self) -> Option<Object> {
         let state = self.state.lock();
-        if state.questions.is_empty() || state.profile.era() == Era::Legacy {
+        if state.questions.is_empty() {
             return None;
         }
         let mut requests = Object::new();
@@ -244,7 +244,7 @@ impl Line {
         let message = state.outgoing.pop_front();
         match &message {
             Some(message) => state.queued_bytes -= message.size(),
-            None => state.waker = Some(context.waker().clone()),
+            None => state.waker.get_or_insert_with(|| Waker::noop().clone()).clone_from(context.waker()),
         }
         Ok(message)
     }

@@ -16,7 +16,7 @@ impl Asked {
         let view = self.session.view_for(ListKind::Prompts, &name).await.map_err(RpcError::internal)?;
         let route =
             view.table.find(ListKind::Prompts, &name).ok_or_else(|| unknown(ListKind::Prompts, &name))?;
-        holder.set("name", &*view.table.item(ListKind::Prompts, route).name);
+        holder.set("name", view.table.item(ListKind::Prompts, route).spelling().clone());
         Ok((view.clone(), route.row))
     }
 

@@ -174,7 +174,7 @@ async fn pass_on(asked: Asked, mut request: Request, access: Access) -> Outcome 
         ));
     }
     request.params = Object::new().with("name", name.as_str()).with("arguments", arguments);
-    asked.call_server_tool(request, None, access).await
+    asked.call_server_tool(&name, request, None, access).await
 }
 
 /// The name of the tool that the call is about, with a view that has it.

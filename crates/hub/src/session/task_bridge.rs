@@ -125,7 +125,7 @@ impl Asked {
             let mut questions = Object::new();
             for (key, question) in errand.state.object("inputRequests").unwrap_or_default().iter() {
                 if answered.insert(key.to_string()) {
-                    questions.insert(&key, question.clone());
+                    questions.insert(key, question.clone());
                 }
             }
             if !questions.is_empty() {

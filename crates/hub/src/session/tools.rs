@@ -83,31 +83,32 @@ impl Asked {
         request: Request,
         mirrored: Option<Vec<(String, String)>>,
     ) -> Outcome {
-        match request.params.text("name").and_then(|name| self.session.find_built_in(&name)) {
+        let name = request.params.get("name").cloned().unwrap_or(Json::NULL);
+        let name = name.as_str().ok_or_else(|| missing_param("name"))?;
+        match self.session.find_built_in(&name) {
             Some(tool) => (tool.run)(self, request).await,
-            None => self.call_server_tool(request, mirrored, Access::Any).await,
+            None => self.call_server_tool(&name, request, mirrored, Access::Any).await,
         }
     }
 
     pub(super) async fn call_server_tool(
         &self,
+        name: &str,
         mut request: Request,
         mirrored: Option<Vec<(String, String)>>,
         access: Access,
     ) -> Outcome {
         let (session, began) = (&*self.session, Instant::now());
-        let name = request.params.get("name").cloned().unwrap_or(Json::NULL);
-        let name = name.as_str().ok_or_else(|| missing_param("name"))?;
-        let view = match session.view_for(ListKind::Tools, &name).await {
+        let view = match session.view_for(ListKind::Tools, name).await {
             Ok(view) => view,
             Err(cause) => return Ok(failed_result(&cause)),
         };
-        let route = view.table.find(ListKind::Tools, &name).ok_or_else(|| unknown(ListKind::Tools, &name))?;
+        let route = view.table.find(ListKind::Tools, name).ok_or_else(|| unknown(ListKind::Tools, name))?;
         let (row, tool) = (&view.rows[route.row], view.table.item(ListKind::Tools, route));
         if let Some(headers) = mirrored {
             check_mirrors(tool, &request.params, &headers)?;
         }
-        request.params.set("name", &*tool.name);
+        request.params.set("name", tool.spelling().clone());
         let mut record = Record {
             session,
             server: &row.server.name,

@@ -52,10 +52,9 @@ impl fmt::Display for Setback {
 
 /// Gives `work` up when the server is disabled or removed, or the hub stops.
 pub(super) async fn unless_off<T>(server: &Server, work: impl Future<Output = T>) -> Result<T, Setback> {
-    let mut changes = server.commons.generation.subscribe();
     let switched_off = async {
-        while !server.is_off() {
-            _ = changes.changed().await;
+        while let (generation, false) = (server.commons.generation(), server.is_off()) {
+            server.commons.changed_since(generation).await;
         }
     };
     tokio::select! {

@@ -38,7 +38,9 @@ pub struct Cli {
     locations: LocationFlags,
 }
 
+// Building every command's flags would be a tenth of a `connect` front's memory.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Run the hub in the foreground, on HTTP and on its socket
     Serve(serve::Flags),

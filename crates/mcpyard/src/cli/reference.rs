@@ -23,9 +23,9 @@ fn describe(command: &mut clap::Command, page: &mut String) {
 fn the_reference_is_current() {
     let without_value =
         |flag: clap::Arg| if flag.get_env().is_some() { flag.hide_env_values(true) } else { flag };
-    let mut command = super::Cli::command().mut_subcommands(|inner| inner.mut_args(without_value));
-    let mut page = HEAD.to_owned();
+    let (mut command, mut page) = (super::Cli::command(), HEAD.to_owned());
     command.build();
+    let mut command = command.mut_subcommands(|inner| inner.mut_args(without_value));
     describe(&mut command, &mut page);
     let path = yard_testkit::third_party::repository().join("docs/cli.md");
     if std::env::var_os("UPDATE").is_some() {

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use bytes::Bytes;
+use bytes::Buf;
 use parking_lot::{Condvar, Mutex};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde::{Deserialize, Serialize};
@@ -90,7 +90,7 @@ pub fn run(mut locations: Locations, flags: Flags) -> Result<()> {
 }
 
 impl Front {
-    /// Each hub that is found may be on its way out, as when `serve` takes over. A refusal, though, stands.
+    /// Unlike a command, a session can be asked for again of the next hub. A refusal, though, stands.
     fn greet(&self, tries_left: u8) -> Result<Line> {
         let mut line = Line::open(&self.locations)?;
         let purpose =
@@ -156,14 +156,14 @@ impl Front {
     fn send(&self, batch: &mut Pieces) {
         let hub = self.state.lock().hub.clone();
         // A failure shows on the reading side too, which answers what is open.
-        _ = hub.map(|hub| batch.slices().try_for_each(|slice| (&*hub).write_all(slice)));
+        _ = hub.map(|hub| lines::write_all(&*hub, batch));
         batch.clear();
     }
 
     fn relay(&self, mut lines: Lines) {
         let mut batch = Pieces::default();
         while let Some(frames) = lines.read() {
-            let mut stdout = self.stdout.lock();
+            let stdout = self.stdout.lock();
             let mut state = self.state.lock();
             for frame in frames {
                 let Frame::Line(line) = frame else { continue };
@@ -176,7 +176,7 @@ impl Front {
             }
             drop(state);
             self.answered.notify_one();
-            batch.slices().for_each(|slice| write_or_exit(&mut stdout, slice));
+            write_or_exit(&stdout, &mut batch);
             batch.clear();
         }
         let open = {
@@ -208,8 +208,8 @@ impl Front {
     }
 
     fn fail(&self, id: Json, error: RpcError) {
-        let line: Bytes = Message::Response { id, outcome: Err(error) }.to_bytes();
-        write_or_exit(&mut self.stdout.lock(), &[&line[..], b"\n"].concat());
+        let line = Message::Response { id, outcome: Err(error) }.to_bytes();
+        write_or_exit(&self.stdout.lock(), &mut line.chain(&b"\n"[..]));
     }
 }
 
@@ -217,7 +217,7 @@ fn unreachable_hub(error: &anyhow::Error) -> RpcError {
     RpcError::internal(format!("mcpyard: {error:#}"))
 }
 
-fn write_or_exit(stdout: &mut std::fs::File, bytes: &[u8]) {
+fn write_or_exit(stdout: &std::fs::File, bytes: &mut impl Buf) {
     if lines::write_all(stdout, bytes).is_err() {
         std::process::exit(0);
     }

@@ -3,7 +3,8 @@
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use http::{HeaderMap, StatusCode, header};
+use http::header::{self, AsHeaderName};
+use http::{HeaderMap, StatusCode};
 use url::Url;
 use yard_hub::Hub;
 use yard_keys::{Key, Scope};
@@ -32,7 +33,7 @@ impl Access {
 
     /// DNS rebinding needs a name that its author controls, so an address is always safe.
     pub fn check_site(&self, headers: &HeaderMap) -> Result<(), Refusal> {
-        let authority = text(headers, header::HOST.as_str()).unwrap_or_default();
+        let authority = text(headers, header::HOST).unwrap_or_default();
         let host = match authority.strip_prefix('[') {
             Some(rest) => rest.split(']').next(),
             None => authority.split(':').next(),
@@ -62,8 +63,7 @@ impl Access {
         if let Some(anonymous) = &self.anonymous {
             return Ok(anonymous.clone());
         }
-        let credentials =
-            text(headers, header::AUTHORIZATION.as_str()).and_then(|value| value.split_once(' '));
+        let credentials = text(headers, header::AUTHORIZATION).and_then(|value| value.split_once(' '));
         let Some((_, token)) = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) else {
             let advice = "Send a key as `Authorization: Bearer KEY`. `mcpyard key create NAME` makes one.";
             return Err(Refusal::new(StatusCode::UNAUTHORIZED, advice));
@@ -78,6 +78,6 @@ impl Access {
     }
 }
 
-pub fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
-    headers.get(name)?.to_str().ok()
+pub fn text(headers: &HeaderMap, name: impl AsHeaderName) -> Option<&str> {
+    str::from_utf8(headers.get(name)?.as_bytes()).ok()
 }

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
+use futures_util::FutureExt;
 use http::StatusCode;
 use http_body_util::BodyExt;
 use hyper::body::{Body, Incoming};
@@ -20,8 +21,7 @@ pub static STALL: LazyLock<Duration> =
 const STALLS_PER_BODY: u32 = 10;
 
 pub async fn read(mut body: Incoming, allowance: &Allowance) -> Result<(Bytes, Held), Refusal> {
-    let deadline = Instant::now() + *STALL * STALLS_PER_BODY;
-    let (mut whole, mut held) = (Bytes::new(), Held::default());
+    let (mut whole, mut held, mut deadline) = (Bytes::new(), Held::default(), None);
     loop {
         if body.size_hint().lower().saturating_add(whole.len() as u64) > MAX_MESSAGE_BYTES as u64 {
             return Err(Refusal::too_large());
@@ -29,9 +29,14 @@ pub async fn read(mut body: Incoming, allowance: &Allowance) -> Result<(Bytes, H
         if body.is_end_stream() {
             break;
         }
-        let frame = timeout_at(deadline.min(Instant::now() + *STALL), body.frame()).await.map_err(|_| {
-            Refusal::new(StatusCode::REQUEST_TIMEOUT, "The request's body came too slowly. Send it again.")
-        })?;
+        let frame = match body.frame().now_or_never() {
+            Some(frame) => frame,
+            None => {
+                let now = Instant::now();
+                let deadline = *deadline.get_or_insert(now + *STALL * STALLS_PER_BODY);
+                timeout_at(deadline.min(now + *STALL), body.frame()).await.map_err(|_| too_slow())?
+            }
+        };
         let Some(frame) = frame else { break };
         let frame =
             frame.map_err(|_| Refusal::new(StatusCode::BAD_REQUEST, "The request's body was cut short."))?;
@@ -41,6 +46,10 @@ pub async fn read(mut body: Incoming, allowance: &Allowance) -> Result<(Bytes, H
             .ok_or_else(|| Refusal::new(StatusCode::TOO_MANY_REQUESTS, allowance::too_much_open()))?;
     }
     Ok((whole, held))
+}
+
+fn too_slow() -> Refusal {
+    Refusal::new(StatusCode::REQUEST_TIMEOUT, "The request's body came too slowly. Send it again.")
 }
 
 /// Most bodies come in one piece, which is not copied.

@@ -6,6 +6,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::{Either, select};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -13,6 +14,7 @@ use rustix::process::{Resource, getrlimit};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_io_timeout::TimeoutWriter;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::Site;
 use super::body::STALL;
@@ -53,7 +55,9 @@ impl Site {
         let mut builder = http1::Builder::new();
         builder.timer(TokioTimer::new()).header_read_timeout(SILENCE);
         let mut connection = pin!(builder.serve_connection(TokioIo::new(Box::pin(stream)), service));
-        if self.daemon.stopping.run_until_cancelled(connection.as_mut()).await.is_none() {
+        // The connection is polled for every request, and a task's handle costs less to poll along than the token.
+        let stopping = AbortOnDropHandle::new(tokio::spawn(self.daemon.stopping.clone().cancelled_owned()));
+        if let Either::Right(_) = select(connection.as_mut(), stopping).await {
             connection.as_mut().graceful_shutdown();
             _ = connection.await;
         }

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use http::{HeaderMap, HeaderValue, Method, StatusCode, header};
-
+use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
 use yard_hub::{Endpoint, Incoming};
 use yard_keys::Key;
 use yard_wire::era::{self, Profile};
@@ -14,6 +13,11 @@ use super::reply::{self, Refusal, Response};
 use super::stream::Delivery;
 use super::{Request, Site};
 
+static SESSION: HeaderName = HeaderName::from_static(headers::SESSION);
+static VERSION: HeaderName = HeaderName::from_static(headers::VERSION);
+static METHOD: HeaderName = HeaderName::from_static(headers::METHOD);
+static NAME: HeaderName = HeaderName::from_static(headers::NAME);
+
 impl Site {
     pub(super) async fn mcp(
         &self,
@@ -22,7 +26,7 @@ impl Site {
         request: Request,
     ) -> Result<Response, Refusal> {
         let (head, body) = request.into_parts();
-        let session_id = text(&head.headers, headers::SESSION);
+        let session_id = text(&head.headers, &SESSION);
         let allowances = self.sessions.allowances(&key)?;
         match (&head.method, session_id) {
             (&Method::POST, _) => {}
@@ -72,9 +76,12 @@ impl Site {
         };
         let delivery =
             Delivery::new(&self.daemon, session.answer(incoming), era, allowances.results).holding(held);
-        let mut response = delivery.respond(accepts_streams(&head.headers)).await;
+        let (may_stream, mut headers) = (accepts_streams(&head.headers), head.headers);
+        // hyper reads the next request into the response's map, so one that is large enough saves it growing another.
+        headers.clear();
+        let mut response = delivery.respond(may_stream, headers).await;
         if let Some(id) = new_id.and_then(|id| HeaderValue::try_from(id).ok()) {
-            response.headers_mut().insert(headers::SESSION, id);
+            response.headers_mut().insert(&SESSION, id);
         }
         Ok(response)
     }
@@ -101,7 +108,7 @@ fn read(
             format!("The header {name} is missing, or does not match the body."),
         )
     };
-    let declared = text(all, headers::VERSION);
+    let declared = text(all, &VERSION);
     let incoming = Incoming::new(id, method, params);
     let mut incoming = match incoming {
         Err(error) if error.code() == code::UNSUPPORTED_VERSION => {
@@ -129,12 +136,12 @@ fn read(
     if profile.era() == Era::Legacy {
         return Ok(incoming);
     }
-    if text(all, headers::METHOD) != Some(&request.method) {
+    if text(all, &METHOD) != Some(&request.method) {
         return Err(mismatch(headers::METHOD));
     }
     if let Some(name) =
         headers::name_parameter(&request.method).and_then(|parameter| request.params.text(parameter))
-        && text(all, headers::NAME).and_then(headers::decode) != Some(name)
+        && text(all, &NAME).and_then(headers::decode) != Some(name)
     {
         return Err(mismatch(headers::NAME));
     }

@@ -5,8 +5,8 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use axum::body::Body;
-use bytes::Bytes;
-use http::{HeaderValue, StatusCode, header};
+use bytes::{Buf, Bytes};
+use http::{HeaderMap, HeaderValue, StatusCode, header};
 use hyper::body::{Frame, SizeHint};
 use yard_wire::{Json, Message, Pieces, RpcError, code};
 
@@ -37,7 +37,8 @@ impl Refusal {
 
 impl From<Refusal> for Response {
     fn from(Refusal { status, id, error }: Refusal) -> Response {
-        let mut response = json(status, &Message::Response { id, outcome: Err(error) }, Held::default());
+        let message = Message::Response { id, outcome: Err(error) };
+        let mut response = json(status, HeaderMap::new(), &message, Held::default());
         let extra = match status {
             StatusCode::UNAUTHORIZED => Some((header::WWW_AUTHENTICATE, "Bearer realm=\"mcpyard\"")),
             StatusCode::METHOD_NOT_ALLOWED => Some((header::ALLOW, "POST")),
@@ -49,19 +50,28 @@ impl From<Refusal> for Response {
 }
 
 pub fn with_type(status: StatusCode, content_type: &'static str, body: impl Into<Body>) -> Response {
-    let mut response = Response::new(body.into());
-    *response.status_mut() = status;
-    response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(content_type));
+    build(status, HeaderMap::new(), HeaderValue::from_static(content_type), body.into())
+}
+
+fn build(status: StatusCode, mut headers: HeaderMap, content_type: HeaderValue, body: Body) -> Response {
+    headers.insert(header::CONTENT_TYPE, content_type);
+    let mut response = Response::new(body);
+    (*response.status_mut(), *response.headers_mut()) = (status, headers);
     response
 }
 
 /// `held` is given back once the last byte has left.
-pub fn json(status: StatusCode, message: &Message, held: Held) -> Response {
+pub fn json(status: StatusCode, headers: HeaderMap, message: &Message, held: Held) -> Response {
     let mut pieces = Pieces::for_size(message.size());
     message.write(&mut pieces);
-    let (left, (earlier, last)) = (pieces.len(), pieces.split_last());
+    let (left, (earlier, last)) = (pieces.remaining(), pieces.split_last());
     let pieces = earlier.into_iter().chain([held.along_with(last)]);
-    with_type(status, "application/json", Body::new(InPieces { pieces, left }))
+    build(
+        status,
+        headers,
+        const { HeaderValue::from_static("application/json") },
+        Body::new(InPieces { pieces, left }),
+    )
 }
 
 /// A body of a known length, which clients then read into one buffer.

@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use axum::body::Body;
 use bytes::Bytes;
-use http::{HeaderValue, StatusCode, header};
+use futures_util::future::poll_immediate;
+use http::{HeaderMap, HeaderValue, StatusCode, header};
 use tokio::sync::mpsc;
 use tokio::time::error::Elapsed;
 use tokio::time::timeout;
@@ -25,6 +26,8 @@ const MOST_PERIODS: usize = 8;
 const KEEP_ALIVE_EVERY: Duration = Duration::from_secs(15);
 
 const MOST_EVENTS: usize = 1 << 17;
+/// Notifications that are ready together leave in pieces of about this size.
+const PIECE_BYTES: usize = 32 << 10;
 
 pub struct Delivery {
     daemon: Arc<Daemon>,
@@ -85,7 +88,7 @@ impl Delivery {
         }
     }
 
-    pub async fn respond(mut self, may_stream: bool) -> Response {
+    pub async fn respond(mut self, may_stream: bool, headers: HeaderMap) -> Response {
         let first = match may_stream || self.exchange().is_standing() {
             true => self.first_message().await,
             false => Ok(self.exchange().response().await),
@@ -94,11 +97,23 @@ impl Delivery {
             Ok(Some(response @ Message::Response { .. })) => {
                 self.finish();
                 let (response, held) = self.charge(response);
-                reply::json(status_of(&response, self.era), &response, held)
+                reply::json(status_of(&response, self.era), headers, &response, held)
             }
             Ok(None) if !may_stream => reply::empty(StatusCode::NO_CONTENT),
             first => self.stream(first.ok().flatten(), None),
         }
+    }
+
+    /// `first` and the notifications that are ready after it, and then the message that did not go with them.
+    async fn notifications_from(&mut self, first: Message) -> (Bytes, Option<Message>) {
+        let (mut piece, mut next) = (Vec::new(), Some(first));
+        while let Some(notification) =
+            next.take_if(|next| matches!(next, Message::Notification { .. }) && piece.len() < PIECE_BYTES)
+        {
+            sse::write(&notification, &mut piece);
+            next = poll_immediate(self.exchange().next()).await.flatten();
+        }
+        (piece.into_boxed_slice().into(), next)
     }
 
     /// A task does the work, so that a slow client holds up no server. `replaced` ends the stream early.
@@ -136,12 +151,15 @@ impl Delivery {
                     },
                 };
                 event = Some(match next {
+                    Ok(Some(message @ Message::Notification { .. })) => {
+                        let piece;
+                        (piece, first) = self.notifications_from(message).await;
+                        (piece, true)
+                    }
                     Ok(Some(message)) => {
-                        let (message, held) = self.charge(message);
-                        (
-                            held.along_with(sse::encode(&message)),
-                            matches!(message, Message::Notification { .. }),
-                        )
+                        let ((message, held), mut piece) = (self.charge(message), Vec::new());
+                        sse::write(&message, &mut piece);
+                        (held.along_with(piece.into()), false)
                     }
                     Ok(None) => return self.finish(),
                     Err(_) => (sse::KEEP_ALIVE, true),

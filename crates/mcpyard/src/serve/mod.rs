@@ -25,6 +25,8 @@ use tenancy::Tenancy;
 
 /// For the last answers to reach their clients, once every process is gone.
 const LAST_WRITES: Duration = Duration::from_secs(2);
+/// A thread for disk work ends this long after its last, and then nothing is left to wake an idle hub.
+const SPARE_THREADS_STAY: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -84,6 +86,7 @@ pub fn run(locations: Locations, flags: Flags) -> Result<()> {
     // One thread does all: a call costs microseconds, and nothing has to cross to another core.
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
+        .thread_keep_alive(SPARE_THREADS_STAY)
         .on_thread_unpark(memory::note_work)
         .build()?;
     runtime.spawn(memory::trim_after_work());

@@ -13,10 +13,11 @@ use tokio::io::AsyncRead;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
-use yard_wire::MAX_MESSAGE_BYTES;
+use yard_wire::{Frame, MAX_MESSAGE_BYTES};
 
+use super::guardian;
+use super::platform::{self, WIDE_PIPE_BYTES, WidePipe};
 use super::stderr::Tail;
-use super::{guardian, platform};
 use crate::link::{Closed, Link};
 use crate::pipe::{LineReader, Outbox};
 use crate::switchboard::Switchboard;
@@ -81,8 +82,8 @@ impl Child {
             let input = input.clone();
             async move { _ = input.drain_into(stdin.expect("piped")).await }
         }));
-        let mut reading =
-            spawn(tokio::spawn(read_messages(stdout.expect("piped"), board.clone(), link.clone())));
+        let reading = read_messages(stdout.expect("piped"), platform::widen, board.clone(), link.clone());
+        let mut reading = spawn(tokio::spawn(reading));
         let mut logging =
             spawn(tokio::spawn(tail.clone().follow(stderr.expect("piped"), board.observer.clone())));
         tokio::spawn(async move {
@@ -126,9 +127,18 @@ impl Child {
     }
 }
 
-pub(super) async fn read_messages(stdout: impl AsyncRead + Unpin, board: Arc<Switchboard>, link: Link) {
-    let mut lines = LineReader::new(stdout, MAX_MESSAGE_BYTES);
+/// `widen` is for a server whose messages turn out to be larger than its pipe.
+pub(super) async fn read_messages<R: AsyncRead + Unpin>(
+    stdout: R,
+    widen: fn(&R) -> Option<WidePipe>,
+    board: Arc<Switchboard>,
+    link: Link,
+) {
+    let (mut lines, mut wide) = (LineReader::new(stdout, MAX_MESSAGE_BYTES), None);
     while let Some(frame) = lines.next().await {
+        if wide.is_none() && matches!(&frame, Frame::Line(line) if line.len() > WIDE_PIPE_BYTES) {
+            wide = widen(lines.source());
+        }
         board.receive_frame(frame, &link);
     }
 }

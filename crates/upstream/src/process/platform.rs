@@ -2,12 +2,14 @@
 
 use std::collections::HashMap;
 use std::io;
+use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::OnceLock;
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::sync::SemaphorePermit;
 
 /// macOS refuses a soft limit above this, whatever the hard limit says.
 const MOST_OPEN_FILES: u64 = if cfg!(target_os = "macos") { 10_240 } else { 1 << 20 };
@@ -30,6 +32,22 @@ pub fn restore_open_file_limit(command: &mut Command) {
         // SAFETY: between fork and exec this makes one system call, and neither allocates nor locks.
         unsafe { command.pre_exec(move || Ok(setrlimit(Resource::Nofile, inherited)?)) };
     }
+}
+
+/// A pipe that holds more than usual, so that a large message takes fewer turns of its writer and its reader.
+pub(super) type WidePipe = SemaphorePermit<'static>;
+pub(super) const WIDE_PIPE_BYTES: usize = 256 << 10;
+
+#[cfg(target_os = "linux")]
+pub(super) fn widen(pipe: &impl AsFd) -> Option<WidePipe> {
+    // All of a user's pipes share one allowance, and past it each new one is tiny.
+    static MOST: tokio::sync::Semaphore = tokio::sync::Semaphore::const_new(16);
+    MOST.try_acquire().ok().filter(|_| rustix::pipe::fcntl_setpipe_size(pipe, WIDE_PIPE_BYTES).is_ok())
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(super) fn widen(_: &impl AsFd) -> Option<WidePipe> {
+    None
 }
 
 /// This very program. On Linux the path also holds after an upgrade has replaced the file.
@@ -95,6 +113,16 @@ pub fn user_of_connection(from: u16, to: u16) -> Option<u32> {
 #[cfg(all(test, target_os = "linux"))]
 mod tests {
     use std::net::{TcpListener, TcpStream};
+
+    #[test]
+    fn only_a_few_pipes_are_wide_at_a_time() {
+        let pipes: Vec<_> = (0..17).map(|_| std::io::pipe().unwrap().0).collect();
+        let mut wide: Vec<_> = pipes.iter().filter_map(super::widen).collect();
+        let is_wide = |pipe| rustix::pipe::fcntl_getpipe_size(pipe) == Ok(super::WIDE_PIPE_BYTES);
+        assert_eq!((wide.len(), is_wide(&pipes[15]), is_wide(&pipes[16])), (16, true, false));
+        wide.pop();
+        assert!(super::widen(&pipes[16]).is_some() && is_wide(&pipes[16]));
+    }
 
     #[test]
     fn a_connection_is_traced_to_its_user() {

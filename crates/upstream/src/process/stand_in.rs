@@ -34,7 +34,7 @@ impl StandIn {
         let child = Child::new(self.pid, board.clone());
         let (input, gone) = (child.input.clone(), child.gone.clone());
         let (link, (stdout, mut stdin)) = (Link::Pipe(input.clone()), tokio::io::split(self.pipes));
-        let reading = read_messages(stdout, board.clone(), link.clone());
+        let reading = read_messages(stdout, |_| None, board.clone(), link.clone());
         tokio::spawn(async move {
             let running = async {
                 reading.await;

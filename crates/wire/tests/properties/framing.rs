@@ -26,7 +26,11 @@ proptest! {
     #[test]
     fn events_carry_messages_whole(texts in vec(message(), 0..4), chunk in 1..200_usize) {
         let sent: Vec<_> = texts.into_iter().map(|text| Message::parse(text.into()).unwrap()).collect();
-        let stream: Vec<u8> = sent.iter().flat_map(|message| [sse::KEEP_ALIVE, sse::encode(message)]).flatten().collect();
+        let mut stream = Vec::new();
+        for message in &sent {
+            stream.extend(sse::KEEP_ALIVE);
+            sse::write(message, &mut stream);
+        }
         let expected: Vec<Bytes> = sent.iter().map(Message::to_bytes).collect();
         prop_assert_eq!(events(&stream, chunk, 1 << 20), Ok(expected));
     }

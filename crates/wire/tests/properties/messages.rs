@@ -48,12 +48,30 @@ proptest! {
     }
 
     #[test]
+    fn halves_of_surrogate_pairs_pass_as_they_were_written(
+        pieces in vec(select(&[r"\ud83d", r"\uDE00", r"\ud7ff", r"\\", "ud83d", r"\n", r"\u0041", "é"][..]), 0..6),
+        last in select(&["", r"\ud8", r"\udxyz", "\t"][..]),
+    ) {
+        let params = format!(r#"{{"\ud83d\ude00":1,"text":"{0}","more":[{{"{0}":"{0}{last}"}}]}}"#, pieces.concat());
+        check_message(call(&params).as_bytes());
+        let written = Message::parse(call(&params).into()).ok().map(|message| message.to_bytes());
+        prop_assert_eq!(written, last.is_empty().then(|| call(&params.replacen(r"\ud83d\ude00", "😀", 1)).into()));
+    }
+
+    #[test]
+    fn a_servers_result_may_nest_to_any_depth(levels in 0..3000_usize, inner in value()) {
+        let nested = format!("{}{inner}{}", r#"[{"a":"#.repeat(levels), "}]".repeat(levels));
+        let text = format!(r#"{{"jsonrpc":"2.0","id":1,"result":{{"tree":{nested}}}}}"#).replace(['\n', '\r'], " ");
+        prop_assert_eq!(Message::parse(text.clone().into()).unwrap().to_bytes(), text);
+    }
+
+    #[test]
     fn editing_an_object_agrees_with_editing_its_tree(text in object(), key in characters(), new in value(), gone in any::<Index>()) {
         let (mut spliced, mut tree) = (Json::parse(&text).unwrap().object().unwrap(), plain(&text));
         spliced.insert(&key, Json::parse(&new).unwrap());
         tree[&key] = plain(&new);
         let keys: Vec<String> = tree.as_object().unwrap().keys().cloned().collect();
-        prop_assert_eq!(spliced.iter().map(|(key, _)| key.into_owned()).collect::<Vec<_>>(), keys.clone());
+        prop_assert_eq!(spliced.iter().map(|(key, _)| key.to_owned()).collect::<Vec<_>>(), keys.clone());
         let gone = gone.get(&keys);
         prop_assert_eq!(spliced.get(gone).map(|found| plain(found.text())), Some(tree[gone].clone()));
         spliced.remove(gone);

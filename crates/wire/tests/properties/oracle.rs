@@ -1,20 +1,24 @@
 //! What must hold for any bytes at all. The fuzzer in `fuzz/` runs the same checks.
 
 use bytes::Bytes;
+use serde::de::IgnoredAny;
 use serde_json::Value;
 use yard_wire::era::adapt_outcome;
 use yard_wire::headers::{self, Mirror};
 use yard_wire::sse::{Decoder, TooLarge};
-use yard_wire::{Frame, Json, LineBuffer, Message, Revision};
+use yard_wire::{Frame, Json, LineBuffer, Message, Revision, code};
 
 /// A message that is accepted is written as one line that means what a plain parser read.
 pub fn check_message(input: &[u8]) {
+    let is_json = str::from_utf8(input).is_ok_and(|text| serde_json::from_str::<IgnoredAny>(text).is_ok());
     let Ok(message) = Message::parse(Bytes::copy_from_slice(input)).map_err(|malformed| {
+        assert!(!is_json || malformed.error.code() != code::PARSE_ERROR || has_huge_number(input));
         let reply = malformed.into_response().to_bytes();
         assert!(!reply.contains(&b'\n') && Message::parse(reply).is_ok());
     }) else {
         return;
     };
+    assert!(is_json);
     let written = message.to_bytes();
     assert!(!written.contains(&b'\n') && !written.contains(&b'\r'));
     assert_eq!(Message::parse(written.clone()).unwrap(), message);
@@ -32,6 +36,10 @@ pub fn check_message(input: &[u8]) {
                 .unwrap();
         }
     }
+}
+
+fn has_huge_number(input: &[u8]) -> bool {
+    input.split(|byte| !byte.is_ascii_digit()).any(|digits| digits.len() > 4300)
 }
 
 pub fn lines(stream: &[u8], chunk: usize, limit: usize) -> Vec<Frame> {

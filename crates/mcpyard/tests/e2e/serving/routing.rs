@@ -38,6 +38,11 @@ fn every_tool_stays_callable_under_a_distinct_legal_name() {
         assert_eq!(if server == "a" { &first } else { &second }.calls(own_name).len(), 1, "{name}");
     }
 
+    let of_one_server = yard.run(&["tools", "a", "--json"]).success().json();
+    for tool in of_one_server.as_array().unwrap() {
+        assert_eq!(client.json(tool["name"].as_str().unwrap(), json!({}))["label"], "a");
+    }
+
     let single = hub.client("/mcp/a", None, Era::Legacy);
     assert_eq!(BTreeSet::from_iter(single.tools()), own.map(String::from).into());
     assert_eq!(single.json("files/read", json!({}))["label"], "a");
