@@ -94,12 +94,23 @@ impl Rig {
         &self,
         table: &mut Table,
         entries: &mut [T],
+        take_turn: impl AsyncFnMut(&mut Table, &mut T) -> Result<()>,
+    ) -> Result<()> {
+        self.interleave_times(1, table, entries, take_turn).await
+    }
+
+    /// The same, with `times` as many rounds.
+    pub async fn interleave_times<T>(
+        &self,
+        times: usize,
+        table: &mut Table,
+        entries: &mut [T],
         mut take_turn: impl AsyncFnMut(&mut Table, &mut T) -> Result<()>,
     ) -> Result<()> {
         for entry in entries.iter_mut() {
             take_turn(&mut Table::new("Warm-up"), entry).await?;
         }
-        for round in 0..usize::from(self.rounds) {
+        for round in 0..usize::from(self.rounds) * times {
             for place in 0..entries.len() {
                 take_turn(table, &mut entries[(round + place) % entries.len()]).await?;
             }

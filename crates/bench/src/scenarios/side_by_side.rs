@@ -70,6 +70,8 @@ pub async fn http(rig: &Rig, cores: Cores) -> Result<Table> {
         let large = Work::large_result(&entry.contestant.prefix, Shape::Plain);
         let rate = table.row("1 MiB results per second").target(TimesMore(3.0, MCP_PROXY));
         rate.add(name, entry.turn(rig, &large, 1, 1).await?.per_second);
+        // The kernel sizes each connection's window in its own way, so the next round takes another.
+        entry.clients.rotate_left(1);
         Ok(())
     })
     .await?;
