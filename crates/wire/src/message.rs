@@ -7,7 +7,7 @@ use jiter::Jiter;
 use serde::de::IgnoredAny;
 
 use crate::json::on_one_line;
-use crate::names::interned;
+use crate::names::{self, interned};
 use crate::scanner::{Fault, Scanner, scan};
 use crate::{Json, MAX_DEPTH, Malformed, Object, RpcError, Sink, code};
 
@@ -37,7 +37,7 @@ impl Message {
             Malformed { id: id.filter(is_id), error: explain(fault, &source) }
         })?;
         // Only now is it known that no line break lies inside a string.
-        match on_one_line(&source) {
+        match on_one_line(source.trim_ascii()) {
             Some(flat) => Message::parse_with_depth(flat),
             None => Ok((envelope.into_message()?, depth)),
         }
@@ -80,7 +80,7 @@ impl Message {
         match self {
             Message::Request { method, params, .. } | Message::Notification { method, params } => {
                 out.put(br#","method":"#);
-                serde_json::to_writer(out.text(), method).expect("a vector takes every write");
+                names::write(method, out);
                 if !params.is_empty() {
                     out.put(br#","params":"#);
                     params.write(out);

@@ -1,8 +1,8 @@
-//! The names of methods and members that most messages have. Reading one of them allocates nothing.
+//! The names of methods and members that most messages have. One of these costs no allocation and no escaping.
 
 use std::borrow::Cow;
 
-use crate::era;
+use crate::{Sink, era};
 
 /// None needs an escape in JSON.
 const FREQUENT: &[&str] = &[
@@ -37,4 +37,13 @@ pub(crate) fn interned(name: &str) -> Cow<'static, str> {
         .iter()
         .find(|known| **known == name)
         .map_or_else(|| name.to_owned().into(), |&known| known.into())
+}
+
+/// Writes it as a string. A borrowed name is one of the hub's own, and needs no escapes.
+#[expect(clippy::ptr_arg, reason = "whether it is borrowed matters")]
+pub(crate) fn write(name: &Cow<'static, str>, out: &mut impl Sink) {
+    match name {
+        Cow::Borrowed(name) => [&b"\""[..], name.as_bytes(), b"\""].iter().for_each(|part| out.put(part)),
+        Cow::Owned(name) => serde_json::to_writer(out.text(), name).expect("a vector takes every write"),
+    }
 }

@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 
-use crate::names::interned;
+use crate::names::{self, interned};
 use crate::{Json, Sink};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Object {
-    /// Keys are decoded, so that `"n\u0061me"` is `name`. A borrowed one needs no escapes.
+    /// Keys are decoded, so that `"n\u0061me"` is `name`.
     pub(crate) members: Vec<(Cow<'static, str>, Json)>,
 }
 
@@ -95,14 +95,7 @@ impl Object {
             if index > 0 {
                 out.put(b",");
             }
-            match key {
-                Cow::Borrowed(key) => {
-                    [&b"\""[..], key.as_bytes(), b"\""].iter().for_each(|part| out.put(part))
-                }
-                Cow::Owned(key) => {
-                    serde_json::to_writer(out.text(), key).expect("a vector takes every write")
-                }
-            }
+            names::write(key, out);
             out.put(b":");
             out.share(&value.0);
         }

@@ -100,7 +100,12 @@ impl Delivery {
                 reply::json(status_of(&response, self.era), headers, &response, held)
             }
             Ok(None) if !may_stream => reply::empty(StatusCode::NO_CONTENT),
-            first => self.stream(first.ok().flatten(), None),
+            first => {
+                let response = self.stream(first.ok().flatten(), None);
+                // What is ready then leaves in one write with the headers.
+                tokio::task::yield_now().await;
+                response
+            }
         }
     }
 
