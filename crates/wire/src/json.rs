@@ -8,15 +8,11 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
 use crate::Object;
-use crate::scanner::{Scanner, scan};
+use crate::scanner::{Scanner, scan, unquoted};
 
 /// Valid JSON on one line. Cloning shares the bytes.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Json(pub(crate) Bytes);
-
-/// A string that borrows from its JSON unless it has escapes.
-#[derive(Deserialize)]
-struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 
 impl Json {
     pub const NULL: Json = Json::literal("null");
@@ -81,7 +77,7 @@ impl Json {
     }
 
     pub fn as_str(&self) -> Option<Cow<'_, str>> {
-        self.read::<Text>().map(|text| text.0)
+        self.is_string().then(|| unquoted(self.text()).ok())?
     }
 
     pub fn is_null(&self) -> bool {

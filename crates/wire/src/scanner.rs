@@ -148,12 +148,14 @@ impl<'a> Scanner<'a> {
 
     /// The string with its opening quote at `start`, and `length` bytes between its quotes.
     fn decoded(&self, start: usize, length: usize) -> Result<Cow<'a, str>, Fault> {
-        let quoted = &self.text[start..start + length + 2];
-        match quoted.bytes().any(|byte| byte == b'\\') {
-            true => {
-                serde_json::from_str(quoted).map(Cow::Owned).map_err(|error| Fault::Shape(error.to_string()))
-            }
-            false => Ok(quoted[1..=length].into()),
-        }
+        unquoted(&self.text[start..start + length + 2]).map_err(|error| Fault::Shape(error.to_string()))
+    }
+}
+
+/// The value of a string that has been checked.
+pub(crate) fn unquoted(quoted: &str) -> serde_json::Result<Cow<'_, str>> {
+    match quoted.as_bytes().contains(&b'\\') {
+        true => serde_json::from_str(quoted).map(Cow::Owned),
+        false => Ok(quoted[1..quoted.len() - 1].into()),
     }
 }

@@ -17,6 +17,7 @@ pub(crate) struct Catalog {
     pub listed_at: Timestamp,
     /// In the order of [`ListKind::ALL`].
     lists: [Arc<List>; 4],
+    pub offers_resources: bool,
     /// False where the server's resources were listed for another account, and are left out.
     pub has_own_resources: bool,
 }
@@ -66,6 +67,7 @@ impl Catalog {
 
     fn of_lists(hello: Hello, lists: [Arc<List>; 4]) -> Catalog {
         Catalog {
+            offers_resources: hello.offers(&["resources"]),
             hello,
             habits: Habits::default(),
             listed_at: Timestamp::now(),
@@ -132,7 +134,7 @@ impl Catalog {
     /// What a launch with other values may be shown.
     pub fn for_others(&self) -> Catalog {
         let mut common = self.clone();
-        if self.hello.offers(&["resources"]) {
+        if self.offers_resources {
             common.lists[ListKind::Resources as usize] = Arc::default();
             common.has_own_resources = false;
         }

@@ -12,7 +12,7 @@ use crate::servers::Wanted;
 
 impl Row {
     fn offers_resources(&self) -> bool {
-        self.seen.catalog.as_ref().is_some_and(|catalog| catalog.hello.offers(&["resources"]))
+        self.seen.catalog.as_ref().is_some_and(|catalog| catalog.offers_resources)
     }
 }
 
@@ -63,8 +63,8 @@ impl Session {
     pub(super) fn hand_out_links(&self, view: &View, row: usize, result: &mut Object) {
         let has_uris = |key| result.get(key).is_some_and(|blocks| blocks.mentions("\"uri\""));
         if view.table.is_merged
-            && (has_uris("content") || has_uris("messages"))
             && view.rows[row].offers_resources()
+            && (has_uris("content") || has_uris("messages"))
         {
             era::edit_content(result, &mut |block| match block.object("resource") {
                 Some(embedded) => Some(block.with("resource", self.hand_out(view, row, embedded)?)),
