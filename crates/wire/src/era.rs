@@ -214,13 +214,14 @@ pub fn edit_content(result: &mut Object, edit: &mut dyn FnMut(Object) -> Option<
 pub fn edit_items(result: &mut Object, key: &'static str, edit: &mut dyn FnMut(Object) -> Option<Object>) {
     let Some(mut items) = result.get(key).and_then(Json::objects) else { return };
     let mut changed = false;
-    for item in &mut items {
+    for item in items.iter_mut().flatten() {
         if let Some(edited) = edit(item.clone()) {
             (*item, changed) = (edited, true);
         }
     }
     if changed {
-        result.set(key, Json::array(items.iter().map(Object::to_json)));
+        result
+            .set(key, Json::array(items.into_iter().map(|item| item.map_or_else(|other| other, Json::from))));
     }
 }
 

@@ -108,9 +108,9 @@ impl Json {
         scan(&self.0, |json| json.items(Scanner::value)).ok()
     }
 
-    /// The items of an array that holds nothing but objects.
-    pub fn objects(&self) -> Option<Vec<Object>> {
-        scan(&self.0, |json| json.items(Scanner::object)).ok()
+    /// The items of an array: each object read, and anything else as it is.
+    pub(crate) fn objects(&self) -> Option<Vec<Result<Object, Json>>> {
+        scan(&self.0, |json| json.items(Scanner::object_or_other)).ok()
     }
 
     /// The value under a chain of object keys.

@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 
 use bytes::Bytes;
-use jiter::Jiter;
 use serde::de::IgnoredAny;
 
 use crate::json::on_one_line;
@@ -124,10 +123,7 @@ fn explain(fault: Fault, source: &[u8]) -> RpcError {
         _ if source.trim_ascii_start().starts_with(b"[") => {
             RpcError::invalid_request("Batches are not supported. Send one message at a time.")
         }
-        Fault::Syntax(error) => RpcError::new(
-            code::PARSE_ERROR,
-            format!("Not valid JSON: {}", error.description(&Jiter::new(source))),
-        ),
+        Fault::Syntax(problem) => RpcError::new(code::PARSE_ERROR, format!("Not valid JSON: {problem}")),
         Fault::Shape(problem) => RpcError::invalid_request(format!("Not a JSON-RPC message: {problem}")),
     }
 }
@@ -145,7 +141,6 @@ struct Envelope {
 impl Envelope {
     /// Gives the depth of its deepest nesting.
     fn read(&mut self, json: &mut Scanner) -> Result<usize, Fault> {
-        *self = Envelope::default();
         json.members(|key, json| {
             let is_repeated = match key {
                 "jsonrpc" => self.is_version_two.replace(json.text()? == "2.0").is_some(),

@@ -1,9 +1,12 @@
 //! Checks JSON in one pass, and gives its values as slices of the source.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use bytes::Bytes;
-use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType, Peek};
+use jiter::JsonErrorType::{LoneLeadingSurrogateInHexEscape, NumberOutOfRange, UnexpectedEndOfHexEscape};
+use jiter::{Jiter, JiterError, JiterErrorType, LinePosition, Peek};
+use serde::de::IgnoredAny;
 use smallvec::SmallVec;
 
 use crate::names::interned;
@@ -11,21 +14,17 @@ use crate::{Json, Object};
 
 pub(crate) enum Fault {
     NotUtf8,
-    Syntax(JiterError),
+    Syntax(String),
     /// It is JSON, but not what was asked for.
     Shape(String),
-}
-
-impl From<JiterError> for Fault {
-    fn from(error: JiterError) -> Fault {
-        Fault::Syntax(error)
-    }
 }
 
 pub(crate) struct Scanner<'a> {
     source: &'a Bytes,
     text: &'a str,
+    /// It reads `text` from `origin` on.
     json: Jiter<'a>,
+    origin: usize,
     depth: usize,
     /// The deepest nesting so far.
     pub deepest: usize,
@@ -34,79 +33,65 @@ pub(crate) struct Scanner<'a> {
 /// Gives what `read` makes of the one value in `source`.
 pub(crate) fn scan<T>(
     source: &Bytes,
-    mut read: impl FnMut(&mut Scanner) -> Result<T, Fault>,
+    read: impl FnOnce(&mut Scanner) -> Result<T, Fault>,
 ) -> Result<T, Fault> {
-    use JsonErrorType::{LoneLeadingSurrogateInHexEscape, UnexpectedEndOfHexEscape};
     let text = simdutf8::basic::from_utf8(source).map_err(|_| Fault::NotUtf8)?;
-    let mut checked = Cow::Borrowed(text);
-    loop {
-        let mut scanner =
-            Scanner { source, text, json: Jiter::new(checked.as_bytes()), depth: 0, deepest: 0 };
-        match read(&mut scanner).and_then(|value| Ok(scanner.json.finish().map(|()| value)?)) {
-            // JSON allows half of a surrogate pair, and JavaScript writes one when it cuts a string short.
-            // jiter refuses those, so it gets a copy with other characters in their places.
-            Err(Fault::Syntax(JiterError {
-                error_type:
-                    JiterErrorType::JsonError(LoneLeadingSurrogateInHexEscape | UnexpectedEndOfHexEscape),
-                ..
-            })) if matches!(checked, Cow::Borrowed(_)) => {
-                checked = text.replace(r"\ud", r"\u0").replace(r"\uD", r"\u0").into();
-            }
-            outcome => return outcome,
-        }
-    }
+    let mut scanner = Scanner { source, text, json: Jiter::new(source), origin: 0, depth: 0, deepest: 0 };
+    let value = read(&mut scanner)?;
+    scanner.step(Jiter::finish).map(|()| value)
 }
 
 impl<'a> Scanner<'a> {
     /// Any value. It keeps its own stack, so that no nesting is too deep for it.
     pub fn value(&mut self) -> Result<Json, Fault> {
-        let mut next = self.json.peek()?;
-        let start = self.json.current_index();
-        let mut open = SmallVec::<[Peek; 32]>::new();
+        let mut next = self.step(Jiter::peek)?;
+        let (start, mut open) = (self.position(), SmallVec::<[Peek; 32]>::new());
         loop {
+            if matches!(next, Peek::Array | Peek::Object) {
+                self.deepest = self.deepest.max(self.depth + open.len() + 1);
+            }
             let has_content = match next {
-                Peek::Array | Peek::Object => {
-                    self.deepest = self.deepest.max(self.depth + open.len() + 1);
-                    match next {
-                        Peek::Array => self.json.known_array()?.is_some(),
-                        _ => self.json.next_object_bytes()?.is_some(),
-                    }
-                }
-                Peek::String => self.json.known_bytes().map(|_| false)?,
-                _ => self.json.known_skip(next).map(|()| false)?,
+                Peek::Array => self.step(Jiter::known_array)?.is_some(),
+                Peek::Object => self.key(Jiter::next_object_bytes)?.is_some(),
+                _ => self.scalar(next).map(|_| false)?,
             };
             if has_content {
                 open.push(next);
             } else {
                 while !match open.last() {
-                    Some(&Peek::Array) => self.json.array_step()?.is_some(),
-                    Some(_) => self.json.next_key_bytes()?.is_some(),
-                    None => return Ok(Json(self.source.slice(start..self.json.current_index()))),
+                    Some(&Peek::Array) => self.step(Jiter::array_step)?.is_some(),
+                    Some(_) => self.key(Jiter::next_key_bytes)?.is_some(),
+                    None => return Ok(Json(self.source.slice(start..self.position()))),
                 } {
                     open.pop();
                 }
             }
-            next = self.json.peek()?;
+            next = self.step(Jiter::peek)?;
         }
     }
 
     /// A string, decoded.
     pub fn text(&mut self) -> Result<Cow<'a, str>, Fault> {
         self.expect(Peek::String, "a string")?;
-        let start = self.json.current_index();
-        let length = self.json.known_bytes()?.len();
-        self.decoded(start, length)
+        self.scalar(Peek::String).and_then(|string| self.decoded(string))
     }
 
     /// An object, one level deep. `null` reads as an empty one.
     pub fn object(&mut self) -> Result<Object, Fault> {
         let mut members = Vec::new();
-        match self.json.peek()? {
-            Peek::Null => self.json.known_null()?,
-            _ => self
-                .members(|key, scanner| scanner.value().map(|value| members.push((interned(key), value))))?,
+        match self.step(Jiter::peek)? {
+            Peek::Null => self.step(Jiter::known_null)?,
+            _ => self.members(|key, json| json.value().map(|value| members.push((interned(key), value))))?,
         }
         Ok(Object { members })
+    }
+
+    /// An object, or else the value that stands there.
+    pub fn object_or_other(&mut self) -> Result<Result<Object, Json>, Fault> {
+        match self.step(Jiter::peek)? {
+            Peek::Object => self.object().map(Ok),
+            _ => self.value().map(Err),
+        }
     }
 
     /// Has `read` take the value of each member of an object.
@@ -116,11 +101,10 @@ impl<'a> Scanner<'a> {
     ) -> Result<(), Fault> {
         self.expect(Peek::Object, "an object")?;
         self.depth += 1;
-        let origin = self.json.slice_to_current(0).as_ptr().addr();
-        let mut key = self.json.next_object_bytes()?;
-        while let Some((start, length)) = key.map(|key| (key.as_ptr().addr() - origin - 1, key.len())) {
-            read(&self.decoded(start, length)?, self)?;
-            key = self.json.next_key_bytes()?;
+        let mut next = self.key(Jiter::next_object_bytes)?;
+        while let Some(key) = next {
+            read(&self.decoded(key)?, self)?;
+            next = self.key(Jiter::next_key_bytes)?;
         }
         self.depth -= 1;
         Ok(())
@@ -129,26 +113,85 @@ impl<'a> Scanner<'a> {
     /// What `read` makes of each item of an array.
     pub fn items<T>(&mut self, read: impl Fn(&mut Self) -> Result<T, Fault>) -> Result<Vec<T>, Fault> {
         self.expect(Peek::Array, "an array")?;
-        let (mut items, mut next) = (Vec::new(), self.json.known_array()?);
+        let (mut items, mut next) = (Vec::new(), self.step(Jiter::known_array)?);
         while next.is_some() {
             items.push(read(self)?);
-            next = self.json.array_step()?;
+            next = self.step(Jiter::array_step)?;
         }
         Ok(items)
     }
 
+    fn position(&self) -> usize {
+        self.origin + self.json.current_index()
+    }
+
+    fn step<T>(&mut self, step: impl FnOnce(&mut Jiter<'a>) -> Result<T, JiterError>) -> Result<T, Fault> {
+        step(&mut self.json).map_err(|error| self.syntax(&error))
+    }
+
+    /// Where the string, number or word stands.
+    fn scalar(&mut self, kind: Peek) -> Result<Range<usize>, Fault> {
+        let start = self.position();
+        let outcome =
+            if kind == Peek::String { self.json.known_bytes().map(drop) } else { self.json.known_skip(kind) };
+        outcome.map(|()| start..self.position()).or_else(|error| self.step_over(&error, start, ""))
+    }
+
+    /// Where the object's next key stands, with its quotes.
+    fn key(
+        &mut self,
+        step: impl for<'j> FnOnce(&'j mut Jiter<'a>) -> Result<Option<&'j [u8]>, JiterError>,
+    ) -> Result<Option<Range<usize>>, Fault> {
+        let (before, text) = (self.position(), self.text.as_ptr().addr());
+        let place = |key: &[u8]| key.as_ptr().addr() - text - 1..key.as_ptr_range().end.addr() - text + 1;
+        step(&mut self.json).map(|key| key.map(place)).or_else(|error| {
+            let quote = before + self.text[before..].find('"').unwrap_or(0);
+            self.step_over(&error, quote, ":").map(Some)
+        })
+    }
+
+    /// JSON allows integers of any length, and the half of a surrogate pair that JavaScript leaves when it cuts
+    /// a string short. jiter refuses both, so it starts anew after such a token and what must follow it.
+    #[cold]
+    fn step_over(&mut self, error: &JiterError, start: usize, follower: &str) -> Result<Range<usize>, Fault> {
+        let may_be_valid = matches!(
+            error.error_type,
+            JiterErrorType::JsonError(
+                LoneLeadingSurrogateInHexEscape | UnexpectedEndOfHexEscape | NumberOutOfRange
+            )
+        );
+        let mut tokens = serde_json::Deserializer::from_str(&self.text[start..]).into_iter::<IgnoredAny>();
+        let end =
+            (may_be_valid && matches!(tokens.next(), Some(Ok(_)))).then(|| start + tokens.byte_offset());
+        let rest = |end: usize| match follower {
+            "" => Some(&self.text[end..]),
+            _ => self.text[end..].trim_start_matches([' ', '\t', '\n', '\r']).strip_prefix(follower),
+        };
+        let (end, rest) = end.and_then(|end| Some((end, rest(end)?))).ok_or_else(|| self.syntax(error))?;
+        (self.origin, self.json) = (self.text.len() - rest.len(), Jiter::new(rest.as_bytes()));
+        Ok(start..end)
+    }
+
+    #[cold]
+    fn syntax(&self, error: &JiterError) -> Fault {
+        Fault::Syntax(format!(
+            "{} at {}",
+            error.error_type,
+            LinePosition::find(self.source, self.origin + error.index)
+        ))
+    }
+
     fn expect(&mut self, kind: Peek, name: &str) -> Result<(), Fault> {
-        if self.json.peek()? == kind {
+        if self.step(Jiter::peek)? == kind {
             return Ok(());
         }
         // A fault of syntax is the better explanation.
         self.value()?;
-        Err(Fault::Shape(format!("expected {name} before byte {}", self.json.current_index())))
+        Err(Fault::Shape(format!("expected {name} before byte {}", self.position())))
     }
 
-    /// The string with its opening quote at `start`, and `length` bytes between its quotes.
-    fn decoded(&self, start: usize, length: usize) -> Result<Cow<'a, str>, Fault> {
-        unquoted(&self.text[start..start + length + 2]).map_err(|error| Fault::Shape(error.to_string()))
+    fn decoded(&self, string: Range<usize>) -> Result<Cow<'a, str>, Fault> {
+        unquoted(&self.text[string]).map_err(|error| Fault::Shape(error.to_string()))
     }
 }
 

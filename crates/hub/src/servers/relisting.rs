@@ -29,7 +29,9 @@ impl Process {
     pub(super) fn list_again(&self, notification: &str) {
         let (changes, was_current) = (&self.changes, !self.is_relisting());
         let number = changes.announced.fetch_add(1, Relaxed) + 1;
-        for kind in ListKind::ALL.into_iter().filter(|kind| kind.notification() == notification) {
+        let is_known = ListKind::ALL.iter().any(|kind| kind.notification() == notification);
+        for kind in ListKind::ALL.into_iter().filter(|kind| !is_known || kind.notification() == notification)
+        {
             changes.latest[kind as usize].store(number, Relaxed);
         }
         changes.announcement.notify_one();
@@ -65,7 +67,13 @@ impl Process {
         let listed =
             Catalog::read(connection, hello.clone(), kept, |cause| self.pool.server().report(cause)).await;
         covered.send_replace(announced);
-        listed.inspect(|_| read.store(announced, Relaxed))
+        let mut catalog = listed?;
+        read.store(announced, Relaxed);
+        // A catalog is as old as its tools.
+        if let Some(earlier) = earlier.filter(|earlier| std::ptr::eq(earlier.tools(), catalog.tools())) {
+            catalog.listed_at = earlier.listed_at;
+        }
+        Ok(catalog)
     }
 
     pub(super) async fn follow_list_changes(

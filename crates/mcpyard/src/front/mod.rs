@@ -90,7 +90,7 @@ pub fn run(mut locations: Locations, flags: Flags) -> Result<()> {
 }
 
 impl Front {
-    /// Unlike a command, a session can be asked for again of the next hub. A refusal, though, stands.
+    /// The next hub may be asked even if the last one read the greeting, as that has no effect. A refusal stands.
     fn greet(&self, tries_left: u8) -> Result<Line> {
         let mut line = Line::open(&self.locations)?;
         let purpose =

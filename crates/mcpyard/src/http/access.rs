@@ -79,5 +79,5 @@ impl Access {
 }
 
 pub fn text(headers: &HeaderMap, name: impl AsHeaderName) -> Option<&str> {
-    str::from_utf8(headers.get(name)?.as_bytes()).ok()
+    headers.get(name)?.to_str().ok()
 }

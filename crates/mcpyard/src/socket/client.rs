@@ -71,7 +71,7 @@ impl Line {
     }
 
     /// Returns once a hub has taken the greeting. One that is on its way out, as when `serve` takes over, leaves
-    /// it unread, and then the next hub gets it.
+    /// it unread. Linux tells of that, and then the next hub gets it.
     pub fn greet(&mut self, purpose: Purpose) -> Result<()> {
         let greeting = Greeting {
             protocol: PROTOCOL,
@@ -115,7 +115,7 @@ impl Line {
     }
 }
 
-const MOST_HUBS: u8 = 10;
+const MOST_HUBS: u8 = 3;
 const HUB_GONE: &str = "the hub stopped before it answered. Try again";
 
 /// Stops the running hub, and returns once it has exited. Gives `false` if there was none.

@@ -2,7 +2,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use serde_json::Value;
-use yard_wire::{Json, MAX_DEPTH, Message, code};
+use yard_wire::{Json, MAX_DEPTH, Message, Object, code, era};
 
 use crate::documents::{characters, id, message, object, quoted, spelled, value};
 use crate::oracle::check_message;
@@ -52,10 +52,28 @@ proptest! {
         pieces in vec(select(&[r"\ud83d", r"\uDE00", r"\ud7ff", r"\\", "ud83d", r"\n", r"\u0041", "é"][..]), 0..6),
         last in select(&["", r"\ud8", r"\udxyz", "\t"][..]),
     ) {
-        let params = format!(r#"{{"\ud83d\ude00":1,"text":"{0}","more":[{{"{0}":"{0}{last}"}}]}}"#, pieces.concat());
+        let params = format!(r#"{{"\ud83d\ude00":1,"text":"{0}","more":[{{"{0}" :"{0}{last}", "{0}":0}}]}}"#, pieces.concat());
         check_message(call(&params).as_bytes());
         let written = Message::parse(call(&params).into()).ok().map(|message| message.to_bytes());
         prop_assert_eq!(written, last.is_empty().then(|| call(&params.replacen(r"\ud83d\ude00", "😀", 1)).into()));
+    }
+
+    #[test]
+    fn a_number_may_have_any_length(digits in 4290..4310_usize, sign in select(&["", "-"][..]), end in select(&["", ".5", "e3", ".", "x"][..])) {
+        let number = format!("{sign}{}{end}", "7".repeat(digits));
+        let text = call(&format!(r#"{{"a":{number},"b":[{number} ,{number}]}}"#));
+        check_message(text.as_bytes());
+        let written = Message::parse(text.clone().into()).ok().map(|message| message.to_bytes());
+        prop_assert_eq!(written, (!matches!(end, "." | "x")).then(|| text.into()));
+    }
+
+    #[test]
+    fn editing_the_objects_of_an_array_leaves_its_other_items_alone(
+        other in value().prop_filter("an object", |value| !value.starts_with('{')),
+    ) {
+        let mut result = Object::new().with("content", Json::parse(&format!(r#"[{other},{{"a":1}}]"#)).unwrap());
+        era::edit_content(&mut result, &mut |block| Some(block.with("a", 2)));
+        prop_assert_eq!(plain(result.to_json().text()), plain(&format!(r#"{{"content":[{other},{{"a":2}}]}}"#)));
     }
 
     #[test]

@@ -12,7 +12,7 @@ use yard_wire::{Frame, Json, LineBuffer, Message, Revision, code};
 pub fn check_message(input: &[u8]) {
     let is_json = str::from_utf8(input).is_ok_and(|text| serde_json::from_str::<IgnoredAny>(text).is_ok());
     let Ok(message) = Message::parse(Bytes::copy_from_slice(input)).map_err(|malformed| {
-        assert!(!is_json || malformed.error.code() != code::PARSE_ERROR || has_huge_number(input));
+        assert!(!is_json || malformed.error.code() != code::PARSE_ERROR);
         let reply = malformed.into_response().to_bytes();
         assert!(!reply.contains(&b'\n') && Message::parse(reply).is_ok());
     }) else {
@@ -36,10 +36,6 @@ pub fn check_message(input: &[u8]) {
                 .unwrap();
         }
     }
-}
-
-fn has_huge_number(input: &[u8]) -> bool {
-    input.split(|byte| !byte.is_ascii_digit()).any(|digits| digits.len() > 4300)
 }
 
 pub fn lines(stream: &[u8], chunk: usize, limit: usize) -> Vec<Frame> {
