@@ -130,6 +130,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Where the string, number or word stands.
+    #[inline(always)]
     fn scalar(&mut self, kind: Peek) -> Result<Range<usize>, Fault> {
         let start = self.position();
         let outcome =
@@ -138,6 +139,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Where the object's next key stands, with its quotes.
+    #[inline(always)]
     fn key(
         &mut self,
         step: impl for<'j> FnOnce(&'j mut Jiter<'a>) -> Result<Option<&'j [u8]>, JiterError>,

@@ -227,8 +227,11 @@ impl Process {
         let start = async {
             let (connection, hello) = upstream.open(opening).await?;
             let mut listed = self.list(&connection, &hello, None).await;
-            // Some servers add tools just after the handshake.
-            if let (Ok(first), true) = (&listed, self.is_relisting()) {
+            // Some servers add tools just after the handshake. Lists that are as they were last time have those.
+            let is_known =
+                |first: &Catalog| pool.catalog().is_some_and(|known| known.digests() == first.digests());
+            if let Some(first) = listed.as_ref().ok().filter(|first| self.is_relisting() && !is_known(first))
+            {
                 listed = self.list(&connection, &hello, Some(first)).await;
             }
             match listed {

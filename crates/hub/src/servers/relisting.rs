@@ -82,6 +82,8 @@ impl Process {
         hello: &Hello,
     ) -> Ending {
         let (server, limit) = (self.pool.server(), self.pool.edition.settings.start_timeout);
+        // The call that the process was started for goes first.
+        tokio::task::yield_now().await;
         loop {
             while !self.is_relisting() {
                 self.changes.announcement.notified().await;
