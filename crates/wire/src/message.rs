@@ -6,9 +6,8 @@ use bytes::Bytes;
 use serde::de::IgnoredAny;
 
 use crate::json::on_one_line;
-use crate::names::{self, interned};
 use crate::scanner::{Fault, Scanner, scan};
-use crate::{Json, MAX_DEPTH, Malformed, Object, RpcError, Sink, code};
+use crate::{Json, MAX_DEPTH, Malformed, Object, RpcError, Sink, code, names};
 
 pub type Outcome = Result<Object, RpcError>;
 
@@ -142,10 +141,10 @@ impl Envelope {
     /// Gives the depth of its deepest nesting.
     fn read(&mut self, json: &mut Scanner) -> Result<usize, Fault> {
         json.members(|key, json| {
-            let is_repeated = match key {
-                "jsonrpc" => self.is_version_two.replace(json.text()? == "2.0").is_some(),
+            let is_repeated = match &*key {
+                "jsonrpc" => self.is_version_two.replace(json.name()? == "2.0").is_some(),
                 "id" => self.id.replace(json.value()?).is_some(),
-                "method" => self.method.replace(interned(&json.text()?)).is_some(),
+                "method" => self.method.replace(json.name()?).is_some(),
                 "params" => self.params.replace(json.object()?).is_some(),
                 "result" => self.result.replace(json.object()?).is_some(),
                 "error" => self.error.replace(json.object()?).is_some(),

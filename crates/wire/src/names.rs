@@ -1,4 +1,4 @@
-//! The names of methods and members that most messages have. One of these costs no allocation and no escaping.
+//! The names and words that most messages have. One of these costs no allocation and no escaping.
 
 use std::borrow::Cow;
 
@@ -6,6 +6,13 @@ use crate::{Sink, era};
 
 /// None needs an escape in JSON.
 const FREQUENT: &[&str] = &[
+    "jsonrpc",
+    "2.0",
+    "id",
+    "method",
+    "params",
+    "result",
+    "error",
     "tools/call",
     "name",
     "arguments",
@@ -32,11 +39,8 @@ const FREQUENT: &[&str] = &[
     "readOnlyHint",
 ];
 
-pub(crate) fn interned(name: &str) -> Cow<'static, str> {
-    FREQUENT
-        .iter()
-        .find(|known| **known == name)
-        .map_or_else(|| name.to_owned().into(), |&known| known.into())
+pub(crate) fn frequent(name: &[u8]) -> Option<Cow<'static, str>> {
+    FREQUENT.iter().find(|known| known.as_bytes() == name).map(|&known| known.into())
 }
 
 /// Writes it as a string. A borrowed name is one of the hub's own, and needs no escapes.

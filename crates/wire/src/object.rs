@@ -2,8 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::names::{self, interned};
-use crate::{Json, Sink};
+use crate::{Json, Sink, names};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Object {
@@ -42,7 +41,7 @@ impl Object {
     }
 
     pub fn insert(&mut self, key: &str, value: Json) {
-        self.put(interned(key), value);
+        self.put(key.to_owned().into(), value);
     }
 
     pub fn set_default(&mut self, key: &'static str, value: Json) {

@@ -9,8 +9,7 @@ use jiter::{Jiter, JiterError, JiterErrorType, LinePosition, Peek};
 use serde::de::IgnoredAny;
 use smallvec::SmallVec;
 
-use crate::names::interned;
-use crate::{Json, Object};
+use crate::{Json, Object, names};
 
 pub(crate) enum Fault {
     NotUtf8,
@@ -71,7 +70,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// A string, decoded.
-    pub fn text(&mut self) -> Result<Cow<'a, str>, Fault> {
+    pub fn name(&mut self) -> Result<Cow<'static, str>, Fault> {
         self.expect(Peek::String, "a string")?;
         self.scalar(Peek::String).and_then(|string| self.decoded(string))
     }
@@ -81,7 +80,7 @@ impl<'a> Scanner<'a> {
         let mut members = Vec::new();
         match self.step(Jiter::peek)? {
             Peek::Null => self.step(Jiter::known_null)?,
-            _ => self.members(|key, json| json.value().map(|value| members.push((interned(key), value))))?,
+            _ => self.members(|key, json| json.value().map(|value| members.push((key, value))))?,
         }
         Ok(Object { members })
     }
@@ -97,13 +96,13 @@ impl<'a> Scanner<'a> {
     /// Has `read` take the value of each member of an object.
     pub fn members(
         &mut self,
-        mut read: impl FnMut(&str, &mut Self) -> Result<(), Fault>,
+        mut read: impl FnMut(Cow<'static, str>, &mut Self) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
         self.expect(Peek::Object, "an object")?;
         self.depth += 1;
         let mut next = self.key(Jiter::next_object_bytes)?;
         while let Some(key) = next {
-            read(&self.decoded(key)?, self)?;
+            read(self.decoded(key)?, self)?;
             next = self.key(Jiter::next_key_bytes)?;
         }
         self.depth -= 1;
@@ -192,8 +191,12 @@ impl<'a> Scanner<'a> {
         Err(Fault::Shape(format!("expected {name} before byte {}", self.position())))
     }
 
-    fn decoded(&self, string: Range<usize>) -> Result<Cow<'a, str>, Fault> {
-        unquoted(&self.text[string]).map_err(|error| Fault::Shape(error.to_string()))
+    fn decoded(&self, string: Range<usize>) -> Result<Cow<'static, str>, Fault> {
+        if let Some(name) = names::frequent(&self.source[string.start + 1..string.end - 1]) {
+            return Ok(name);
+        }
+        let name = unquoted(&self.text[string]).map_err(|error| Fault::Shape(error.to_string()))?;
+        Ok(name.into_owned().into())
     }
 }
 

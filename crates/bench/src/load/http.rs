@@ -1,6 +1,7 @@
 //! One kept-alive HTTP connection.
 
 use std::net::Ipv4Addr;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail};
 use bytes::Bytes;
@@ -20,6 +21,9 @@ pub struct Http {
     sender: SendRequest<Full<Parts>>,
     pub uri: Uri,
     pub headers: HeaderMap,
+    /// A connection that has waited longer is replaced, as its server may be closing it.
+    pub keep_alive: Option<Duration>,
+    used_at: Instant,
     body: Option<Incoming>,
     events: Option<sse::Decoder>,
 }
@@ -42,7 +46,16 @@ impl Http {
         if let Some(key) = key {
             headers.insert(header::AUTHORIZATION, format!("Bearer {key}").try_into()?);
         }
-        Ok(Http { port, sender, uri: path.parse()?, headers, body: None, events: None })
+        Ok(Http {
+            port,
+            sender,
+            uri: path.parse()?,
+            headers,
+            keep_alive: None,
+            used_at: Instant::now(),
+            body: None,
+            events: None,
+        })
     }
 
     pub async fn request(&mut self, method: Method, body: Option<Parts>) -> Result<Response<Incoming>> {
@@ -53,11 +66,12 @@ impl Http {
         *request.method_mut() = method;
         *request.uri_mut() = self.uri.clone();
         *request.headers_mut() = self.headers.clone();
-        // Some peers close a connection that waits five seconds for their next turn.
-        if self.sender.ready().await.is_err() {
+        if self.keep_alive.is_some_and(|limit| self.used_at.elapsed() > limit) {
             self.sender = connect(self.port).await?;
         }
+        self.sender.ready().await?;
         let response = self.sender.send_request(request).await?;
+        self.used_at = self.keep_alive.map_or(self.used_at, |_| Instant::now());
         let status = response.status();
         if status.is_client_error() || status.is_server_error() {
             bail!("{status}: {:.400}", String::from_utf8_lossy(&response.collect().await?.to_bytes()));

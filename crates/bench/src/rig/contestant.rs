@@ -39,6 +39,8 @@ pub struct Contestant {
     pub port: u16,
     pub path: &'static str,
     pub key: Option<String>,
+    /// How long it surely keeps an idle connection, if not for the whole run.
+    pub keep_alive: Option<Duration>,
     pub hub: Option<Process>,
     pub home: TempDir,
     log: PathBuf,
@@ -55,6 +57,7 @@ impl Contestant {
             port: TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port(),
             path: "/mcp",
             key: None,
+            keep_alive: None,
             hub: None,
             home: tempfile::tempdir()?,
             log: rig.log_path(),
@@ -109,7 +112,9 @@ impl Contestant {
     pub async fn client(&self, front: Front, era: Era) -> Result<Client> {
         let client = match front {
             Front::Http => {
-                Client::over_http(Http::open(self.port, self.path, self.key.as_deref()).await?, era).await
+                let mut http = Http::open(self.port, self.path, self.key.as_deref()).await?;
+                http.keep_alive = self.keep_alive;
+                Client::over_http(http, era).await
             }
             Front::Stdio => Client::launch(self.command(&self.connect)?, era).await,
         };

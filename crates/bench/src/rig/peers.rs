@@ -1,5 +1,7 @@
 //! How each peer is set up: its defaults, on loopback, logging only warnings.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use serde_json::{Map, json};
 
@@ -9,6 +11,8 @@ use crate::report::FLOOR;
 
 pub const MCP_PROXY: &str = "mcp-proxy";
 pub const MCP_HUB: &str = "mcp-hub";
+/// Node and uvicorn close a connection after five idle seconds.
+const BRIEF_KEEP_ALIVE: Duration = Duration::from_secs(4);
 
 impl Server {
     fn as_toml(&self) -> String {
@@ -70,6 +74,7 @@ impl Rig {
         let flags =
             format!("--outputTransport streamableHttp --stateful --logLevel none --port {}", peer.port);
         peer.serve = [program, "--stdio".into(), quoted.join(" ")].into_iter().chain(words(&flags)).collect();
+        peer.keep_alive = Some(BRIEF_KEEP_ALIVE);
         Ok(peer)
     }
 
@@ -81,6 +86,7 @@ impl Rig {
             format!("--transport http --host 127.0.0.1 --port {} --log-level WARNING --no-banner", peer.port);
         let command = [self.installed("fastmcp/bin/fastmcp"), "run".into(), settings];
         peer.serve = command.into_iter().chain(words(&flags)).collect();
+        peer.keep_alive = Some(BRIEF_KEEP_ALIVE);
         Ok(peer)
     }
 }

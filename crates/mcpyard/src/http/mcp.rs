@@ -9,6 +9,7 @@ use yard_wire::era::{self, Profile};
 use yard_wire::{Era, Json, Message, Object, Revision, RpcError, code, headers};
 
 use super::access::text;
+use super::bell::Bell;
 use super::reply::{self, Refusal, Response};
 use super::stream::Delivery;
 use super::{Request, Site};
@@ -24,6 +25,7 @@ impl Site {
         key: Arc<Key>,
         endpoint: Endpoint,
         request: Request,
+        bell: &Bell,
     ) -> Result<Response, Refusal> {
         let (head, body) = request.into_parts();
         let session_id = text(&head.headers, &SESSION);
@@ -46,7 +48,7 @@ impl Site {
                 ));
             }
         }
-        let (body, held) = super::body::read(body, &allowances.requests).await?;
+        let (body, held) = super::body::read(body, &allowances.requests, bell).await?;
         let message =
             Message::parse_from_client(body).map_err(|bad| Refusal::bad_request(bad.id, bad.error))?;
         let Message::Request { id, method, params } = message else {
