@@ -7,9 +7,11 @@ use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use foldhash::HashMap;
+use futures_util::FutureExt;
 use jiff::Timestamp;
 use subtle::ConstantTimeEq;
 use tokio::sync::Notify;
+use tokio::time::Instant;
 
 use crate::stored::{KeysFile, StoredKey, UseFile};
 use crate::{Error, Key, KeyView, Refusal, Scope, token};
@@ -130,11 +132,15 @@ impl Keyring {
 
     /// Saves the times of last use now and then, and sleeps while no key is used.
     pub async fn keep_last_use(self: Arc<Self>) {
+        let mut due = Instant::now();
         loop {
             self.used.notified().await;
+            tokio::time::sleep_until(due).await;
+            // This save covers the uses during that sleep.
+            self.used.notified().now_or_never();
             let keyring = self.clone();
             _ = tokio::task::spawn_blocking(move || keyring.save_last_use()).await;
-            tokio::time::sleep(SAVE_USE_EVERY).await;
+            due = Instant::now() + SAVE_USE_EVERY;
         }
     }
 

@@ -30,6 +30,8 @@ const PATIENCE: Duration = Duration::from_secs(900);
 pub enum Scenario {
     /// Calls and memory over HTTP, beside the peers
     Http,
+    /// CPU when nothing is asked, beside the peers
+    Idle,
     /// A list of 1,000 tools over HTTP, beside the peers
     List,
     /// From launch to a full list of 20 servers, beside mcp-proxy
@@ -66,6 +68,7 @@ impl Scenario {
     async fn measure(self, rig: &Rig, cores: Cores) -> Result<Table> {
         match self {
             Self::Http => side_by_side::http(rig, cores).await,
+            Self::Idle => side_by_side::idle(rig).await,
             Self::List => side_by_side::list(rig, cores).await,
             Self::Launch => side_by_side::launch(rig, cores).await,
             Self::Stdio => side_by_side::stdio(rig, cores).await,

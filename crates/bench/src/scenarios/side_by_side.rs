@@ -13,7 +13,9 @@ use crate::report::Target::{AtMost, TimesLess, TimesLessAboveFloor, TimesMore};
 use crate::report::{FLOOR, Table};
 use crate::rig::{Contestant, Cores, Front, MCP_HUB, MCP_PROXY, Rig, Server};
 
-const IDLE_TURN: Duration = Duration::from_secs(1);
+/// mcpyard saves when a key was last used up to a minute later.
+const AFTERMATH: Duration = Duration::from_secs(70);
+const IDLE_TIME: Duration = Duration::from_secs(30);
 
 struct Entry {
     contestant: Contestant,
@@ -78,9 +80,8 @@ pub async fn http(rig: &Rig, cores: Cores) -> Result<Table> {
 
     // The floor shares its pages with the load generator, so its memory would say nothing.
     let hubs = entries.iter().map(|entry| &entry.contestant).zip(at_rest).filter(|hub| hub.0.name != FLOOR);
-    let cpu_times = || hubs.clone().map(|hub| hub.0.hub()?.cpu_time()).collect::<Result<Vec<_>>>();
     tokio::time::sleep(SETTLING).await;
-    for (contestant, at_rest) in hubs.clone() {
+    for (contestant, at_rest) in hubs {
         let (name, after_load) = (contestant.name, contestant.hub()?.pss_bytes()? / MEBIBYTE);
         table.row("Hub memory at rest (MiB)").target(TimesLess(2.0, MCP_PROXY)).add(name, at_rest);
         table.row("Hub memory after load (MiB)").target(TimesLess(2.0, MCP_PROXY)).add(name, after_load);
@@ -88,14 +89,30 @@ pub async fn http(rig: &Rig, cores: Cores) -> Result<Table> {
             .row("Of that, heap and stacks (MiB)")
             .add(name, contestant.hub()?.anonymous_bytes()? / MEBIBYTE);
     }
-    for _ in 0..rig.rounds {
-        let before = cpu_times()?;
-        tokio::time::sleep(IDLE_TURN).await;
-        for (((contestant, _), before), after) in hubs.clone().zip(before).zip(cpu_times()?) {
-            let idle = (after - before).div_duration_f64(IDLE_TURN) * 1e6;
-            table.row("Idle CPU (µs per second)").target(AtMost(0.0)).add(contestant.name, idle);
-        }
+    Ok(table)
+}
+
+pub async fn idle(rig: &Rig) -> Result<Table> {
+    let mut table = Table::new("Idle, with a client connected");
+    let mut entries = start_on_http(rig, Options::default()).await?;
+    entries.retain(|entry| entry.contestant.name != FLOOR);
+    for entry in &mut entries {
+        entry.turn(rig, &Work::echo(&entry.contestant.prefix), 1, 1).await?;
     }
+    let mut watch = async |label, time, target| {
+        let cpu_times =
+            || entries.iter().map(|it| it.contestant.hub()?.cpu_time()).collect::<Result<Vec<_>>>();
+        let before = cpu_times()?;
+        tokio::time::sleep(time).await;
+        for ((entry, before), after) in entries.iter().zip(before).zip(cpu_times()?) {
+            let row = table.row(label);
+            if let Some(target) = target { row.target(target) } else { row }
+                .add(entry.contestant.name, millis(after - before));
+        }
+        anyhow::Ok(())
+    };
+    watch("CPU in the first 70 seconds after calls (ms)", AFTERMATH, None).await?;
+    watch("CPU in the next 30 seconds (ms)", IDLE_TIME, Some(AtMost(0.0))).await?;
     Ok(table)
 }
 

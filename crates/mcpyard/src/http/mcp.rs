@@ -90,11 +90,11 @@ impl Site {
 }
 
 fn accepts_streams(headers: &HeaderMap) -> bool {
+    const STREAM: &[u8; 17] = b"text/event-stream";
     headers
         .get_all(header::ACCEPT)
         .iter()
-        .filter_map(|accept| accept.to_str().ok())
-        .any(|accept| accept.contains("text/event-stream"))
+        .any(|accept| accept.as_bytes().array_windows().any(|kind| kind == STREAM))
 }
 
 /// Refuses a request whose headers say something else than its body, as a proxy may have acted on them.
