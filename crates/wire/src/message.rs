@@ -25,25 +25,22 @@ impl Message {
 
     /// Reads a message in one pass over its bytes.
     pub fn parse(source: Bytes) -> Result<Message, Malformed> {
-        Ok(Message::parse_with_depth(source)?.0)
-    }
-
-    fn parse_with_depth(source: Bytes) -> Result<(Message, usize), Malformed> {
         let mut envelope = Envelope::default();
-        let depth = scan(&source, |json| envelope.read(json)).map_err(|fault| {
+        scan(&source, |json| envelope.read(json)).map_err(|fault| {
             let id = envelope.id.take().or_else(|| scan(&source, |json| json.object()).ok()?.remove("id"));
             Malformed { id: id.filter(is_id), error: explain(fault, &source) }
         })?;
         // Only now is it known that no line break lies inside a string.
         match on_one_line(source.trim_ascii()) {
-            Some(flat) => Message::parse_with_depth(flat),
-            None => Ok((envelope.into_message()?, depth)),
+            Some(flat) => Message::parse(flat),
+            None => envelope.into_message(),
         }
     }
 
     /// Like `parse`, but also refuses what the hub and a server might read differently.
     pub fn parse_from_client(source: Bytes) -> Result<Message, Malformed> {
-        let (message, depth) = Message::parse_with_depth(source)?;
+        let too_deep = is_too_deep(&source);
+        let message = Message::parse(source)?;
         let (id, repeated) = match &message {
             Message::Request { id, params, .. } => (Some(id), params.repeated_key()),
             Message::Notification { params, .. } => (None, params.repeated_key()),
@@ -51,7 +48,7 @@ impl Message {
         };
         let problem = match repeated {
             Some(key) => format!("`{key:.100}` stands twice in `params`. Send it once."),
-            None if depth > MAX_DEPTH => {
+            None if too_deep => {
                 format!("The message nests deeper than the limit of {MAX_DEPTH} levels.")
             }
             None => return Ok(message),
@@ -116,6 +113,27 @@ fn is_id(id: &Json) -> bool {
     id.is_string() || id.is_number()
 }
 
+fn is_too_deep(text: &[u8]) -> bool {
+    if memchr::memchr2_iter(b'[', b'{', text).nth(MAX_DEPTH).is_none() {
+        return false;
+    }
+    let (mut depth, mut bytes) = (0usize, text.iter());
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'"' => {
+                while bytes.find(|byte| matches!(byte, b'"' | b'\\')) == Some(&b'\\') {
+                    bytes.next();
+                }
+            }
+            b'[' | b'{' if depth == MAX_DEPTH => return true,
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    false
+}
+
 fn explain(fault: Fault, source: &[u8]) -> RpcError {
     match fault {
         Fault::NotUtf8 => RpcError::new(code::PARSE_ERROR, "The message is not valid UTF-8."),
@@ -138,8 +156,7 @@ struct Envelope {
 }
 
 impl Envelope {
-    /// Gives the depth of its deepest nesting.
-    fn read(&mut self, json: &mut Scanner) -> Result<usize, Fault> {
+    fn read(&mut self, json: &mut Scanner) -> Result<(), Fault> {
         json.members(|key, json| {
             let is_repeated = match &*key {
                 "jsonrpc" => self.is_version_two.replace(json.name()? == "2.0").is_some(),
@@ -151,8 +168,7 @@ impl Envelope {
                 _ => json.value().map(|_| false)?,
             };
             if is_repeated { Err(Fault::Shape(format!("`{key}` stands twice"))) } else { Ok(()) }
-        })?;
-        Ok(json.deepest)
+        })
     }
 
     fn into_message(self) -> Result<Message, Malformed> {

@@ -4,10 +4,11 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use bytes::Bytes;
-use jiter::JsonErrorType::{LoneLeadingSurrogateInHexEscape, NumberOutOfRange, UnexpectedEndOfHexEscape};
+use jiter::JsonErrorType::{
+    LoneLeadingSurrogateInHexEscape, NumberOutOfRange, RecursionLimitExceeded, UnexpectedEndOfHexEscape,
+};
 use jiter::{Jiter, JiterError, JiterErrorType, LinePosition, Peek};
 use serde::de::IgnoredAny;
-use smallvec::SmallVec;
 
 use crate::{Json, Object, names};
 
@@ -24,9 +25,6 @@ pub(crate) struct Scanner<'a> {
     /// It reads `text` from `origin` on.
     json: Jiter<'a>,
     origin: usize,
-    depth: usize,
-    /// The deepest nesting so far.
-    pub deepest: usize,
 }
 
 /// Gives what `read` makes of the one value in `source`.
@@ -35,44 +33,21 @@ pub(crate) fn scan<T>(
     read: impl FnOnce(&mut Scanner) -> Result<T, Fault>,
 ) -> Result<T, Fault> {
     let text = simdutf8::basic::from_utf8(source).map_err(|_| Fault::NotUtf8)?;
-    let mut scanner = Scanner { source, text, json: Jiter::new(source), origin: 0, depth: 0, deepest: 0 };
+    let mut scanner = Scanner { source, text, json: Jiter::new(source), origin: 0 };
     let value = read(&mut scanner)?;
     scanner.step(Jiter::finish).map(|()| value)
 }
 
 impl<'a> Scanner<'a> {
-    /// Any value. It keeps its own stack, so that no nesting is too deep for it.
     pub fn value(&mut self) -> Result<Json, Fault> {
-        let mut next = self.step(Jiter::peek)?;
-        let (start, mut open) = (self.position(), SmallVec::<[Peek; 32]>::new());
-        loop {
-            if matches!(next, Peek::Array | Peek::Object) {
-                self.deepest = self.deepest.max(self.depth + open.len() + 1);
-            }
-            let has_content = match next {
-                Peek::Array => self.step(Jiter::known_array)?.is_some(),
-                Peek::Object => self.key(Jiter::next_object_bytes)?.is_some(),
-                _ => self.scalar(next).map(|_| false)?,
-            };
-            if has_content {
-                open.push(next);
-            } else {
-                while !match open.last() {
-                    Some(&Peek::Array) => self.step(Jiter::array_step)?.is_some(),
-                    Some(_) => self.key(Jiter::next_key_bytes)?.is_some(),
-                    None => return Ok(Json(self.source.slice(start..self.position()))),
-                } {
-                    open.pop();
-                }
-            }
-            next = self.step(Jiter::peek)?;
-        }
+        let kind = self.step(Jiter::peek)?;
+        self.skip(kind).map(|value| Json(self.source.slice(value)))
     }
 
     /// A string, decoded.
     pub fn name(&mut self) -> Result<Cow<'static, str>, Fault> {
         self.expect(Peek::String, "a string")?;
-        self.scalar(Peek::String).and_then(|string| self.decoded(string))
+        self.skip(Peek::String).and_then(|string| self.decoded(string))
     }
 
     /// An object, one level deep. `null` reads as an empty one.
@@ -99,13 +74,11 @@ impl<'a> Scanner<'a> {
         mut read: impl FnMut(Cow<'static, str>, &mut Self) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
         self.expect(Peek::Object, "an object")?;
-        self.depth += 1;
         let mut next = self.key(Jiter::next_object_bytes)?;
         while let Some(key) = next {
             read(self.decoded(key)?, self)?;
             next = self.key(Jiter::next_key_bytes)?;
         }
-        self.depth -= 1;
         Ok(())
     }
 
@@ -128,17 +101,16 @@ impl<'a> Scanner<'a> {
         step(&mut self.json).map_err(|error| self.syntax(&error))
     }
 
-    /// Where the string, number or word stands.
-    #[inline(always)]
-    fn scalar(&mut self, kind: Peek) -> Result<Range<usize>, Fault> {
+    /// Where the next value stands.
+    fn skip(&mut self, kind: Peek) -> Result<Range<usize>, Fault> {
         let start = self.position();
-        let outcome =
-            if kind == Peek::String { self.json.known_bytes().map(drop) } else { self.json.known_skip(kind) };
-        outcome.map(|()| start..self.position()).or_else(|error| self.step_over(&error, start, ""))
+        self.json
+            .known_skip(kind)
+            .map(|()| start..self.position())
+            .or_else(|error| self.step_over(&error, start, ""))
     }
 
     /// Where the object's next key stands, with its quotes.
-    #[inline(always)]
     fn key(
         &mut self,
         step: impl for<'j> FnOnce(&'j mut Jiter<'a>) -> Result<Option<&'j [u8]>, JiterError>,
@@ -151,19 +123,22 @@ impl<'a> Scanner<'a> {
         })
     }
 
-    /// JSON allows integers of any length, and the half of a surrogate pair that JavaScript leaves when it cuts
-    /// a string short. jiter refuses both, so it starts anew after such a token and what must follow it.
+    /// JSON allows any depth, integers of any length, and the half of a surrogate pair that JavaScript leaves when
+    /// it cuts a string short. jiter refuses these, so it starts anew after such a value and what must follow it.
     #[cold]
     fn step_over(&mut self, error: &JiterError, start: usize, follower: &str) -> Result<Range<usize>, Fault> {
         let may_be_valid = matches!(
             error.error_type,
             JiterErrorType::JsonError(
-                LoneLeadingSurrogateInHexEscape | UnexpectedEndOfHexEscape | NumberOutOfRange
+                LoneLeadingSurrogateInHexEscape
+                    | UnexpectedEndOfHexEscape
+                    | NumberOutOfRange
+                    | RecursionLimitExceeded
             )
         );
-        let mut tokens = serde_json::Deserializer::from_str(&self.text[start..]).into_iter::<IgnoredAny>();
+        let mut values = serde_json::Deserializer::from_str(&self.text[start..]).into_iter::<IgnoredAny>();
         let end =
-            (may_be_valid && matches!(tokens.next(), Some(Ok(_)))).then(|| start + tokens.byte_offset());
+            (may_be_valid && matches!(values.next(), Some(Ok(_)))).then(|| start + values.byte_offset());
         let rest = |end: usize| match follower {
             "" => Some(&self.text[end..]),
             _ => self.text[end..].trim_start_matches([' ', '\t', '\n', '\r']).strip_prefix(follower),
