@@ -150,12 +150,12 @@ impl Connection {
     }
 
     pub fn is_closed(&self) -> bool {
-        self.board.closed.get().is_some()
+        self.board.closed().is_some()
     }
 
     pub async fn closed(&self) -> Closed {
         self.board.closing.cancelled().await;
-        self.board.closed.get().cloned().expect("the cause is stored first")
+        self.board.closed().expect("the cause is stored first")
     }
 }
 

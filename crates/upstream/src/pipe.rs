@@ -120,10 +120,10 @@ impl Outbox {
                 queue.leaving = batch.remaining();
                 queue.is_closed
             };
-            match (!batch.has_remaining(), is_closed) {
-                (true, true) => return Ok(()),
-                (true, false) => self.0.filled.notified().await,
-                (false, _) => {
+            match (batch.has_remaining(), is_closed) {
+                (false, true) => return Ok(()),
+                (false, false) => self.0.filled.notified().await,
+                (true, _) => {
                     sink.write_all_buf(&mut batch).await.inspect_err(|_| self.close())?;
                     self.0.drained.notify_waiters();
                     batch.clear();

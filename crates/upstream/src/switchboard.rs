@@ -138,7 +138,7 @@ pub(crate) struct Switchboard {
     state: Mutex<State>,
     pub observer: Arc<dyn Observer>,
     /// Set under the lock of `state`, so that no request slips in after it.
-    pub closed: OnceLock<Closed>,
+    closed: OnceLock<Closed>,
     pub closing: CancellationToken,
 }
 
@@ -232,6 +232,10 @@ impl Switchboard {
         }
         self.closing.cancel();
         not_sent
+    }
+
+    pub fn closed(&self) -> Option<Closed> {
+        self.closed.get().cloned()
     }
 
     pub fn receive_frame(&self, frame: Frame, link: &Link) {

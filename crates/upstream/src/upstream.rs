@@ -95,7 +95,7 @@ impl Upstream {
         if let Some(child) = &self.child {
             child.settle().await;
         }
-        let closed = self.connection.as_ref().and_then(|connection| connection.board.closed.get().cloned());
+        let closed = self.connection.as_ref().and_then(|connection| connection.board.closed());
         closed.unwrap_or_else(|| match &self.child {
             Some(child) => Closed::Lost(child.with_stderr(cause)),
             None => Closed::Lost(cause),

@@ -12,7 +12,7 @@ use yard_wire::{Json, Message, Object, Revision};
 use super::Admin;
 use crate::routing::{Row, View, may_clash};
 use crate::servers::Presence;
-use crate::{Incoming, Session};
+use crate::{Endpoint, Incoming, Session};
 
 impl Admin {
     /// It waits for servers that are coming up. A named server that is down is an error.
@@ -42,11 +42,8 @@ impl Admin {
         let Some(name) = name else { return self.session() };
         let all = self.hub.servers.load();
         let near = all.keys().filter(|other| may_clash(name, other) && self.scope.has_server(other));
-        Admin {
-            scope: Scope { servers: Some(near.cloned().collect()), ..self.scope.clone() },
-            ..self.clone()
-        }
-        .session()
+        let scope = Scope { servers: Some(near.cloned().collect()), ..self.scope.clone() };
+        self.hub.unlisted_session(self.client.clone(), Endpoint::Merged, scope)
     }
 
     fn tools_in(&self, view: &View, name: Option<&str>) -> Vec<ToolView> {

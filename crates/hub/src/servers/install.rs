@@ -48,11 +48,9 @@ impl Server {
         let (server, asker) = (self.clone(), asker.clone());
         self.begin(async move {
             loop {
-                let failure = match AssertUnwindSafe(server.prepare(&deployment, &asker)).catch_unwind().await
-                {
-                    Ok(Ok(install)) => return server.finish(install, &asker),
-                    Ok(Err(failure)) => server.commons.journal.mask(&failure.to_string()),
-                    Err(_) => OWN_FAULT.into(),
+                let failure = match guarded(server.prepare(&deployment, &asker)).await {
+                    Ok(install) => return server.finish(install, &asker),
+                    Err(failure) => server.commons.journal.mask(&failure),
                 };
                 server.report(&failure);
                 let retry_at = match &mut server.state.lock().phase {
@@ -113,9 +111,7 @@ impl Server {
             let _turn = server.turn.lock().await;
             server.drained().await;
             let (installer, Deployment { shelf, package, .. }) = (server.installer(&asker), &deployment);
-            let again = AssertUnwindSafe(installer.install(shelf, package, &failed.version, resolve));
-            let again = again.catch_unwind().await.map_err(|_| OWN_FAULT.to_owned());
-            let again = again.and_then(|again| again.map_err(|error| error.to_string()));
+            let again = guarded(installer.install(shelf, package, &failed.version, resolve)).await;
             server.finish(again.inspect_err(|cause| server.report(cause)).unwrap_or(failed), &asker);
         });
         true
@@ -142,4 +138,12 @@ impl Server {
         self.wake(&self.seat(asker), asker, Wanted::Tools);
         self.start_unasked();
     }
+}
+
+/// A panic counts as a failure, so that the server does not stay `installing`.
+async fn guarded(
+    work: impl Future<Output = Result<Install, yard_packages::Error>>,
+) -> Result<Install, String> {
+    let outcome = AssertUnwindSafe(work).catch_unwind().await.map_err(|_| OWN_FAULT)?;
+    outcome.map_err(|error| error.to_string())
 }

@@ -38,7 +38,7 @@ pub struct Cli {
     locations: LocationFlags,
 }
 
-// Building every command's flags would be a tenth of a `connect` front's memory.
+// A `connect` front would otherwise keep the memory that building every command's flags took.
 #[derive(Subcommand)]
 #[command(defer = true)]
 enum Command {

@@ -23,8 +23,8 @@ impl LegacySse {
     pub async fn connect(remote: Remote, board: Arc<Switchboard>) -> Result<Arc<LegacySse>, Closed> {
         let http = Http::new(remote, board.clone()).await?;
         let opened = open_stream(&http).await;
-        let (mut events, endpoint) = opened
-            .map_err(|failure| board.closed.get().cloned().unwrap_or(Closed::Lost(failure.to_string())))?;
+        let (mut events, endpoint) =
+            opened.map_err(|failure| board.closed().unwrap_or(Closed::Lost(failure.to_string())))?;
         let transport = Arc::new(LegacySse { http, endpoint });
         let link = Link::LegacySse(transport.clone());
         tokio::spawn(board.closing.clone().run_until_cancelled_owned(async move {
