@@ -28,7 +28,7 @@ jobs:
       - uses: PyO3/maturin-action@v1
         with:
           target: ${{ matrix.target }}
-          rust-toolchain: "1.95"
+          rust-toolchain: "1.100"
           manylinux: "2_28"
           args: --release --out dist
       - name: Install the wheel, and use it

@@ -29,7 +29,7 @@ impl Agent {
 
     /// Installs it if need be, and gives the words that run it.
     pub fn install(self) -> Vec<PathBuf> {
-        let script = |package, bin| vec![tool("node24").join("node"), npm(&[package]).join(bin)];
+        let script = |package, bin| vec![tool("node26").join("node"), npm(&[package]).join(bin)];
         match self {
             Self::ClaudeCode => script(
                 "@anthropic-ai/claude-code@2.1.358",

@@ -50,7 +50,7 @@ pub fn run(command: &mut Command) -> String {
     Running::start(command).finish_within(Duration::from_secs(1200)).success().stdout
 }
 
-/// The folder that holds `uv`, or `node` for `"node24"`. `scripts/tool` installs it if need be.
+/// The folder that holds `uv`, or `node` for `"node26"`. `scripts/tool` installs it if need be.
 pub fn tool(name: &str) -> PathBuf {
     run(Command::new(repository().join("scripts/tool")).arg(name)).trim().into()
 }

@@ -17,13 +17,13 @@ fn browse(yard: &Yard, script: &str) {
     for name in ["harness.mjs", script] {
         yard.write(name, fs::read(repository().join("crates/mcpyard/tests/browser").join(name)).unwrap());
     }
-    let mut node = yard.program(tool("node24").join("node"));
+    let mut node = yard.program(tool("node26").join("node"));
     run(node.arg(script).arg(env!("CARGO_BIN_EXE_mcpyard")).arg(tool("chromium").join("chromium")));
 }
 
 #[test]
 fn a_real_package_is_added_called_updated_rolled_back_switched_off_and_removed() {
-    let yard = yard().with_registries().with_first_on_path(&tool("node24"));
+    let yard = yard().with_registries().with_first_on_path(&tool("node26"));
     browse(&yard, "package.mjs");
 }
 

@@ -10,7 +10,7 @@ use crate::yard;
 #[test]
 fn both_sdks_list_and_call_the_examples_servers_in_both_eras() {
     let example = repository().join("examples/mcpyard.yaml");
-    let yard = yard().with_first_on_path(&tool("node24"));
+    let yard = yard().with_first_on_path(&tool("node26"));
     // Only the hub may reach a registry. The SDKs pass `connect` little but HOME, so the file has the default name.
     yard.configure(fs::read_to_string(example).unwrap());
     let mut serve = yard.command(&["serve", "--port", "0"]);
@@ -33,7 +33,7 @@ fn both_sdks_list_and_call_the_examples_servers_in_both_eras() {
     let modules = npm(&["@modelcontextprotocol/client@2.6.0"]).join("node_modules");
     std::os::unix::fs::symlink(modules, yard.path("node_modules")).unwrap();
     let sdks = [
-        (tool("node24").join("node"), yard.write("client.mjs", include_str!("../sdk-clients/client.mjs"))),
+        (tool("node26").join("node"), yard.write("client.mjs", include_str!("../sdk-clients/client.mjs"))),
         (
             pypi(&["mcp==2.4.1"]).join("bin/python"),
             yard.write("client.py", include_str!("../sdk-clients/client.py")),

@@ -56,7 +56,7 @@ fn search_lists_a_twentieth_of_the_bytes_and_finds_nine_tools_in_ten() {
     let from_npm = FROM_NPM.map(|[name, _, program]| (name, modules.join(program)));
     let from_pypi =
         FROM_PYPI.map(|[name, package, program]| (name, pypi(&[package]).join("bin").join(program)));
-    let node = tool("node24");
+    let node = tool("node26");
     offline(|| {
         let yard = yard().with_first_on_path(&node);
         // Some refuse to start without a credential. No tool is called.

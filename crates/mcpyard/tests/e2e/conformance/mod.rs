@@ -22,7 +22,7 @@ struct Suite {
 impl Suite {
     fn install() -> Self {
         let modules = npm(&["@modelcontextprotocol/conformance@0.2.0-alpha.12"]).join("node_modules");
-        Self { node: tool("node24").join("node"), package: modules.join("@modelcontextprotocol/conformance") }
+        Self { node: tool("node26").join("node"), package: modules.join("@modelcontextprotocol/conformance") }
     }
 
     /// The scenarios that a revision requires of a `server` or a `client`.

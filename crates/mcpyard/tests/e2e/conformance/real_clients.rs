@@ -9,7 +9,7 @@ const BINARY: &str = env!("CARGO_BIN_EXE_mcpyard");
 
 /// One server of each era, and a malformed tool. Gives the token too.
 fn serving() -> (Hub, Yard, String) {
-    let yard = yard().with_first_on_path(&tool("node24"));
+    let yard = yard().with_first_on_path(&tool("node26"));
     let old = yard.mock("old", json!({"tools": ["echo", {"name": "bad", "inputSchema": {"type": "array"}}]}));
     let new = yard.mock("new", json!({"era": "modern", "tools": ["echo"]}));
     yard.servers(json!({"old": old.entry(), "new": new.entry()}));
@@ -60,7 +60,7 @@ fn gemini_gets_the_tools() {
 #[test]
 fn the_inspector_calls_a_tool_of_each_era() {
     let inspector = npm(&["@modelcontextprotocol/inspector@2.19.0"]).join("node_modules/.bin/mcp-inspector");
-    tool("node24");
+    tool("node26");
     yard_testkit::mock_server();
     offline(|| {
         let (hub, yard, token) = serving();

@@ -18,7 +18,7 @@ fn answer(question: &Value) -> Value {
 #[test]
 fn its_questions_and_its_tasks_reach_the_client() {
     let modules = npm(&["@modelcontextprotocol/server-everything@2026.8.31"]).join("node_modules");
-    let node = tool("node24").join("node");
+    let node = tool("node26").join("node");
     offline(|| {
         let (yard, script) = (yard(), modules.join(".bin/mcp-server-everything"));
         yard.servers(json!({"a": {"command": node, "args": [script], "roots": true}}));
