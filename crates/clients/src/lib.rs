@@ -4,6 +4,7 @@
 mod client;
 mod document;
 pub mod import;
+mod inherited;
 mod launcher;
 mod places;
 mod secrets;
@@ -13,6 +14,7 @@ mod translate;
 
 pub use client::Client;
 pub use document::{ClientFile, Members, Place};
+pub use inherited::{pass_proxies, run_in_workspace};
 pub use launcher::{Connection, Launcher};
 pub use places::Machine;
 pub use secrets::{extract_secrets, secret_prefix};

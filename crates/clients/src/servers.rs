@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use yard_config::edit::{Draft, remove_variables, set_variables};
-use yard_config::{Entry, ServerFile, Template, load_dotenv};
+use yard_config::{Entry, ServerFile, load_editable_dotenv};
 
 use crate::{Error, extract_secrets, secret_prefix};
 
 /// Gives the names of the variables that its credentials moved to.
 pub fn add_server(server_file: &Path, name: &str, mut entry: Entry) -> Result<Vec<String>, Error> {
-    let (mut draft, dotenv) = (Draft::open(server_file)?, load_dotenv(server_file)?);
+    let (mut draft, dotenv) = (Draft::open(server_file)?, load_editable_dotenv(server_file)?);
     let secrets = extract_secrets(name, &mut entry, &dotenv);
     draft.add(name, &entry)?;
     // Before the entry, so that a running hub never sees it without them.
@@ -24,7 +24,7 @@ pub fn add_server(server_file: &Path, name: &str, mut entry: Entry) -> Result<Ve
 
 /// Gives the variables that left `.env` with it: those named after it that no other entry uses.
 pub fn remove_server(server_file: &Path, name: &str) -> Result<Vec<String>, Error> {
-    let (mut draft, dotenv) = (Draft::open(server_file)?, load_dotenv(server_file)?);
+    let (mut draft, dotenv) = (Draft::open(server_file)?, load_editable_dotenv(server_file)?);
     let before = draft.parsed().clone();
     draft.remove(name)?;
     draft.save()?;
@@ -39,9 +39,5 @@ pub fn remove_server(server_file: &Path, name: &str) -> Result<Vec<String>, Erro
 }
 
 fn uses(file: &ServerFile, variable: &str) -> bool {
-    file.servers
-        .values()
-        .flat_map(Entry::templates)
-        .flat_map(Template::variables)
-        .any(|name| name == variable)
+    file.servers.values().flat_map(Entry::variables).any(|name| name == variable)
 }

@@ -4,6 +4,7 @@ use serde_json::Value;
 use yard_config::Entry;
 
 use crate::document::json;
+use crate::inherited::offer_roots;
 use crate::translate::{self, server_name, unwrapped};
 use crate::{Error, Members};
 
@@ -60,5 +61,7 @@ fn read(name: Option<&String>, members: &Members) -> Result<Pasted, Error> {
     let refuse =
         |error| Error(format!("{} cannot be added: {error}", name.as_deref().unwrap_or("the server")));
     let entry = translate::read(None, members).map_err(refuse)?;
-    Ok(Pasted { name, entry: unwrapped(&entry).map_or(entry, |(entry, _)| entry) })
+    let mut entry = unwrapped(&entry).map_or(entry, |(entry, _)| entry);
+    offer_roots(&mut entry);
+    Ok(Pasted { name, entry })
 }

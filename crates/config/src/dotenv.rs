@@ -33,6 +33,11 @@ pub fn load_dotenv(server_file: &Path) -> Result<BTreeMap<String, String>, Error
     Ok(assignments.into_iter().map(|assignment| (assignment.name, assignment.value)).collect())
 }
 
+/// The variables that an edit could change. A pipe has none, and is not read.
+pub fn load_editable_dotenv(server_file: &Path) -> Result<BTreeMap<String, String>, Error> {
+    if text::is_pipe(&dotenv_path(server_file)) { Ok(BTreeMap::new()) } else { load_dotenv(server_file) }
+}
+
 pub(crate) fn assignments(text: &str) -> Result<Vec<Assignment>, Error> {
     if !text.contains('\n') && text.trim_end().contains('\r') {
         return Err(Error::at(1, "its lines end in CR alone. Save the file with LF or CRLF line ends"));

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Filter, Package, Period, Template, read, text, yaml};
+use crate::{Error, Filter, Package, PassEnv, Period, Template, read, text, yaml};
 
 /// A setting that the file leaves out is `None`, so that the hub can choose by package.
 #[derive(Clone, Debug, PartialEq)]
@@ -15,8 +15,12 @@ pub struct Entry {
     pub args: Vec<Template>,
     pub cwd: Option<Template>,
     pub env: BTreeMap<String, Template>,
+    pub pass_env: PassEnv,
+    /// The folders whose sessions have the server. With none, every session has it.
+    pub projects: Vec<Template>,
     pub tools: Filter,
     pub share: Option<Share>,
+    pub stateless: Option<bool>,
     pub idle_timeout: Option<Period>,
     pub start_timeout: Option<Duration>,
     pub call_timeout: Option<Period>,
@@ -34,8 +38,11 @@ impl Entry {
             args: Vec::new(),
             cwd: None,
             env: BTreeMap::new(),
+            pass_env: PassEnv::default(),
+            projects: Vec::new(),
             tools: Filter::default(),
             share: None,
+            stateless: None,
             idle_timeout: None,
             start_timeout: None,
             call_timeout: None,
@@ -63,6 +70,11 @@ impl Entry {
             }
         };
         of_source.into_iter().chain(&self.args).chain(&self.cwd).chain(self.env.values())
+    }
+
+    /// Every variable that a launch looks up by name.
+    pub fn variables(&self) -> impl Iterator<Item = &str> {
+        self.templates().flat_map(Template::variables).chain(self.pass_env.names())
     }
 }
 

@@ -52,12 +52,13 @@ pub struct Http {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Limits {
-    pub processes: usize,
+    pub processes: Option<NonZeroUsize>,
+    pub processes_per_key: usize,
     pub parallel_starts: Option<NonZeroUsize>,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { processes: 256, parallel_starts: None }
+        Self { processes: None, processes_per_key: 256, parallel_starts: None }
     }
 }

@@ -2,6 +2,10 @@
 
 use crate::Invalid;
 
+/// An editor's open folder need not be the working directory of its servers, so its entry hands it over in this
+/// variable.
+pub const WORKSPACE_FOLDER: &str = "MCPYARD_WORKSPACE_FOLDER";
+
 pub fn check_server_name(name: &str) -> Result<(), Invalid> {
     if name.eq_ignore_ascii_case("yard") {
         return Err("the name `yard` is the hub's own. Choose another".into());
@@ -17,6 +21,11 @@ pub fn check_server_name(name: &str) -> Result<(), Invalid> {
 pub fn is_variable_name(name: &str) -> bool {
     name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+}
+
+pub fn is_proxy_variable(name: &str) -> bool {
+    let names = ["http_proxy", "https_proxy", "all_proxy", "no_proxy", "node_use_env_proxy"];
+    names.iter().any(|known| known.eq_ignore_ascii_case(name))
 }
 
 /// Whether a variable, header or option of this name usually holds a credential.

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::Read;
+use std::os::unix::fs::FileTypeExt;
 use std::path::Path;
 
 use crate::Error;
@@ -30,6 +31,11 @@ pub fn read_if_present(path: &Path) -> Result<Option<String>, Error> {
         Err(error) if error.is_missing_file() => Ok(None),
         text => text.map(Some),
     }
+}
+
+/// Password managers serve `.env` as a named pipe. Reading one waits for its writer, and may prompt the user.
+pub fn is_pipe(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| file.file_type().is_fifo())
 }
 
 pub fn without_bom(text: &str) -> &str {

@@ -1,12 +1,15 @@
 //! Who asks: a `connect` session, a key, or a person at the CLI or the web UI.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 
+use jiff::Timestamp;
+use yard_config::WORKSPACE_FOLDER;
 use yard_keys::Key;
 
+use crate::folder::Folder;
 use crate::lists::digest;
 
 pub type Variables = BTreeMap<String, String>;
@@ -39,6 +42,8 @@ pub struct Client {
     pub(crate) session: Owner,
     pub(crate) env: Variables,
     pub(crate) workspace: Option<PathBuf>,
+    folders: OnceLock<[Option<Folder>; 2]>,
+    pub(crate) since: Timestamp,
     /// Whether it has declared any. What servers do with them differs between the eras.
     pub(crate) has_capabilities: AtomicBool,
 }
@@ -54,6 +59,8 @@ impl Client {
             owner,
             env: Variables::new(),
             workspace: None,
+            folders: OnceLock::new(),
+            since: Timestamp::now(),
             has_capabilities: false.into(),
         }
     }
@@ -73,6 +80,7 @@ impl Client {
         let mut client = Client::new(Kind::Key, &format!("key {}", key.id), &key.name);
         client.owner.label = format!("key {}", key.name).into();
         client.session = client.owner.clone();
+        client.workspace.clone_from(&key.scope.workspace);
         if let Some(session) = session {
             let id = digest(&session);
             let label = format!("key {}, session {:04x}", key.name, id as u16).into();
@@ -93,5 +101,13 @@ impl Client {
 
     pub(crate) fn hub() -> Client {
         Client::new(Kind::Hub, "hub", "mcpyard")
+    }
+
+    /// Its workspace, and the folder that an editor has open.
+    pub(crate) fn folders(&self) -> &[Option<Folder>; 2] {
+        self.folders.get_or_init(|| {
+            let open = self.env.get(WORKSPACE_FOLDER).map(Path::new).filter(|path| path.is_absolute());
+            [self.workspace.as_deref(), open].map(|path| path.map(Folder::open))
+        })
     }
 }

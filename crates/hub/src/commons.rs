@@ -10,9 +10,11 @@ use tokio::sync::{Notify, watch};
 use tokio_util::task::TaskTracker;
 use yard_journal::Journal;
 
+use crate::launch::WrittenFiles;
 use crate::lists::Store;
+use crate::memo::Memo;
+use crate::served_keys::ServedKeys;
 use crate::servers::Admission;
-use crate::writers::Writers;
 use crate::{Client, Seal, Variables};
 
 /// What a panic is to whoever waited for that work. It costs one request or one process, never the hub.
@@ -30,7 +32,8 @@ pub(crate) struct Commons {
     pub store: Store,
     pub journal: Arc<Journal>,
     pub seal: Seal,
-    pub writers: Writers,
+    pub served_keys: ServedKeys,
+    pub written_files: Memo<WrittenFiles>,
     /// The hub exits only once these have ended.
     pub tasks: TaskTracker,
     /// Counts the changes to what any client can see or reach.
@@ -43,6 +46,16 @@ pub(crate) struct Commons {
 }
 
 impl Commons {
+    /// From the hub's environment, or else from `.env`.
+    pub fn variable(&self, name: &str) -> Option<String> {
+        self.env.get(name).cloned().or_else(|| self.dotenv.load().get(name).cloned())
+    }
+
+    /// A server's default working directory.
+    pub fn work_folder(&self, server: &str) -> PathBuf {
+        self.data_dir.join("work").join(server)
+    }
+
     pub fn announce(&self) {
         self.generation.fetch_add(1, SeqCst);
         self.announced.notify_waiters();

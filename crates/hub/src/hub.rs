@@ -21,12 +21,12 @@ use crate::client::OwnerId;
 use crate::commons::Commons;
 use crate::lists::Store;
 use crate::memo::Memo;
-use crate::reload::Applied;
+use crate::reload::Files;
 use crate::routing::Tables;
-use crate::servers::{Admission, Server};
+use crate::served_keys::ServedKeys;
+use crate::servers::{Admission, Server, find_children};
 use crate::session::{Origins, Wishes};
 use crate::updates::keep_schedules;
-use crate::writers::Writers;
 use crate::{Client, Seal, Session, Variables};
 
 /// How long calls get to finish when the hub stops.
@@ -44,9 +44,8 @@ pub struct Options {
 
 pub struct Hub {
     pub(crate) commons: Arc<Commons>,
-    pub(crate) needs_config: bool,
     pub(crate) file: ArcSwap<ServerFile>,
-    pub(crate) applied: Mutex<Applied>,
+    pub(crate) files: Files,
     pub(crate) servers: ArcSwap<IndexMap<String, Arc<Server>>>,
     pub(crate) sessions: Mutex<BTreeMap<u64, Weak<Session>>>,
     pub(crate) tables: Tables,
@@ -75,7 +74,8 @@ impl Hub {
             store: Store::open(&data_dir),
             journal: Journal::open(&data_dir),
             seal: Seal::open(&data_dir),
-            writers: Writers::open(&data_dir, &tasks),
+            served_keys: ServedKeys::open(&data_dir, &tasks),
+            written_files: Memo::open(data_dir.join("written-files.json"), &tasks),
             tasks,
             generation: Default::default(),
             announced: Default::default(),
@@ -86,10 +86,9 @@ impl Hub {
         let hub = Arc::new(Hub {
             origins: Memo::open(commons.data_dir.join("links.json"), &commons.tasks),
             wishes: Memo::open(commons.data_dir.join("sessions.json"), &commons.tasks),
+            files: Files::new(&commons.config, needs_config),
             commons: Arc::new(commons),
-            needs_config,
             file: ArcSwap::default(),
-            applied: Mutex::default(),
             servers: ArcSwap::default(),
             sessions: Mutex::default(),
             tables: Tables::default(),
@@ -98,7 +97,7 @@ impl Hub {
             keyring,
             url: OnceLock::new(),
         });
-        hub.reload()?;
+        hub.load_files()?;
         tokio::spawn(keep_schedules(hub.clone()));
         Ok(hub)
     }
@@ -117,6 +116,10 @@ impl Hub {
 
     pub fn config_path(&self) -> &Path {
         &self.commons.config
+    }
+
+    pub fn data_dir(&self) -> &Path {
+        &self.commons.data_dir
     }
 
     /// The server file as it was last applied.
@@ -147,8 +150,9 @@ impl Hub {
     }
 
     /// Each server and session such that a process holds that session's state.
-    pub fn held_state(&self) -> Vec<String> {
-        let servers = self.servers.load();
+    pub async fn held_state(&self) -> Vec<String> {
+        let servers = self.servers.load_full();
+        find_children(servers.values().flat_map(|server| server.processes()).collect()).await;
         let holders = servers.values().flat_map(|server| {
             let sessions = server.state_holders().into_iter().filter(|owner| owner.is_session);
             sessions.map(|owner| format!("{} for {}", server.name, owner.label))

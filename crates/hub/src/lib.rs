@@ -6,6 +6,7 @@
 mod admin;
 mod client;
 mod commons;
+mod folder;
 mod hub;
 mod launch;
 mod lists;
@@ -13,16 +14,16 @@ mod memo;
 mod reload;
 mod routing;
 mod seal;
+mod served_keys;
 mod servers;
 mod session;
 mod switches;
 mod updates;
-mod writers;
 
 pub use admin::{Admin, SignIn, Steps};
 pub use client::{Client, Variables};
 pub use commons::tuned;
 pub use hub::{Hub, Options};
-pub use routing::Endpoint;
+pub use routing::{Endpoint, KeyReach};
 pub use seal::{Seal, random_id};
 pub use session::{Exchange, Incoming, Resume, Session};

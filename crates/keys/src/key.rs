@@ -1,5 +1,7 @@
 //! A key and its scope.
 
+use std::path::PathBuf;
+
 use jiff::Timestamp;
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
@@ -22,17 +24,23 @@ pub struct Scope {
     pub tools: Filter,
     pub admin: bool,
     pub search: bool,
+    /// A key's `${workspace}`.
+    pub workspace: Option<PathBuf>,
 }
 
 impl Scope {
+    /// A server that no `allow` glob can match is outside the scope, with its prompts and resources.
     pub fn has_server(&self, server: &str) -> bool {
-        self.servers.as_ref().is_none_or(|servers| servers.iter().any(|listed| listed == server))
+        self.lists(server) && (self.tools.allow().is_empty() || self.tools.may_allow(&format!("{server}-")))
     }
 
-    /// `tool` is the server's own name for it.
-    pub fn permits(&self, server: &str, tool: &str) -> bool {
-        let has_no_globs = self.tools.allow().is_empty() && self.tools.deny().is_empty();
-        self.has_server(server) && (has_no_globs || self.tools.permits(&format!("{server}-{tool}")))
+    /// Whether its status may be seen. An administrator's globs choose among the `yard-*` tools, not among servers.
+    pub fn oversees(&self, server: &str) -> bool {
+        if self.admin { self.lists(server) } else { self.has_server(server) }
+    }
+
+    fn lists(&self, server: &str) -> bool {
+        self.servers.as_ref().is_none_or(|servers| servers.iter().any(|listed| listed == server))
     }
 }
 
@@ -46,6 +54,7 @@ pub struct KeyView {
     pub deny: Vec<String>,
     pub admin: bool,
     pub search: bool,
+    pub workspace: Option<PathBuf>,
     pub created_at: Timestamp,
     pub last_used_at: Option<Timestamp>,
 }

@@ -1,6 +1,7 @@
 //! `keys.json`, and the times of last use. Those are kept apart, so that using a key never rewrites it.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -18,7 +19,7 @@ impl Document for KeysFile {
     const FORMAT: u32 = 1;
 }
 
-// A misspelt or missing field must not widen a scope, so each one is required.
+// A misspelt or missing field must not widen a scope, so each one that narrows it is required.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct StoredKey {
@@ -32,6 +33,8 @@ pub struct StoredKey {
     deny: Vec<String>,
     admin: bool,
     search: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    workspace: Option<PathBuf>,
     created_at: Timestamp,
 }
 
@@ -46,6 +49,7 @@ impl StoredKey {
             deny: scope.tools.deny().into(),
             admin: scope.admin,
             search: scope.search,
+            workspace: scope.workspace,
             created_at: Timestamp::now(),
         }
     }
@@ -53,12 +57,18 @@ impl StoredKey {
     pub fn scope(&self) -> Result<Scope, Error> {
         let tools = Filter::new(&self.allow, &self.deny)
             .map_err(|cause| Error::BadScope { name: self.name.clone(), cause })?;
-        Ok(Scope { servers: self.servers.clone(), tools, admin: self.admin, search: self.search })
+        Ok(Scope {
+            servers: self.servers.clone(),
+            tools,
+            admin: self.admin,
+            search: self.search,
+            workspace: self.workspace.clone(),
+        })
     }
 
     pub fn view(self, last_used_at: Option<Timestamp>) -> KeyView {
-        let StoredKey { name, servers, allow, deny, admin, search, created_at, .. } = self;
-        KeyView { name, servers, allow, deny, admin, search, created_at, last_used_at }
+        let StoredKey { name, servers, allow, deny, admin, search, workspace, created_at, .. } = self;
+        KeyView { name, servers, allow, deny, admin, search, workspace, created_at, last_used_at }
     }
 }
 

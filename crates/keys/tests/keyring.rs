@@ -59,9 +59,9 @@ fn a_damaged_file_refuses_everybody_and_is_kept() {
 }
 
 #[test]
-fn globs_match_the_server_and_the_tool() {
-    let tools = Filter::new(&[], &["files-delete_*".into()]).unwrap();
-    let scope = Scope { servers: Some(vec!["files".into()]), tools, ..Scope::default() };
-    assert!(scope.permits("files", "read"));
-    assert!(!scope.permits("files", "delete_all") && !scope.permits("mail", "read"));
+fn a_server_that_no_allow_glob_can_match_is_outside_the_scope() {
+    let tools = Filter::new(&["files-read_*".into(), "notes-*".into()], &[]).unwrap();
+    let scope = Scope { servers: Some(vec!["files".into(), "mail".into()]), tools, ..Scope::default() };
+    assert_eq!(["files", "mail", "notes"].map(|server| scope.has_server(server)), [true, false, false]);
+    assert!(!scope.oversees("mail") && Scope { admin: true, ..scope }.oversees("mail"));
 }

@@ -2,15 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use yard_config::is_proxy_variable;
+
 use crate::Registry;
 
 pub(crate) type Environment = BTreeMap<String, String>;
 
-const BASE: &str = "PATH HOME USER LOGNAME LANG LANGUAGE TZ TZDIR TMPDIR TMP TEMP \
+const BASE: &str = "PATH HOME USER LOGNAME SHELL LANG LANGUAGE TZ TZDIR TMPDIR TMP TEMP \
     SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE";
 const LOCALE: &str = "ALL ADDRESS COLLATE CTYPE IDENTIFICATION MEASUREMENT MESSAGES MONETARY NAME NUMERIC \
     PAPER TELEPHONE TIME";
-const PROXY: &str = "http_proxy https_proxy all_proxy no_proxy";
 /// Named one by one, because `npx` and `npm run` export their own project's settings under this prefix.
 const NPM_SETTINGS: &str = "registry proxy https_proxy noproxy ca cafile cert key strict_ssl userconfig \
     globalconfig cache offline _auth _authtoken";
@@ -23,7 +24,7 @@ const PIP_SETTINGS: &str = "INDEX_URL EXTRA_INDEX_URL FIND_LINKS NO_INDEX TRUSTE
     CONFIG_FILE DEFAULT_TIMEOUT TIMEOUT RETRIES";
 const PYTHON_FILES: &str = "XDG_CONFIG_HOME XDG_CACHE_HOME NETRC SSL_CLIENT_CERT";
 
-/// PATH, HOME and its user, locale, time zone, temporary folder and CA certificates.
+/// PATH, HOME, its user and shell, locale, time zone, temporary folder and CA certificates.
 pub fn is_base_variable(name: &str) -> bool {
     lists(BASE, name) || name.strip_prefix("LC_").is_some_and(|category| lists(LOCALE, category))
 }
@@ -48,7 +49,7 @@ fn is_setting_for(registry: Registry, name: &str) -> bool {
             || key.starts_with("fetch_")
     };
     let is_uv = |key: &str| lists(UV_SETTINGS, key) || key.starts_with("INDEX_") || key.starts_with("HTTP_");
-    lists(PROXY, &lower)
+    is_proxy_variable(name)
         || match registry {
             Registry::Npm => lists(NPM_TOKENS, name) || lower.strip_prefix("npm_config_").is_some_and(is_npm),
             Registry::Pypi => {

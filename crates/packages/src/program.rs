@@ -1,5 +1,8 @@
 //! Which of a package's programs is the server.
 
+use std::io::{BufRead, BufReader, Read};
+use std::path::Path;
+
 use crate::source::short_name;
 use crate::{Error, Package};
 
@@ -43,6 +46,13 @@ pub(crate) fn missing(package: &Package, program: &str, own: &[String]) -> Error
             .into()
     };
     Error::NoProgram(format!("{} did not install a program {program:?}. {advice}", package.name))
+}
+
+/// The flags after `node`, if `script` starts with a line such as `#!/usr/bin/env -S node --no-warnings`.
+pub(crate) fn node_flags(script: &Path) -> Option<Vec<String>> {
+    let line = BufReader::new(std::fs::File::open(script).ok()?.take(256)).lines().next()?.ok()?;
+    let mut words = line.strip_prefix("#!")?.split_whitespace().filter(|word| *word != "-S");
+    (words.next()?.ends_with("/env") && words.next()? == "node").then(|| words.map(String::from).collect())
 }
 
 fn listed(programs: &[String]) -> String {

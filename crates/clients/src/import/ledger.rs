@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use yard_config::edit::{Draft, set_variables};
-use yard_config::{Package, Source, load_dotenv};
+use yard_config::{Entry, Package, Source, Template, WORKSPACE_FOLDER, load_editable_dotenv};
 
 use super::{Server, Stored, User};
 use crate::document::{Hunk, launch_of};
@@ -38,6 +38,9 @@ struct Added {
     text: Option<String>,
     secrets: BTreeMap<String, String>,
     stored: Option<Stored>,
+    /// From then on, its `projects` are the user's to remove.
+    #[serde(default)]
+    has_set_projects: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -54,6 +57,22 @@ impl Rewrite {
     /// What the original entry had `npx` or `uvx` run.
     pub fn package(&self) -> Option<Package> {
         self.run.as_ref().and_then(|run| Package::from_spec(run.registry, &run.spec).ok())
+    }
+
+    /// An editor may start `connect` outside the project, which would then not have its own server.
+    fn hand_over_open_folder(&mut self) -> Result<(), Error> {
+        let Some(folder) = self.place.client.dialect().forward(WORKSPACE_FOLDER) else { return Ok(()) };
+        let mut file = ClientFile::open(self.place.client, &self.place.file)?;
+        let Some(mut launch) =
+            file.entry(&self.place).map(launch_of).filter(|it| it.get("args") == self.written.get("args"))
+        else {
+            return Ok(());
+        };
+        for entry in [&mut launch, &mut self.written] {
+            entry.entry("env").or_insert(Value::Null)[WORKSPACE_FOLDER] = folder.as_str().into();
+        }
+        file.set_launch(&self.place, &launch)?;
+        file.save()
     }
 }
 
@@ -88,12 +107,37 @@ impl Ledger {
         for Server { name, entry, secrets: own, stored, .. } in servers.iter().filter(|it| it.is_new) {
             draft.add(name, entry)?;
             secrets.extend(own.clone());
-            let added = Added { text: draft.entry_text(name), secrets: own.clone(), stored: stored.clone() };
+            let added = Added {
+                text: draft.entry_text(name),
+                secrets: own.clone(),
+                stored: stored.clone(),
+                has_set_projects: true,
+            };
             self.book.servers.insert(name.clone(), added);
         }
         self.save()?;
         set_variables(&self.server_file, &secrets)?;
         Ok(draft.save()?)
+    }
+
+    /// Gives a server of an earlier import these `projects`.
+    pub fn set_projects(&mut self, name: &str, projects: &[Template]) -> Result<(), Error> {
+        let mut draft = self.draft()?;
+        let (Some(entry), text) = (draft.parsed().servers.get(name), draft.entry_text(name)) else {
+            return Ok(());
+        };
+        draft.replace(name, &Entry { projects: projects.to_vec(), ..entry.clone() })?;
+        for rewrite in self.book.rewrites.iter_mut().filter(|it| it.server == name && !projects.is_empty()) {
+            rewrite.hand_over_open_folder()?;
+        }
+        draft.save()?;
+        if let Some(added) = self.book.servers.get_mut(name) {
+            added.has_set_projects = true;
+            if added.text == text {
+                added.text = draft.entry_text(name);
+            }
+        }
+        self.save()
     }
 
     /// Lets a package that this import added run its install scripts, as it could under its runner.
@@ -169,11 +213,19 @@ impl Ledger {
     }
 
     pub(super) fn dotenv(&self) -> Result<BTreeMap<String, String>, Error> {
-        Ok(load_dotenv(&self.server_file)?)
+        Ok(load_editable_dotenv(&self.server_file)?)
     }
 
     pub fn places_of(&self, server: &str) -> impl Iterator<Item = &Place> {
         self.book.rewrites.iter().filter(move |it| it.server == server).map(|it| &it.place)
+    }
+
+    pub(super) fn has_added(&self, server: &str) -> bool {
+        self.book.servers.contains_key(server)
+    }
+
+    pub(super) fn has_set_projects(&self, server: &str) -> bool {
+        self.book.servers.get(server).is_some_and(|added| added.has_set_projects)
     }
 
     pub(super) fn is_in_use(&self, server: &str) -> bool {

@@ -1,9 +1,9 @@
 //! Adopting clients' servers, and giving them back. Nothing here talks to a hub: the caller has each server
 //! listed between [`Ledger::add_servers`] and [`Ledger::rewrite`].
 
-mod inherited;
 mod ledger;
 mod plan;
+mod projects;
 mod sameness;
 mod stored;
 
@@ -13,10 +13,9 @@ pub use stored::{Runners, Stored};
 
 use std::collections::BTreeSet;
 
-use yard_config::{Entry, Template};
+use yard_config::Entry;
 
 /// The variables of `entry` that a client has to hand to `connect`.
 pub fn session_variables(entry: &Entry) -> BTreeSet<String> {
-    let names = entry.templates().flat_map(Template::variables);
-    names.filter(|name| !["workspace", "HOME", "PATH"].contains(name)).map(String::from).collect()
+    entry.variables().filter(|name| !["workspace", "HOME", "PATH"].contains(name)).map(String::from).collect()
 }

@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use yard_config::{Entry, ServerFile};
+use yard_config::{Entry, ServerFile, Template, WORKSPACE_FOLDER};
 
-use super::inherited::{keep_surroundings, optional, pass_container_variables, suspected};
+use super::projects::{self, project_of, projects_of};
 use super::sameness::{covers, is_same, join};
 use super::{Ledger, Runners, Stored, session_variables};
 use crate::document::launch_of;
+use crate::inherited::{is_local, keep_surroundings, pass_container_variables, pass_proxies, suspected};
 use crate::translate::{self, Run, server_name, unwrapped};
 use crate::{ClientFile, Connection, Error, Launcher, Machine, Members, Place, extract_secrets, free_name};
 
@@ -19,6 +20,8 @@ pub struct Plan {
     pub left: Vec<(Place, Error)>,
     /// How many entries run through the hub already.
     pub connected: usize,
+    /// New `projects` for servers of earlier imports.
+    pub projects: BTreeMap<String, Vec<Template>>,
 }
 
 pub struct Server {
@@ -65,7 +68,9 @@ impl Plan {
             }
         }
         let mut plan = planner.plan;
+        plan.projects = projects::changes(&planner.known, &plan.servers, ledger, machine);
         for server in plan.servers.iter_mut().filter(|server| server.is_new) {
+            pass_proxies(&mut server.entry, machine.variables.keys());
             server.secrets = extract_secrets(&server.name, &mut server.entry, &dotenv);
             dotenv.extend(server.secrets.clone());
         }
@@ -89,9 +94,8 @@ impl Plan {
 impl Server {
     /// Hands `variable` from each client's session to the server, where it is set.
     pub fn pass(&mut self, variable: &str) {
-        let is_local = !matches!(self.entry.source, yard_config::Source::Remote(_));
-        if let Some(value) = optional(variable).filter(|_| self.is_new && is_local) {
-            self.entry.env.entry(variable.into()).or_insert(value);
+        if self.is_new && is_local(&self.entry) {
+            self.entry.pass_env.add(variable);
             self.users.iter_mut().for_each(|user| user.variables.extend([variable.to_owned()]));
         }
     }
@@ -119,8 +123,8 @@ impl Planner<'_> {
         if let Some(reason) = file.read_only() {
             return Err(Error(reason));
         }
-        let shared_by = machine.project_of(file.path()).map(|(_, root)| root);
-        let workspace = place.project().or(shared_by.as_deref()).unwrap_or(&machine.cwd).to_owned();
+        let is_shared = machine.project_of(file.path()).is_some();
+        let workspace = project_of(place, machine).unwrap_or_else(|| machine.cwd.clone());
         if !workspace.is_dir() {
             return Err(Error::new("the project's folder is gone"));
         }
@@ -133,9 +137,12 @@ impl Planner<'_> {
             pass_container_variables(&mut entry);
         }
         let stored = run.as_ref().and_then(|run| self.runners.stored(run));
-        let (launch, variables) = (launch_of(members), session_variables(&entry));
-        let user =
-            User { place: place.clone(), workspace, is_shared: shared_by.is_some(), launch, variables, run };
+        let (launch, mut variables) = (launch_of(members), session_variables(&entry));
+        entry.projects = projects_of(place, machine);
+        if is_shared && place.client.dialect().forward(WORKSPACE_FOLDER).is_some() {
+            variables.insert(WORKSPACE_FOLDER.into());
+        }
+        let user = User { place: place.clone(), workspace, is_shared, launch, variables, run };
         self.adopt(entry, stored, user);
         Ok(())
     }
@@ -183,6 +190,9 @@ impl Planner<'_> {
             Some(theirs) => stored.as_ref() == Some(theirs),
             None => !is_known || self.ledger.can_take(name, stored),
         };
+        // The import may widen the projects of a server that it added itself.
+        let projects = if self.ledger.has_added(name) { &server.projects } else { &entry.projects };
+        let entry = &Entry { projects: projects.clone(), ..entry.clone() };
         !has_twin
             && has_same_data
             && is_same(server, entry, self.dotenv)

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 use yard_config::{Entry, Period, Source, Template};
 
-use super::inherited::{is_passed_on, optional};
+use super::projects::widen;
+use crate::inherited::{is_passed_on, optional};
 
 /// Whether they launch the same thing, with the hub's own variables filled in from `dotenv`.
 pub(super) fn is_same(one: &Entry, other: &Entry, dotenv: &BTreeMap<String, String>) -> bool {
@@ -28,6 +29,7 @@ pub(super) fn join(entry: &mut Entry, other: &Entry) {
     let disputed = passed.map(|(name, _)| name).filter(|name| entry.env.get(*name) != other.env.get(*name));
     let relaxed: Vec<_> = disputed.filter_map(|name| Some((name.clone(), optional(name)?))).collect();
     entry.env.extend(relaxed);
+    widen(&mut entry.projects, &other.projects);
     entry.start_timeout = entry.start_timeout.max(other.start_timeout);
     if entry.call_timeout != Some(Period::Never) {
         let length = |entry: &Entry| entry.call_timeout.and_then(Period::duration);

@@ -1,11 +1,8 @@
 //! Each client's way of writing a variable.
 
-use yard_config::{Template, is_variable_name};
+use yard_config::{Template, WORKSPACE_FOLDER, is_variable_name};
 
 use crate::Error;
-
-/// An editor's open folder need not be the working directory of its servers, so its entry hands it over.
-const WORKSPACE_FOLDER: &str = "MCPYARD_WORKSPACE_FOLDER";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Dialect {

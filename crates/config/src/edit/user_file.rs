@@ -21,6 +21,11 @@ pub struct UserFile {
 impl UserFile {
     /// A missing file is empty, and is created with mode 0600 when saved.
     pub fn open(path: &Path) -> Result<Self, Error> {
+        if text::is_pipe(path) {
+            let message = "is a named pipe, which cannot be edited. Make the change in the program that serves it. \
+                           For a secret, add it there and write ${NAME} in its place";
+            return Err(Error::new(message).in_file(path));
+        }
         Ok(Self { path: path.into(), content: text::read_if_present(path)? })
     }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::field::Field;
 use super::{nonzero_period, source};
 use crate::period::parse_duration;
-use crate::{Entry, Error, Filter, Invalid, Share, Template};
+use crate::{Entry, Error, Filter, Invalid, PassEnv, Share, Template};
 
 pub const ENTRY_KEYS: &[&str] = &[
     "package",
@@ -15,11 +15,14 @@ pub const ENTRY_KEYS: &[&str] = &[
     "args",
     "cwd",
     "env",
+    "passEnv",
     "transport",
     "headers",
     "oauth",
+    "projects",
     "tools",
     "share",
+    "stateless",
     "idleTimeout",
     "startTimeout",
     "callTimeout",
@@ -38,8 +41,11 @@ pub fn read(field: &Field) -> Result<Entry, Error> {
         args: entry.read("args", |args| args.list(local_text))?.unwrap_or_default(),
         cwd: entry.read("cwd", local_text)?,
         env: entry.read("env", env)?.unwrap_or_default(),
+        pass_env: entry.read("passEnv", pass_env)?.unwrap_or_default(),
+        projects: entry.read("projects", projects)?.unwrap_or_default(),
         tools: entry.read("tools", tools)?.unwrap_or_default(),
         share: entry.read("share", |it| it.choice(&shares))?,
+        stateless: entry.read("stateless", Field::flag)?,
         idle_timeout: entry.read("idleTimeout", |it| it.parse(str::parse))?,
         start_timeout: entry.read("startTimeout", |it| it.parse(nonzero_duration))?,
         call_timeout: entry.read("callTimeout", |it| it.parse(nonzero_period))?,
@@ -64,6 +70,23 @@ fn env(field: &Field) -> Result<BTreeMap<String, Template>, Error> {
         Ok((name.into(), local_text(&field)?))
     };
     field.pairs()?.into_iter().map(variable).collect()
+}
+
+fn pass_env(field: &Field) -> Result<PassEnv, Error> {
+    PassEnv::new(&field.list(|item| item.text().map(String::from))?).map_err(|invalid| field.refuse(invalid))
+}
+
+fn projects(field: &Field) -> Result<Vec<Template>, Error> {
+    let folders = field.list(|item| match item.text()?.trim() {
+        "" => Err(item.refuse("a folder is missing. Write its path, such as ~/code/shop")),
+        _ => local_text(item),
+    })?;
+    match folders.is_empty() {
+        true => Err(field.refuse(
+            "an empty list could mean every project or none. Remove it for all, or write `enabled: false` for none",
+        )),
+        false => Ok(folders),
+    }
 }
 
 fn tools(field: &Field) -> Result<Filter, Error> {

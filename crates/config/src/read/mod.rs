@@ -67,11 +67,12 @@ fn http(field: &Field) -> Result<Http, Error> {
 }
 
 fn limits(field: &Field) -> Result<Limits, Error> {
-    let limits = field.section(&["processes", "parallelStarts"])?;
+    let limits = field.section(&["processes", "processesPerKey", "parallelStarts"])?;
     Ok(Limits {
-        processes: limits
-            .read("processes", Field::number)?
-            .map_or(Limits::default().processes, NonZeroUsize::get),
+        processes: limits.read("processes", Field::number)?,
+        processes_per_key: limits
+            .read("processesPerKey", Field::number)?
+            .map_or(Limits::default().processes_per_key, NonZeroUsize::get),
         parallel_starts: limits.read("parallelStarts", Field::number)?,
     })
 }

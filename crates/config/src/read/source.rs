@@ -9,8 +9,8 @@ use super::web_address;
 use crate::package::check_bin;
 use crate::{Error, Invalid, OAuth, Package, Registry, Remote, Source, Template, Transport};
 
-const LOCAL_KEYS: [&str; 3] = ["args", "cwd", "env"];
-const REMOTE_KEYS: [&str; 3] = ["transport", "headers", "oauth"];
+const LOCAL_KEYS: &[&str] = &["args", "cwd", "env", "passEnv"];
+const REMOTE_KEYS: &[&str] = &["transport", "headers", "oauth"];
 
 pub fn read(server: &Field, entry: &Section) -> Result<Source, Error> {
     let source = match (entry.get("package"), entry.get("command"), entry.get("url")) {
@@ -26,8 +26,7 @@ pub fn read(server: &Field, entry: &Section) -> Result<Source, Error> {
         Source::Remote(_) => (LOCAL_KEYS, "a `url` server has no process. Remove it, or use `headers`"),
         _ => (REMOTE_KEYS, "applies only to a `url` server. Remove it"),
     };
-    match foreign_keys.into_iter().filter_map(|key| entry.get(key)).find(|field| !field.node.holds_nothing())
-    {
+    match foreign_keys.iter().filter_map(|key| entry.get(key)).find(|field| !field.node.holds_nothing()) {
         Some(field) => Err(field.refuse(problem)),
         None => Ok(source),
     }

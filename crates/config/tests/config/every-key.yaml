@@ -2,6 +2,7 @@
 servers:
   time:
     package: { pypi: "mcp-server-time[cli]" } # the hub owns the version
+    stateless: true
   memory:
     package:
       npm: "@modelcontextprotocol/server-memory"
@@ -21,6 +22,8 @@ servers:
     cwd: ~/café
     # The token is in .env.
     env: { TOKEN: "${FILES_TOKEN}", MODE: "${FILES_MODE:-read}", DEBUG: true }
+    passEnv: [SSH_AUTH_SOCK, "AWS_*"]
+    projects: [~/code/shop]
     tools: { allow: ["*_file"], deny: ["delete_*"] }
     idleTimeout: never # it holds a lock
     startTimeout: 1m 30s
@@ -42,4 +45,4 @@ servers:
 # Settings of the hub.
 updates: { checkEvery: 12h, nightly: "02:00", minAge: 1w }
 http: { publicUrl: "https://mcp.example.com" }
-limits: { processes: 10, parallelStarts: 2 }
+limits: { processes: 10, processesPerKey: 5, parallelStarts: 2 }

@@ -22,7 +22,7 @@ fn every_setting_is_read() {
     assert_eq!(file.updates.nightly, Some(jiff::civil::time(2, 0, 0, 0)));
     assert_eq!(file.updates.min_age, Duration::from_hours(7 * 24));
     assert_eq!(file.http.public_url.unwrap().as_str(), "https://mcp.example.com/");
-    assert_eq!((file.limits.processes, file.limits.parallel_starts.unwrap().get()), (10, 2));
+    assert_eq!((file.limits.processes.unwrap().get(), file.limits.parallel_starts.unwrap().get()), (10, 2));
     for entry in file.servers.values() {
         assert_eq!(&Entry::parse(&entry.to_yaml()).unwrap(), entry);
     }
@@ -81,8 +81,9 @@ fn ten_thousand_servers_are_read() {
 #[test]
 fn deny_wins_and_a_star_crosses_slashes() {
     let filter = Filter::new(&["git*".into()], &["*delete*".into()]).unwrap();
-    assert!(filter.permits("git/log") && !filter.permits("git/a/delete") && !filter.permits("other"));
-    assert!(Filter::default().permits("anything"));
+    assert!(filter.allows("git/log") && !filter.denies("git/log"));
+    assert!(filter.denies("git/a/delete") && !filter.allows("other"));
+    assert!(Filter::default().allows("anything") && !Filter::default().denies("anything"));
 }
 
 #[test]

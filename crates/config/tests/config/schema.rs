@@ -48,7 +48,7 @@ fn the_schema_has_the_parsers_defaults() {
     let defaults = [
         (vec!["updates", "checkEvery"], &hub["updates"]),
         (vec!["updates", "minAge"], &hub["updates"]),
-        (vec!["limits", "processes"], &hub["limits"]),
+        (vec!["limits", "processesPerKey"], &hub["limits"]),
         (vec!["servers", "a", "lazy"], server),
         (vec!["servers", "a", "roots"], server),
         (vec!["servers", "a", "enabled"], server),

@@ -57,7 +57,9 @@ impl Admin {
             )));
         }
         let seat = server.seat(&self.client);
-        let Seat::Pool(pool) = &seat else { return Err(Error(server.refusal(&seat).unwrap_or_default())) };
+        let Seat::Pool(pool) = &seat else {
+            return Err(Error(server.refusal(&seat, &self.client).unwrap_or_default()));
+        };
         match &pool.launch.target {
             Target::Remote(Remote { account: Some(account), .. }) => Ok(account.clone()),
             _ => Err(Error(format!(

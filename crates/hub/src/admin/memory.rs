@@ -1,12 +1,12 @@
 //! The memory of the hub and its processes. Reading it takes the system up to milliseconds for each.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use tokio::sync::watch;
 use tokio::time::Instant;
 use yard_api::Status;
-use yard_upstream::process::platform;
+use yard_upstream::process::ProcessTable;
 
 use crate::Hub;
 
@@ -59,9 +59,14 @@ pub(super) async fn measure(status: &mut Status) {
     fill(status, &reading);
 }
 
-async fn read(mut pids: Vec<u32>) -> Reading {
-    pids.push(std::process::id());
-    tokio::task::spawn_blocking(move || platform::memory_of(&pids)).await.unwrap_or_default()
+async fn read(pids: HashSet<u32>) -> Reading {
+    let read = move || {
+        let table = ProcessTable::read();
+        let mut reading = table.memory_of(&pids);
+        reading.extend(table.own_memory().map(|bytes| (std::process::id(), bytes)));
+        reading
+    };
+    tokio::task::spawn_blocking(read).await.unwrap_or_default()
 }
 
 fn fill(status: &mut Status, reading: &Reading) {

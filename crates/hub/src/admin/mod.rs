@@ -49,7 +49,7 @@ impl Admin {
     }
 
     pub(crate) fn server(&self, name: &str) -> Result<Arc<Server>, Error> {
-        let found = self.hub.servers.load().get(name).filter(|_| self.scope.has_server(name)).cloned();
+        let found = self.hub.servers.load().get(name).filter(|_| self.scope.oversees(name)).cloned();
         found.ok_or_else(|| {
             Error(format!("there is no server named {name:.100}. `mcpyard status` lists the servers"))
         })
@@ -64,7 +64,7 @@ impl Admin {
                 .servers
                 .load()
                 .values()
-                .filter(|it| self.scope.has_server(&it.name))
+                .filter(|it| self.scope.oversees(&it.name))
                 .cloned()
                 .collect()),
         }

@@ -9,8 +9,8 @@ use crate::servers::{BRIEF_GRACE, Presence, Seat, Server, Wanted};
 use crate::switches::Switches;
 
 impl Admin {
-    pub fn reload(&self) -> Result<Reloaded, Error> {
-        let outcome = self.hub.reload().and_then(|reloaded| {
+    pub async fn reload(&self) -> Result<Reloaded, Error> {
+        let outcome = self.hub.reload().await.and_then(|reloaded| {
             self.hub.keyring().reload().map_err(Error::new)?;
             Ok(reloaded)
         });
@@ -21,9 +21,17 @@ impl Admin {
                 None => error,
             })?;
         for names in [&mut reloaded.added, &mut reloaded.changed, &mut reloaded.removed] {
-            names.retain(|name| self.scope.has_server(name));
+            names.retain(|name| self.scope.oversees(name));
         }
         Ok(reloaded)
+    }
+
+    /// Applies the files after an edit of one entry, and sets about listing that server.
+    pub fn apply_edit(&self, name: &str) {
+        _ = self.hub.apply_files(true);
+        if let Ok(server) = self.server(name) {
+            server.wake(&server.seat(&self.client), &self.client, Wanted::Anything);
+        }
     }
 
     pub async fn enable(&self, name: &str) -> Result<ServerView, Error> {
@@ -81,7 +89,8 @@ impl Admin {
         loop {
             let (generation, seat) = (commons.generation(), server.seat(&self.client));
             let presence = server.seen_from(&seat, &self.client).presence;
-            if let Some(refusal) = server.refusal(&seat).filter(|_| presence == Presence::Down) {
+            if let Some(refusal) = server.refusal(&seat, &self.client).filter(|_| presence == Presence::Down)
+            {
                 return Err(Error(refusal));
             }
             let is_running = || matches!(&seat, Seat::Pool(pool) if pool.health().was_ready);

@@ -6,17 +6,19 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tokio::time::Instant;
 use yard_api::{Error, HubView, PackageView, ProcessView, ServerView, SessionView, State, Status};
-use yard_config::{Entry, Period, Source};
+use yard_config::{Entry, Period, Source, Template};
 use yard_packages::{Records, Versions};
 
 use super::{Admin, memory};
 use crate::launch::Settings;
 use crate::lists::Catalog;
-use crate::servers::{Fate, Hold, Outage, Phase, Presence, Process, Seat, Server, Slot, Tenure, Wanted};
+use crate::routing::{entry_permits, scope_permits};
+use crate::servers::{Fate, Hold, Outage, Phase, Process, Seat, Server, Slot, Tenure, find_children};
 
 impl Admin {
-    /// A server of which nothing is known yet is set going, so that the next look can say more.
+    /// It starts nothing.
     pub async fn status(&self, name: Option<&str>) -> Result<Status, Error> {
+        find_children(self.servers(name)?.iter().flat_map(|server| server.processes()).collect()).await;
         let mut status = self.survey(name)?;
         memory::measure(&mut status).await;
         Ok(status)
@@ -39,7 +41,7 @@ impl Admin {
             started_at: self.hub.started_at,
             is_on_demand: self.hub.is_on_demand(),
             config: self.hub.config_path().into(),
-            config_error: self.hub.applied.lock().error.clone(),
+            config_error: self.hub.files.error(),
             url: self.hub.url().map(String::from),
             memory_bytes: None,
         };
@@ -59,17 +61,12 @@ impl Admin {
     fn describe(&self, server: &Arc<Server>, records: &Result<Records, yard_packages::Error>) -> ServerView {
         let (entry, seat) = (server.entry(), server.seat(&self.client));
         let settings = Settings::of(&entry);
-        let mut standing = Standing::of(server, &seat);
-        if standing.catalog.is_none() && server.seen_from(&seat, &self.client).presence == Presence::Coming {
-            server.wake(&seat, &self.client, Wanted::Anything);
-            standing = Standing::of(server, &seat);
-        }
-        let Standing { state, catalog, outage } = standing;
+        let Standing { state, catalog, outage } = Standing::of(server, &seat);
         let tools = || catalog.iter().flat_map(|catalog| &catalog.tools().items);
         let exposed = tools().filter(|tool| {
             tool.fault.is_none()
-                && entry.tools.permits(&tool.name)
-                && self.scope.permits(&server.name, &tool.name)
+                && entry_permits(&entry.tools, &server.name, &tool.name)
+                && scope_permits(&self.scope, &server.name, &tool.name)
         });
         let withheld = tools().filter_map(|tool| {
             Some(format!("the tool `{:.100}` is withheld: {}", tool.name, tool.fault.as_ref()?))
@@ -84,6 +81,16 @@ impl Admin {
                 "its dependencies were resolved as of its release ({}), as today's did not work",
                 date.strftime("%F")
             ));
+        }
+        if state == State::Idle && catalog.is_none() {
+            notes.push(format!(
+                "not listed yet. Its first session lists it, and so does `mcpyard tools {}`",
+                server.name
+            ));
+        }
+        if !entry.projects.is_empty() {
+            let projects: Vec<_> = entry.projects.iter().map(Template::as_written).collect();
+            notes.push(format!("only for clients in {}", projects.join(", ")));
         }
         if state == State::Stopped {
             notes.push(
@@ -122,20 +129,23 @@ struct Standing {
 impl Standing {
     fn of(server: &Server, seat: &Seat) -> Standing {
         let down = |state, outage| Standing { state, catalog: None, outage };
+        let unlisted = || Standing { state: State::Idle, catalog: server.last_catalog(), outage: None };
         let edition = match &server.state.lock().phase {
             Phase::Off => return down(State::Stopped, None),
             Phase::Installing { health, .. } if health.outage.is_some() => {
                 return down(State::Failed, health.outage.clone());
             }
-            Phase::NotInstalled | Phase::Installing { .. } => return down(State::Installing, None),
-            Phase::Open(edition) => edition.clone(),
+            Phase::Installing { .. } => return down(State::Installing, None),
+            Phase::NotInstalled => None,
+            Phase::Open(edition) => Some(edition.clone()),
         };
+        let Some(edition) = edition else { return unlisted() };
         let (pools, processes) = (edition.pools(), server.processes());
         let mut serving = processes.iter().filter(|process| {
             Arc::ptr_eq(&process.pool.edition, &edition)
                 && process.with_slot(|slot| !slot.is_retired) == Some(true)
         });
-        if let Some(process) = serving.find(|process| process.catalog().is_some()) {
+        if let Some(process) = serving.clone().find(|process| process.catalog().is_some()) {
             return Standing {
                 state: State::Ready,
                 catalog: process.pool.catalog().or(process.catalog()),
@@ -150,7 +160,8 @@ impl Standing {
                 None => down(State::Failed, Some(Outage::lasting(cause.to_string()))),
                 catalog => Standing { state: State::Idle, catalog, outage: None },
             },
-            (None, _) => down(State::Starting, None),
+            (None, _) if serving.next().is_some() || edition.is_closed() => down(State::Starting, None),
+            (None, _) => unlisted(),
             (catalog, _) => Standing { state: State::Idle, catalog, outage: None },
         }
     }
@@ -196,9 +207,11 @@ pub(super) fn package(
 
 fn process(process: &Arc<Process>) -> ProcessView {
     let fate = process.pool.planned_fate(process);
+    let profile =
+        if process.is_isolated { "; isolated, as another session has this folder's profile" } else { "" };
     let described = process.with_slot(|slot| {
         let owner = if let Tenure::Own(owner) = &slot.tenure { &owner.label } else { "shared" };
-        (owner.to_owned(), reason(slot, fate), slot.held(Hold::Call))
+        (owner.to_owned(), reason(slot, fate) + profile, slot.held(Hold::Call))
     });
     let (owner, reason, open_calls) = described.unwrap_or(("nobody".into(), "stopping".into(), 0));
     ProcessView {
@@ -221,9 +234,11 @@ fn reason(slot: &Slot<Arc<Process>>, fate: Fate) -> String {
         _ if slot.is_retired => return format!("replaced; finishing {calls} calls"),
         _ if calls > 0 => return format!("{calls} open {}", if calls == 1 { "call" } else { "calls" }),
         _ if fate == Fate::Busy => return "a subscription or a task is open".into(),
-        _ if slot.has_written => "holds state from a write",
+        _ if slot.has_written => "holds state from its calls",
+        _ if slot.has_children => "has a child process running",
         Tenure::Fresh if fate == Fate::Kept => "lazy: false",
         Tenure::Fresh => "started to be listed",
+        _ if slot.process.pool.edition.settings.is_stateless => "stateless",
         _ => "served read-only calls",
     };
     let Fate::StopsAt(at) = fate else { return format!("{what}; never stopped for idleness") };

@@ -10,8 +10,8 @@ use yard_wire::era::Profile;
 use yard_wire::{Json, Message, Object, Revision};
 
 use super::Admin;
-use crate::routing::{Row, View, may_clash};
-use crate::servers::Presence;
+use crate::routing::{Row, View, may_clash, scope_permits};
+use crate::servers::{Presence, Wanted};
 use crate::{Endpoint, Incoming, Session};
 
 impl Admin {
@@ -20,13 +20,13 @@ impl Admin {
         self.servers(name)?;
         let view = self
             .session_around(name)
-            .view_with(|row| name.is_none_or(|name| *row.server.name == *name))
+            .view_with(Wanted::Anything, |row| name.is_none_or(|name| *row.server.name == *name))
             .await;
         let named = view
             .rows
             .iter()
             .find(|row| Some(&*row.server.name) == name && row.seen.presence == Presence::Down);
-        match named.and_then(|row| row.server.refusal(&row.seat)) {
+        match named.and_then(|row| row.server.refusal(&row.seat, &self.client)) {
             Some(refusal) => Err(Error(refusal)),
             None => Ok(self.tools_in(&view, name)),
         }
@@ -56,7 +56,7 @@ impl Admin {
         for (at, row) in rows.filter(|(_, row)| row.seen.presence != Presence::Down) {
             let (server, listed) =
                 (&row.server.name, row.seen.catalog.iter().flat_map(|it| &it.tools().items));
-            for tool in listed.filter(|tool| self.scope.permits(server, &tool.name)) {
+            for tool in listed.filter(|tool| scope_permits(&self.scope, server, &tool.name)) {
                 let exposed_as = names.get(&(at, &*tool.name)).filter(|_| tool.fault.is_none());
                 let is_filtered =
                     exposed_as.is_none().then(|| "the entry's `tools` filter leaves it out".into());

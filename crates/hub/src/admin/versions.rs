@@ -6,6 +6,7 @@ use yard_api::{Checked, Error, Failed, Updated, UpdatedAll};
 use yard_packages::Versions;
 
 use super::{Admin, Steps};
+use crate::routing::scope_permits;
 use crate::servers::Server;
 use crate::updates::{Goal, check};
 
@@ -77,7 +78,7 @@ impl Admin {
             self.narrate(server, steps, async { server.move_to(goal, &self.client).await }).await?;
         let tools = &mut updated.tools;
         for names in [&mut tools.added, &mut tools.removed, &mut tools.changed] {
-            names.retain(|tool| self.scope.permits(&server.name, tool));
+            names.retain(|tool| scope_permits(&self.scope, &server.name, tool));
         }
         Ok(updated)
     }

@@ -1,38 +1,92 @@
-//! The name under which a launch's lists are stored. It changes with whatever may change those lists.
+//! The names under which a launch's lists are stored. They change with whatever may change those lists.
 
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use sha2::{Digest, Sha256};
 use yard_config::{Entry, Source};
-use yard_upstream::Target;
+use yard_upstream::{Remote, Target};
 
-use super::Launch;
+use super::{Inputs, Launch};
+use crate::Seal;
+
+pub(crate) struct ListKey {
+    pub name: String,
+    /// Whether launches with other values of their variables have it too.
+    pub is_for_all_values: bool,
+    pub folders: Folders,
+}
+
+/// The folders whose launches have a key.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Folders {
+    This,
+    /// The same place in each worktree of a repository.
+    Worktrees,
+    /// Only for a person who looks from a folder where the server has never run.
+    Any,
+}
 
 impl Launch {
-    /// It reads the metadata of the executable, and of each argument that names a file.
-    pub fn list_key(&self, entry: &Entry, version: Option<&str>) -> String {
+    /// The narrowest first, and each name once.
+    pub fn list_keys(
+        &self,
+        entry: &Entry,
+        version: Option<&str>,
+        inputs: Inputs,
+        seal: &Seal,
+    ) -> Vec<ListKey> {
         let headers = match &entry.source {
             Source::Remote(remote) => Some(&remote.headers),
             _ => None,
         };
         let written = entry.env.iter().chain(headers.into_iter().flatten());
+        let values_may_differ = written.clone().any(|(_, template)| template.variables().next().is_some())
+            || !entry.pass_env.as_written().is_empty()
+            || matches!(self.target, Target::Remote(Remote { account: Some(_), .. }));
         let written: Vec<_> = written.map(|(name, template)| (name, template.as_written())).collect();
-        let (mut name, mut files) = (None, Vec::new());
-        let mut command_line = &self.identity.command_line[..];
-        if let Target::Command(command) = &self.target {
+        let (program, command_line) = match &self.target {
             // Sessions may reach one executable through different links.
-            command_line = &command_line[1..];
-            name = command.program.file_name();
-            files.extend(stamp(&command.program));
-            files.extend(command.args.iter().filter_map(|name| stamp(&command.cwd.join(name))));
+            Target::Command(command) => (command.program.file_name(), &self.identity.command_line[1..]),
+            Target::Remote(_) => (None, &self.identity.command_line[..]),
+        };
+        let fixed = (
+            env!("CARGO_PKG_VERSION"),
+            program,
+            written,
+            entry.pass_env.as_written(),
+            entry.roots,
+            version,
+            inputs,
+        );
+        let mut keys = Vec::<ListKey>::new();
+        for (is_for_all_values, folders) in [
+            (false, Folders::This),
+            (false, Folders::Worktrees),
+            (true, Folders::This),
+            (true, Folders::Worktrees),
+            (true, Folders::Any),
+        ] {
+            let portable = |text: &String| self.without_folder(text, folders);
+            let command_line: Vec<_> = command_line.iter().map(portable).collect();
+            let mut name = hex::encode(&Sha256::digest(format!("{fixed:?}{command_line:?}"))[..16]);
+            if values_may_differ && !is_for_all_values {
+                let values: Vec<_> =
+                    self.identity.private.iter().map(|(name, it)| (name, portable(it))).collect();
+                name = seal.fingerprint(&(name, values));
+            }
+            if keys.iter().all(|key| key.name != name) {
+                keys.push(ListKey { name, is_for_all_values, folders });
+            }
         }
-        let parts = (env!("CARGO_PKG_VERSION"), name, command_line, written, entry.roots, version, files);
-        hex::encode(&Sha256::digest(format!("{parts:?}"))[..16])
+        keys
     }
-}
 
-fn stamp(path: &Path) -> Option<(PathBuf, u64, i64, i64)> {
-    let file = path.metadata().ok().filter(|file| file.is_file())?;
-    Some((path.canonicalize().ok()?, file.size(), file.mtime(), file.mtime_nsec()))
+    fn without_folder(&self, text: &str, folders: Folders) -> String {
+        let replace = |path: &Path, by: &Path| text.replace(&*path.to_string_lossy(), &by.to_string_lossy());
+        match (&self.workspace, self.workspace.as_ref().and_then(|folder| folder.worktree()), folders) {
+            (_, Some(worktree), Folders::Worktrees) => replace(&worktree.root, &worktree.repository),
+            (Some(folder), _, Folders::Any) => replace(&folder.path, "${workspace}".as_ref()),
+            _ => text.into(),
+        }
+    }
 }

@@ -18,8 +18,15 @@ pub(crate) struct Catalog {
     /// In the order of [`ListKind::ALL`].
     lists: [Arc<List>; 4],
     pub offers_resources: bool,
-    /// False where the server's resources were listed for another account, and are left out.
-    pub has_own_resources: bool,
+    pub left_out: LeftOut,
+}
+
+/// What the server gave to another account, and this launch has yet to ask for.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct LeftOut {
+    pub instructions: bool,
+    /// In the order of [`ListKind::ALL`].
+    pub lists: [bool; 4],
 }
 
 /// What the hub has learnt about a server by running it.
@@ -28,6 +35,8 @@ pub(crate) struct Catalog {
 pub(crate) struct Habits {
     pub refuses: Option<Era>,
     pub asks_for_roots: bool,
+    /// Some of its tools appear only after its first list.
+    pub adds_tools_late: bool,
 }
 
 #[derive(Default)]
@@ -72,7 +81,7 @@ impl Catalog {
             habits: Habits::default(),
             listed_at: Timestamp::now(),
             lists,
-            has_own_resources: true,
+            left_out: LeftOut::default(),
         }
     }
 
@@ -131,12 +140,28 @@ impl Catalog {
         }
     }
 
-    /// What a launch with other values may be shown.
+    /// The server declares tools and lists none, as one does whose tools come late or whose app is closed.
+    pub fn awaits_tools(&self) -> bool {
+        self.tools().items.is_empty() && self.hello.offers(&["tools"])
+    }
+
+    pub fn has_tool_beyond(&self, other: &Catalog) -> bool {
+        let is_new = |tool: &Item| tool.fault.is_none() && other.tools().get(&tool.name).is_none();
+        self.tools().digest != other.tools().digest && self.tools().items.iter().any(is_new)
+    }
+
+    pub fn with_tools_of(&self, newer: &Catalog) -> Catalog {
+        let mut merged = Catalog { habits: newer.habits, listed_at: newer.listed_at, ..self.clone() };
+        merged.lists[ListKind::Tools as usize] = newer.list(ListKind::Tools).clone();
+        merged
+    }
+
+    /// What a launch with other values may be shown: the tools, and whatever is empty.
     pub fn for_others(&self) -> Catalog {
         let mut common = self.clone();
-        if self.offers_resources {
-            common.lists[ListKind::Resources as usize] = Arc::default();
-            common.has_own_resources = false;
+        common.left_out.instructions |= common.hello.instructions.take().is_some();
+        for kind in [ListKind::Prompts, ListKind::Resources, ListKind::Templates].map(|kind| kind as usize) {
+            common.left_out.lists[kind] |= !std::mem::take(&mut common.lists[kind]).items.is_empty();
         }
         common
     }

@@ -6,9 +6,9 @@ mod store;
 
 use std::hash::{BuildHasher, Hash};
 
-pub(crate) use catalog::{Catalog, Habits};
+pub(crate) use catalog::{Catalog, Habits, LeftOut};
 pub(crate) use item::Item;
-pub(crate) use store::Store;
+pub(crate) use store::{Encoded, Store};
 
 /// The same in every run of one build.
 pub(crate) fn digest(value: &impl Hash) -> u64 {

@@ -14,11 +14,12 @@ use serde::{Deserialize, Serialize};
 use yard_upstream::{Hello, ListKind};
 use yard_wire::Json;
 
-use super::{Catalog, Habits};
+use super::{Catalog, Habits, LeftOut};
 
-const FORMAT: u32 = 1;
+/// A file of format 1 may hold what one client's calls added, so it is never read.
+const FORMAT: u32 = 2;
 /// Each project and each edit of a script makes a new key.
-const MOST_PER_SERVER: usize = 64;
+const MOST_PER_SERVER: usize = 256;
 /// A shorter value is found in any text by chance.
 const SHORTEST_VALUE: usize = 6;
 
@@ -38,8 +39,33 @@ struct Entry {
     hello: Hello,
     habits: Habits,
     listed_at: Timestamp,
-    has_own_resources: bool,
+    left_out: LeftOut,
     lists: [Vec<Json>; 4],
+}
+
+/// A catalog as its file has it.
+#[derive(Clone)]
+pub(crate) struct Encoded(Json);
+
+impl Encoded {
+    pub fn new(catalog: &Catalog) -> Encoded {
+        let definitions =
+            |kind| catalog.list(kind).items.iter().map(|item| item.definition.clone()).collect();
+        Encoded(Json::of(&Entry {
+            format: FORMAT,
+            hello: catalog.hello.clone(),
+            habits: catalog.habits,
+            listed_at: catalog.listed_at,
+            left_out: catalog.left_out,
+            lists: ListKind::ALL.map(definitions),
+        }))
+    }
+
+    /// Whether the server has repeated `value` in its lists.
+    pub fn repeats(&self, value: &str) -> bool {
+        let quoted = Json::from(value);
+        value.len() >= SHORTEST_VALUE && self.0.mentions(&quoted.text()[1..quoted.bytes().len() - 1])
+    }
 }
 
 impl Store {
@@ -78,7 +104,7 @@ impl Store {
         let entry = serde_json::from_str::<Entry>(&text).ok().filter(|entry| entry.format == FORMAT)?;
         let mut catalog = Catalog::new(entry.hello, entry.lists);
         (catalog.habits, catalog.listed_at) = (entry.habits, entry.listed_at);
-        catalog.has_own_resources = entry.has_own_resources;
+        catalog.left_out = entry.left_out;
         Some(catalog)
     }
 
@@ -88,29 +114,10 @@ impl Store {
         Some(self.load(server, &key)?.for_others())
     }
 
-    /// What to save, unless the server has repeated one of `values` in its lists.
-    pub fn encode(catalog: &Catalog, values: &[String]) -> Option<String> {
-        let definitions =
-            |kind| catalog.list(kind).items.iter().map(|item| item.definition.clone()).collect();
-        let text = Json::of(&Entry {
-            format: FORMAT,
-            hello: catalog.hello.clone(),
-            habits: catalog.habits,
-            listed_at: catalog.listed_at,
-            has_own_resources: catalog.has_own_resources,
-            lists: ListKind::ALL.map(definitions),
-        });
-        let is_repeated = |value: &String| {
-            let quoted = Json::from(value.as_str());
-            value.len() >= SHORTEST_VALUE && text.mentions(&quoted.text()[1..quoted.bytes().len() - 1])
-        };
-        (!values.iter().any(is_repeated)).then(|| text.text().into())
-    }
-
     /// It blocks.
-    pub fn save(&self, server: &str, key: &str, text: &str) {
+    pub fn save(&self, server: &str, key: &str, Encoded(text): &Encoded) {
         _ = fs_err::set_permissions(&self.0.path, PermissionsExt::from_mode(0o700));
-        if let Err(error) = yard_disk::write(&self.path(server, key), text.as_bytes()) {
+        if let Err(error) = yard_disk::write(&self.path(server, key), text.bytes()) {
             return tracing::warn!(server, "its lists are kept in memory only: {error}");
         }
         let mut keys = self.keys().lock();

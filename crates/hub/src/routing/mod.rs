@@ -4,6 +4,8 @@
 //! all sessions that see the same.
 
 mod names;
+mod permissions;
+mod reach;
 mod render;
 mod rendered;
 mod search;
@@ -12,6 +14,8 @@ mod uris;
 mod view;
 
 pub(crate) use names::{could_name, may_clash};
+pub(crate) use permissions::{entry_permits, scope_permits};
+pub use reach::KeyReach;
 pub(crate) use table::{Route, Table, Tables};
 pub(crate) use uris::qualified;
 pub(crate) use view::{Row, View};

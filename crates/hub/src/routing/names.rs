@@ -14,6 +14,10 @@ fn is_legal_letter(letter: char) -> bool {
     letter.is_ascii_alphanumeric() || matches!(letter, '_' | '-')
 }
 
+pub(super) fn is_fit_for_models(name: &str) -> bool {
+    name.len() <= LONGEST && name.chars().all(is_legal_letter)
+}
+
 /// A distinct name for each pair of server and own name, in order. It does not depend on that order.
 pub(super) fn merged(pairs: &[(&str, &str)], is_for_models: bool) -> Vec<Arc<str>> {
     let mut names: Vec<Option<Arc<str>>> = vec![None; pairs.len()];
@@ -23,7 +27,7 @@ pub(super) fn merged(pairs: &[(&str, &str)], is_for_models: bool) -> Vec<Arc<str
     order.sort_by_key(|&at| std::cmp::Reverse(pairs[at].0.len()));
     for &at in &order {
         let plain: Arc<str> = format!("{}-{}", pairs[at].0, pairs[at].1).into();
-        let is_legal = !is_for_models || (plain.len() <= LONGEST && plain.chars().all(is_legal_letter));
+        let is_legal = !is_for_models || is_fit_for_models(&plain);
         if is_legal && taken.insert(plain.clone()) {
             names[at] = Some(plain);
         }
@@ -35,7 +39,7 @@ pub(super) fn merged(pairs: &[(&str, &str)], is_for_models: bool) -> Vec<Arc<str
     named.collect()
 }
 
-fn altered(server: &str, own: &str, attempt: u32) -> Arc<str> {
+pub(super) fn altered(server: &str, own: &str, attempt: u32) -> Arc<str> {
     let plain = format!("{server}-{own}");
     let stem = plain.chars().map(|letter| if is_legal_letter(letter) { letter } else { '_' });
     let hash = Sha256::digest(format!("{server}\0{own}\0{attempt}"));

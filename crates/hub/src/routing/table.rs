@@ -8,9 +8,9 @@ use yard_config::Entry;
 use yard_keys::Scope;
 use yard_upstream::ListKind;
 
-use super::names;
 use super::rendered::Rendered;
 use super::uris::Uris;
+use super::{entry_permits, names, scope_permits};
 use crate::lists::{Catalog, Item, digest};
 
 pub(crate) struct Table {
@@ -60,7 +60,8 @@ impl Table {
             for (row, part) in self.parts.iter().enumerate() {
                 let is_exposed = |name: &str| {
                     kind != ListKind::Tools
-                        || (part.entry.tools.permits(name) && self.scope.permits(&part.server, name))
+                        || (entry_permits(&part.entry.tools, &part.server, name)
+                            && scope_permits(&self.scope, &part.server, name))
                 };
                 let exposed = part.items(kind).filter(|(_, item)| is_exposed(&item.name));
                 routes.extend(exposed.map(|(item, found)| Route { name: found.name.clone(), row, item }));

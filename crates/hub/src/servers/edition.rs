@@ -70,8 +70,8 @@ impl Edition {
 
     pub fn launch(&self, client: &Client) -> Result<Launch, String> {
         let Edition { server, entry, settings, install, .. } = self;
-        let bin = install.as_ref().map(|install| &*install.bin);
-        Recipe { server: &server.name, entry, settings, bin, commons: &server.commons }.resolve(client)
+        Recipe { server: &server.name, entry, settings, install: install.as_ref(), commons: &server.commons }
+            .resolve(client)
     }
 
     pub fn pools(&self) -> Vec<Arc<Pool>> {

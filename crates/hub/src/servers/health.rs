@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use tokio::time::Instant;
+use yard_upstream::process::without_stderr;
 
 use crate::client::OwnerId;
 
@@ -25,6 +26,17 @@ pub(crate) struct Outage {
     pub retry_at: Option<Instant>,
     /// Set where one client's own process crashed, which says nothing about the others'.
     only_for: Option<OwnerId>,
+    /// Whether the stderr in `cause` may tell of another client's calls.
+    has_private_stderr: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Crash {
+    pub cause: String,
+    pub ready_for: Duration,
+    /// The client whose own process it was.
+    pub owner: Option<OwnerId>,
+    pub was_used: bool,
 }
 
 impl Health {
@@ -39,19 +51,15 @@ impl Health {
         }
     }
 
-    pub fn crashed(
-        &mut self,
-        cause: String,
-        ready_for: Duration,
-        owner: Option<OwnerId>,
-        now: Instant,
-    ) -> Instant {
+    pub fn crashed(&mut self, Crash { cause, ready_for, owner, was_used }: Crash, now: Instant) -> Instant {
         if ready_for >= STABLE_AFTER {
             self.failures = 0;
         }
         let only_for = owner.filter(|_| self.outage.is_none());
         let retry_at = self.failed(cause, now);
-        self.outage.iter_mut().for_each(|outage| outage.only_for = only_for);
+        if let Some(outage) = &mut self.outage {
+            (outage.only_for, outage.has_private_stderr) = (only_for, was_used && only_for.is_none());
+        }
         retry_at
     }
 
@@ -62,7 +70,7 @@ impl Health {
             self.failures = self.failures.saturating_add(1);
             now + FIRST_PAUSE.saturating_mul(2u32.saturating_pow(self.failures - 1)).min(LONGEST_PAUSE)
         });
-        self.outage = Some(Outage { cause, retry_at: Some(retry_at), only_for: None });
+        self.outage = Some(Outage { retry_at: Some(retry_at), ..Outage::lasting(cause) });
         retry_at
     }
 
@@ -78,7 +86,11 @@ impl Health {
 impl Outage {
     /// One that no retry would end.
     pub fn lasting(cause: String) -> Outage {
-        Outage { cause, retry_at: None, only_for: None }
+        Outage { cause, retry_at: None, only_for: None, has_private_stderr: false }
+    }
+
+    pub fn cause_for_clients(&self) -> &str {
+        if self.has_private_stderr { without_stderr(&self.cause) } else { &self.cause }
     }
 
     pub fn is_due(&self, now: Instant) -> bool {
@@ -95,13 +107,17 @@ mod tests {
         let (mut health, mut now) = (Health::default(), Instant::now());
         let pauses = [(); 40].map(|()| {
             health.came_up();
-            let retry_at = health.crashed(String::new(), Duration::from_secs(1), None, now);
+            let retry_at =
+                health.crashed(Crash { ready_for: Duration::from_secs(1), ..Crash::default() }, now);
             (retry_at - std::mem::replace(&mut now, retry_at)).as_secs()
         });
         assert_eq!(pauses[..11], [1, 2, 4, 8, 16, 32, 64, 128, 256, 300, 300]);
         assert_eq!(pauses[39], 300);
         health.came_up();
-        assert_eq!(health.crashed(String::new(), STABLE_AFTER, None, now), now + FIRST_PAUSE);
+        assert_eq!(
+            health.crashed(Crash { ready_for: STABLE_AFTER, ..Crash::default() }, now),
+            now + FIRST_PAUSE
+        );
     }
 
     #[test]
@@ -115,7 +131,7 @@ mod tests {
     #[test]
     fn the_crash_of_an_own_process_spares_other_clients_until_a_start_fails() {
         let (mut health, now) = (Health::default(), Instant::now());
-        let retry_at = health.crashed(String::new(), Duration::ZERO, Some(1), now);
+        let retry_at = health.crashed(Crash { owner: Some(1), ..Crash::default() }, now);
         assert!(health.outage_for(1).is_some() && health.outage_for(2).is_none());
         health.failed(String::new(), retry_at);
         assert!(health.outage_for(2).is_some());

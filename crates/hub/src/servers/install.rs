@@ -7,6 +7,7 @@ use futures_util::FutureExt;
 use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 use yard_packages::{Deployment, Install, Installer, Progress, Resolve, is_registry_variable};
+use yard_upstream::ListKind;
 use yard_upstream::process::guardian;
 
 use super::health::Health;
@@ -135,7 +136,7 @@ impl Server {
     fn finish(self: &Arc<Self>, install: Install, asker: &Arc<Client>) {
         self.commons.plans.send_replace(());
         self.enter(Phase::Open(self.new_edition(Some(install))), BRIEF_GRACE);
-        self.wake(&self.seat(asker), asker, Wanted::Tools);
+        self.wake(&self.seat(asker), asker, Wanted::List(ListKind::Tools));
         self.start_unasked();
     }
 }

@@ -7,11 +7,13 @@ use std::time::Duration;
 
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::{Instant, sleep_until, timeout_at};
-use yard_upstream::Connection;
+use yard_upstream::process::without_stderr;
+use yard_upstream::{Connection, Failure};
 use yard_wire::{Era, Json};
 
 use super::pool::Blocked;
-use super::{Audience, Hold, Phase, Process, Seat, Server, Wanted};
+use super::process::Users;
+use super::{Audience, Hold, Phase, Process, Seat, Server, Slot, Wanted};
 use crate::client::{Client, Kind, OwnerId};
 use crate::launch::Settings;
 
@@ -22,7 +24,6 @@ const RETRY_IS_NEAR: Duration = Duration::from_secs(5);
 pub(crate) struct Need<'a> {
     pub client: &'a Arc<Client>,
     pub era: Era,
-    pub writes: bool,
     pub hold: Hold,
     pub roots: Option<&'a Json>,
 }
@@ -65,15 +66,32 @@ impl Lease {
         self.process.permits.clone()?.acquire_owned().await.ok()
     }
 
-    pub fn note_write(&self, client: &Client) {
-        let owner = self.settings().owner(client);
-        if self.process.with_slot(|slot| slot.note_write(owner)) == Some(true) {
-            let server = self.server();
+    /// From now on, what the process says may be about this client.
+    pub fn note_use(&self) {
+        let (mut users, own) = (self.process.users.lock(), Users::One(self.owner));
+        *users = if [Users::Nobody, own].contains(&users) { own } else { Users::Several };
+    }
+
+    /// Before each request. `writes` is whether it may change the server's state.
+    pub fn note_call(&self, client: &Client, writes: bool) {
+        let (settings, server) = (self.settings(), self.server());
+        self.note_use();
+        self.process.side_effects.call_began();
+        let note =
+            |slot: &mut Slot<_>| slot.note_call(settings.owner(client), writes || settings.keeps_state);
+        if !settings.is_stateless && self.process.with_slot(note) == Some(true) {
             server.commons.stir();
             if client.kind != Kind::Connect {
-                server.commons.writers.add(&server.name, owner.id);
+                server.commons.served_keys.add(&server.name, self.owner);
             }
         }
+    }
+
+    /// The cause of a failure, as this lease's client may read it.
+    pub fn explain(&self, failure: &Failure) -> String {
+        let cause = failure.to_string();
+        let shown = if self.process.has_several_users() { without_stderr(&cause) } else { &cause };
+        self.server().commons.journal.mask(shown)
     }
 
     /// Whether to tell the client now that its earlier state is gone.
@@ -100,6 +118,7 @@ impl Lease {
 impl Drop for Lease {
     fn drop(&mut self) {
         self.process.with_slot(|slot| slot.release(self.owner, self.hold, Instant::now()));
+        self.process.side_effects.call_ended();
         if self.process.is_awaiting_release.load(Ordering::Relaxed) {
             self.process.nudge();
         }
@@ -113,7 +132,7 @@ impl Server {
         loop {
             let generation = self.commons.generation();
             let Seat::Pool(pool) = &*seat else {
-                if let Some(refusal) = self.refusal(&seat) {
+                if let Some(refusal) = self.refusal(&seat, need.client) {
                     return Err(refusal);
                 }
                 self.wake(&seat, need.client, Wanted::Anything);
@@ -133,7 +152,7 @@ impl Server {
                     Ok(_) => return Ok(lease),
                     Err(Some(cause)) => {
                         return Err(self
-                            .refusal(&seat)
+                            .refusal(&seat, need.client)
                             .unwrap_or_else(|| format!("{} could not be started: {cause}", self.name)));
                     }
                     Err(None) => {}
@@ -143,8 +162,15 @@ impl Server {
                         may_wait_for_retry = false;
                         sleep_until(at).await;
                     }
-                    _ => return Err(self.refusal(&seat).unwrap_or(outage.cause)),
+                    _ => {
+                        return Err(self
+                            .refusal(&seat, need.client)
+                            .unwrap_or(outage.cause_for_clients().into()));
+                    }
                 },
+                Err(Blocked::NoRoom(cause)) => {
+                    return Err(format!("{} could not be started: {cause}", self.name));
+                }
                 Err(Blocked::Unlisted) => {
                     may_wait_for_retry = false;
                     pool.wake(need.client, Wanted::Anything);
@@ -165,7 +191,7 @@ impl Server {
     }
 
     /// Why the server cannot be used from this seat, with its state. `None` where it may yet be.
-    pub fn refusal(&self, seat: &Seat) -> Option<String> {
+    pub fn refusal(&self, seat: &Seat, client: &Client) -> Option<String> {
         let name = &self.name;
         let health = match seat {
             Seat::Hidden(cause) => return Some(format!("{name} is not available to this client: {cause}")),
@@ -177,6 +203,7 @@ impl Server {
             },
         };
         let state = if health.was_ready { "degraded" } else { "failed" };
-        Some(format!("{name} is in state {state}: {}", health.outage?.cause))
+        let outage = health.outage_for(Settings::of(&self.entry()).owner(client).id)?;
+        Some(format!("{name} is in state {state}: {}", outage.cause_for_clients()))
     }
 }

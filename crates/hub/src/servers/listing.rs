@@ -1,4 +1,4 @@
-//! One stored list, as all the launches that have its key see it.
+//! The stored lists that answer for one launch.
 
 use std::sync::{Arc, Weak};
 
@@ -7,73 +7,110 @@ use parking_lot::Mutex;
 use tokio::task::JoinHandle;
 
 use super::{Edition, Process, Server};
-use crate::launch::Launch;
-use crate::lists::{Catalog, Store};
+use crate::launch::{Folders, Inputs, Launch, ListKey};
+use crate::lists::{Catalog, Encoded};
 
 /// Above this many, those that no pool uses are dropped from memory.
-const KEPT_LISTINGS: usize = 16;
+const KEPT_LISTINGS: usize = 32;
 
 #[derive(Default)]
 pub(super) struct Listings(Mutex<HashMap<String, Arc<Listing>>>);
 
-pub(super) struct Listing {
-    pub key: String,
+/// One stored list, as all the launches that have its key see it.
+struct Listing {
     catalog: Mutex<Option<Arc<Catalog>>>,
     /// The process that was started to fill it. Other launches wait for that one.
-    pub lister: Mutex<Weak<Process>>,
+    lister: Mutex<Weak<Process>>,
+}
+
+pub(super) struct StoredLists {
+    pub inputs: Inputs,
+    /// The narrowest first.
+    listings: Vec<(ListKey, Arc<Listing>)>,
 }
 
 impl Edition {
-    pub(super) fn list_key(&self, launch: &Launch) -> String {
-        launch.list_key(&self.entry, self.install.as_ref().map(|install| &*install.version))
-    }
-
-    pub(super) fn listing(&self, key: String) -> Arc<Listing> {
-        let mut listings = self.listings.0.lock();
-        if listings.len() > KEPT_LISTINGS {
-            listings.retain(|_, listing| Arc::strong_count(listing) > 1);
+    pub(super) fn stored_lists(&self, launch: &Launch, inputs: Inputs) -> StoredLists {
+        let Server { name, commons, .. } = &*self.server;
+        let version = self.install.as_ref().map(|install| &*install.version);
+        let mut known = self.listings.0.lock();
+        if known.len() > KEPT_LISTINGS {
+            known.retain(|_, listing| Arc::strong_count(listing) > 1);
         }
-        let open = |key: &String| {
-            let catalog = self.server.commons.store.load(&self.server.name, key).map(Arc::new);
-            Arc::new(Listing { key: key.clone(), catalog: Mutex::new(catalog), lister: Mutex::default() })
-        };
-        listings.entry(key).or_insert_with_key(open).clone()
+        let (mut listings, mut first) = (Vec::new(), None::<Arc<Catalog>>);
+        for key in launch.list_keys(&self.entry, version, inputs, &commons.seal) {
+            let open = |key: &String| {
+                let mut catalog = commons.store.load(name, key);
+                catalog.iter_mut().zip(&first).for_each(|(catalog, first)| catalog.share_lists_with(first));
+                Arc::new(Listing { catalog: Mutex::new(catalog.map(Arc::new)), lister: Mutex::default() })
+            };
+            let listing = known.entry(key.name.clone()).or_insert_with_key(open).clone();
+            first = first.or_else(|| listing.catalog());
+            listings.push((key, listing));
+        }
+        StoredLists { inputs, listings }
     }
 }
 
 impl Listing {
-    pub fn catalog(&self) -> Option<Arc<Catalog>> {
+    fn catalog(&self) -> Option<Arc<Catalog>> {
         self.catalog.lock().clone()
     }
+}
 
-    /// Resources can be private to an account, so a launch with values keeps its own under a second key.
-    fn private_key(&self, server: &Server, launch: &Launch) -> Option<String> {
-        let values = &launch.identity.private;
-        (!values.is_empty()).then(|| server.commons.seal.fingerprint(&(&self.key, values)))
+impl StoredLists {
+    fn for_sessions(&self) -> impl Iterator<Item = &(ListKey, Arc<Listing>)> {
+        self.listings.iter().filter(|(key, _)| key.folders != Folders::Any)
     }
 
-    /// The stored catalog with this launch's own resources, where the common one lacks them.
-    pub fn private_catalog(&self, server: &Server, launch: &Launch) -> Option<Arc<Catalog>> {
-        let common = self.catalog().filter(|common| !common.has_own_resources)?;
-        let mut own = server.commons.store.load(&server.name, &self.private_key(server, launch)?)?;
-        own.share_lists_with(&common);
-        Some(Arc::new(own))
+    pub fn catalog(&self) -> Option<Arc<Catalog>> {
+        self.for_sessions().find_map(|(_, listing)| listing.catalog())
     }
 
-    /// Takes what a process has listed before any write. The task that saves it is returned.
-    pub fn keep(&self, catalog: &Arc<Catalog>, server: &Server, launch: &Launch) -> JoinHandle<()> {
-        let private_key = self.private_key(server, launch);
-        let common = if private_key.is_some() { Arc::new(catalog.for_others()) } else { catalog.clone() };
-        let mut entries = Vec::new();
-        if let Some(text) = Store::encode(&common, &launch.values) {
-            let private = private_key.filter(|_| !common.has_own_resources);
-            entries.extend(private.and_then(|key| Some((key, Store::encode(catalog, &launch.values)?))));
-            entries.push((self.key.clone(), text));
-            server.state.lock().last_catalog = Some(Some(Arc::new(catalog.for_others())));
-            *self.catalog.lock() = Some(common);
+    /// The same, or else what the server listed in another folder.
+    pub fn catalog_from_any_folder(&self) -> Option<Arc<Catalog>> {
+        self.listings.iter().find_map(|(_, listing)| listing.catalog())
+    }
+
+    /// Whether a process is on its way whose lists should answer here. With `own_values`, only one of this account.
+    pub fn is_being_listed(&self, own_values: bool) -> bool {
+        let mut listings = self.for_sessions().filter(|(key, _)| !(own_values && key.is_for_all_values));
+        listings
+            .any(|(_, listing)| listing.lister.lock().upgrade().is_some_and(|lister| !lister.has_settled()))
+    }
+
+    pub fn set_lister(&self, process: &Arc<Process>) {
+        self.for_sessions().for_each(|(_, listing)| *listing.lister.lock() = Arc::downgrade(process));
+    }
+
+    /// Takes what a process has listed before any call. The task that saves it is returned.
+    pub fn keep(&self, own: &Arc<Catalog>, server: &Server, launch: &Launch) -> JoinHandle<()> {
+        let common = Arc::new(own.for_others());
+        let [own, common] = [own, &common].map(|it| (it, std::cell::LazyCell::new(move || Encoded::new(it))));
+        let worktree = launch.workspace.as_ref().and_then(|folder| folder.worktree()?.root.to_str());
+        let has_worktrees = self.listings.iter().any(|(key, _)| key.folders == Folders::Worktrees);
+        let mut files = Vec::new();
+        for (key, listing) in &self.listings {
+            let (catalog, text) = if key.is_for_all_values { &common } else { &own };
+            let has_value = launch.values.iter().any(|value| text.repeats(value));
+            // In another worktree, a list that names this one would lead to the wrong project.
+            let names_folder = worktree.is_some_and(|root| text.repeats(root));
+            let is_due = match key.folders {
+                _ if has_value && key.is_for_all_values => false,
+                Folders::This => names_folder || !has_worktrees || listing.catalog().is_some(),
+                Folders::Worktrees => !names_folder,
+                Folders::Any => true,
+            };
+            if is_due {
+                *listing.catalog.lock() = Some(Arc::clone(catalog));
+                files.extend((!has_value).then(|| (key.name.clone(), Encoded::clone(text))));
+            }
+        }
+        if !files.is_empty() {
+            server.state.lock().last_catalog = Some(Some(common.0.clone()));
         }
         let (store, name) = (server.commons.store.clone(), server.name.clone());
-        let save = move || entries.iter().for_each(|(key, text)| store.save(&name, key, text));
+        let save = move || files.iter().for_each(|(key, text)| store.save(&name, key, text));
         server.commons.tasks.spawn_blocking(save)
     }
 }

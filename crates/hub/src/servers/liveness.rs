@@ -39,7 +39,7 @@ impl Process {
             return;
         }
         let is_replaced = self.with_slot(|slot| {
-            slot.is_retired = !slot.has_written;
+            slot.is_retired = !slot.holds_state();
             slot.is_retired
         });
         let server = self.pool.server();

@@ -7,6 +7,7 @@
 //! Locks are taken in this order: edition, pool, listing, server.
 
 mod admission;
+mod children;
 mod edition;
 mod health;
 mod hold;
@@ -21,8 +22,10 @@ mod relisting;
 mod seat;
 mod server;
 mod sharing;
+mod side_effects;
 
 pub(crate) use admission::Admission;
+pub(crate) use children::find_children;
 pub(crate) use edition::Edition;
 pub(crate) use health::Outage;
 pub(crate) use lease::{Lease, Need};

@@ -70,6 +70,7 @@ impl Observer for Watcher {
     fn spawned(&self, pid: u32) {
         if let Some(process) = self.0.upgrade() {
             process.pid.store(pid, Ordering::Relaxed);
+            *process.spawned_at.lock() = tokio::time::Instant::now();
         }
     }
 
@@ -82,7 +83,7 @@ impl Observer for Watcher {
 
     fn notified(&self, method: &str, params: Object) {
         let Some(process) = self.0.upgrade() else { return };
-        if let Some(audience) = process.audience() {
+        if let Some(audience) = process.audience().filter(|_| !process.has_several_users()) {
             audience.notified(&process.pool.server().name, method, params);
         }
         if method.ends_with("/list_changed") {

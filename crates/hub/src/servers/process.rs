@@ -4,7 +4,7 @@ use std::future::pending;
 use std::panic::AssertUnwindSafe;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use arc_swap::ArcSwapOption;
 use futures_util::FutureExt;
@@ -20,9 +20,11 @@ use yard_wire::Era;
 use super::observer::{Listeners, Watcher, declared_capabilities};
 use super::pool::Ending;
 use super::relisting::ListChanges;
-use super::{Fate, Pool, Slot};
-use crate::Client;
+use super::side_effects::SideEffects;
+use super::{Fate, Pool, Slot, Tenure, find_children};
+use crate::client::{Client, OwnerId};
 use crate::commons::OWN_FAULT;
+use crate::launch::Inputs;
 use crate::lists::Catalog;
 
 /// A start that takes longer than this is mostly waiting, and lets the next one begin.
@@ -31,7 +33,16 @@ const LONGEST_TURN: Duration = Duration::from_secs(2);
 pub(crate) struct Process {
     pub pool: Arc<Pool>,
     pub started_at: Timestamp,
+    /// It runs without its folder's browser profile, which another process has.
+    pub is_isolated: bool,
     pub(super) opening_era: Era,
+    /// When it got ready, and how long after its spawn that was.
+    ready_at: OnceLock<(Instant, Duration)>,
+    pub(super) spawned_at: Mutex<Instant>,
+    /// Its files as they were at its start.
+    pub(super) inputs: Mutex<Inputs>,
+    pub(super) side_effects: SideEffects,
+    pub(super) users: Mutex<Users>,
     pub(super) pid: AtomicU32,
     pub(super) listeners: Mutex<Listeners>,
     /// The entry's `concurrency`.
@@ -50,6 +61,14 @@ pub(crate) struct Process {
     gone: CancellationToken,
 }
 
+/// The clients that have sent it a request.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Users {
+    Nobody,
+    One(OwnerId),
+    Several,
+}
+
 impl PartialEq for Process {
     fn eq(&self, other: &Process) -> bool {
         std::ptr::eq(self, other)
@@ -57,12 +76,23 @@ impl PartialEq for Process {
 }
 
 impl Process {
-    pub(super) fn start(pool: Arc<Pool>, asker: Arc<Client>, opening_era: Era) -> Arc<Process> {
+    pub(super) fn start(
+        pool: Arc<Pool>,
+        asker: Arc<Client>,
+        opening_era: Era,
+        is_isolated: bool,
+    ) -> Arc<Process> {
         let (server, concurrency) = (pool.server().clone(), pool.edition.settings.concurrency);
         let process = Arc::new(Process {
             pool,
             started_at: Timestamp::now(),
+            is_isolated,
             opening_era,
+            ready_at: OnceLock::new(),
+            spawned_at: Mutex::new(Instant::now()),
+            inputs: Mutex::default(),
+            side_effects: SideEffects::default(),
+            users: Mutex::new(Users::Nobody),
             pid: AtomicU32::new(0),
             listeners: Mutex::default(),
             permits: concurrency.map(|limit| Arc::new(Semaphore::new(limit.min(Semaphore::MAX_PERMITS)))),
@@ -99,6 +129,35 @@ impl Process {
         self.outcome.get().is_some()
     }
 
+    pub(super) fn startup(&self) -> Option<Duration> {
+        self.ready_at.get().map(|(_, startup)| *startup)
+    }
+
+    /// Since it got ready.
+    pub fn uptime(&self) -> Duration {
+        self.ready_at.get().map_or(Duration::ZERO, |(at, _)| at.elapsed())
+    }
+
+    /// Only such a process's lists say nothing of any client.
+    pub(super) fn is_unused(&self) -> bool {
+        *self.users.lock() == Users::Nobody
+    }
+
+    /// Its stderr and log messages may then tell one client of another's calls.
+    pub fn has_several_users(&self) -> bool {
+        *self.users.lock() == Users::Several
+    }
+
+    pub(super) fn is_leaving(&self) -> bool {
+        self.cut_at.borrow().is_some() || self.ended.is_cancelled()
+    }
+
+    /// It takes no new work, and stops after its calls.
+    pub(super) fn retire(self: &Arc<Self>) {
+        self.with_slot(|slot| slot.is_retired = true);
+        self.nudge();
+    }
+
     /// Waits until it is ready. An error without a cause means that the hub stopped it first.
     pub async fn ready(&self) -> Result<&Connection, Option<String>> {
         if !self.has_settled() {
@@ -132,15 +191,11 @@ impl Process {
         let (pool, server) = (&self.pool, self.pool.server());
         let capabilities = declared_capabilities(pool.edition.entry.roots);
         let watcher = Arc::new(Watcher(Arc::downgrade(&self)));
-        // Launches that may share a process can still differ in their PATH.
-        let launch =
-            pool.edition.launch(&asker).ok().filter(|launch| launch.identity == pool.launch.identity);
-        let target = launch.map_or_else(|| pool.launch.target.clone(), |launch| launch.target);
-        let mut upstream = Upstream::new(self.with_folder(target), capabilities, watcher);
+        let mut upstream = Upstream::new(self.target(), capabilities, watcher);
         let mut ending = tokio::select! {
             biased;
             () = self.until_unwanted() => Ending::Stopped,
-            ending = AssertUnwindSafe(self.serve(&mut upstream)).catch_unwind() => {
+            ending = AssertUnwindSafe(self.serve(&mut upstream, &asker)).catch_unwind() => {
                 ending.unwrap_or(Ending::Crashed { cause: Closed::Lost(OWN_FAULT.into()), ready_for: Duration::ZERO })
             }
         };
@@ -153,27 +208,40 @@ impl Process {
         self.ended.cancel();
         self.settled.cancel();
         server.commons.announce();
-        upstream.stop().await;
+        self.stop_with_side_effects(upstream.stop()).await;
         server.state.lock().processes.retain(|other| *other != self);
         server.commons.admission.leave(&self);
         self.gone.cancel();
         server.commons.stir();
     }
 
-    /// Where its own folder cannot be made, as on a read-only disk, it runs in the data directory.
-    fn with_folder(&self, mut target: Target) -> Target {
-        if let (Target::Command(command), None) = (&mut target, &self.pool.edition.entry.cwd)
-            && yard_disk::create_dir(&command.cwd).is_err()
-        {
-            command.cwd.clone_from(&self.pool.server().commons.data_dir);
+    fn target(&self) -> Target {
+        let (mut target, server) = (self.pool.launch.target.clone(), self.pool.server());
+        if let Target::Command(command) = &mut target {
+            command.args.extend(
+                self.pool.edition.settings.isolation_flag.filter(|_| self.is_isolated).map(String::from),
+            );
+            // Where its own folder cannot be made, as on a read-only disk, it runs in the data directory.
+            if command.cwd == server.commons.work_folder(&server.name)
+                && yard_disk::create_dir(&command.cwd).is_err()
+            {
+                command.cwd.clone_from(&server.commons.data_dir);
+            }
         }
         target
     }
 
     async fn until_unwanted(self: &Arc<Self>) {
+        let settings = &self.pool.edition.settings;
         loop {
             let now = Instant::now();
             let is_retired = || self.with_slot(|slot| slot.is_retired).unwrap_or(true);
+            if settings.idle_after_reads != settings.idle_after_write
+                && self.pool.planned_fate(self).is_due(now)
+                && !is_retired()
+            {
+                find_children(vec![self.clone()]).await;
+            }
             let fate =
                 if self.has_settled() || is_retired() { self.pool.fate(self, now) } else { Fate::Kept };
             self.is_awaiting_release.store(fate == Fate::Busy, Relaxed);
@@ -187,12 +255,13 @@ impl Process {
         }
     }
 
-    async fn serve(self: &Arc<Self>, upstream: &mut Upstream) -> Ending {
-        let (connection, catalog) = match self.come_up(upstream).await {
+    async fn serve(self: &Arc<Self>, upstream: &mut Upstream, asker: &Client) -> Ending {
+        let (connection, catalog) = match self.come_up(upstream, asker).await {
             Ok(ready) => ready,
             Err(ending) => return ending,
         };
         let (server, since, hello) = (self.pool.server(), Instant::now(), catalog.hello.clone());
+        _ = self.ready_at.set((since, since - *self.spawned_at.lock()));
         let (catalog, saving) = self.pool.listed(self, catalog);
         if let Some(saving) = saving {
             _ = saving.await;
@@ -211,18 +280,24 @@ impl Process {
         tokio::select! {
             cause = connection.closed() => Ending::Crashed { cause, ready_for: since.elapsed() },
             never = self.follow_list_changes(&connection, &hello) => never,
+            never = self.follow_side_effects() => never,
         }
     }
 
-    async fn come_up(self: &Arc<Self>, upstream: &mut Upstream) -> Result<(Connection, Catalog), Ending> {
+    async fn come_up(
+        self: &Arc<Self>,
+        upstream: &mut Upstream,
+        asker: &Client,
+    ) -> Result<(Connection, Catalog), Ending> {
         let (pool, server) = (&self.pool, self.pool.server());
-        self.wait_for_predecessors().await;
+        self.wait_for_predecessors(asker).await;
         let mut turn = None;
         if !pool.launch.is_remote() {
             turn = Some(server.commons.admission.enter(self).await.map_err(Ending::Refused)?);
-
-            pool.check_key();
         }
+        let inputs = pool.follow_inputs();
+        *self.inputs.lock() = inputs;
+        self.note_data_files();
         let opening = if self.opening_era == Era::Modern { Opening::Discover } else { Opening::Initialize };
         let start = async {
             let (connection, hello) = upstream.open(opening).await?;
@@ -232,7 +307,11 @@ impl Process {
                 |first: &Catalog| pool.catalog().is_some_and(|known| known.digests() == first.digests());
             if let Some(first) = listed.as_ref().ok().filter(|first| self.is_relisting() && !is_known(first))
             {
-                listed = self.list(&connection, &hello, Some(first)).await;
+                let second = self.list(&connection, &hello, Some(first)).await;
+                if second.as_ref().is_ok_and(|second| second.has_tool_beyond(first)) {
+                    pool.note_late_tools();
+                }
+                listed = second;
             }
             match listed {
                 Ok(catalog) => Ok((connection, catalog)),
@@ -253,15 +332,31 @@ impl Process {
             let cause = format!("it was not ready within its startTimeout of {}", Period::After(limit));
             return Err(Ending::NeverReady(upstream.explain(cause).await));
         };
-        started.map_err(Ending::NeverReady)
+        let started = started.map_err(Ending::NeverReady)?;
+        self.note_written_files(pool.launch.data_files(), SystemTime::UNIX_EPOCH);
+        pool.forget_written_inputs(self);
+        Ok(started)
     }
 
     /// They may hold a port, a lock or a file that this one needs.
-    async fn wait_for_predecessors(self: &Arc<Self>) {
+    async fn wait_for_predecessors(self: &Arc<Self>, asker: &Client) {
         let runs_alone = self.pool.edition.settings.share == Share::All;
-        for other in self.pool.server().processes().iter().take_while(|other| *other != self) {
-            let is_in_the_way = other.with_slot(|slot| slot.is_retired && (runs_alone || slot.is_free()));
-            if is_in_the_way.unwrap_or(true) && !other.pool.launch.is_remote() {
+        let is_claimed = self.with_slot(|slot| slot.tenure != Tenure::Fresh) == Some(true);
+        let mut others = self.pool.server().processes();
+        others.truncate(others.iter().position(|other| other == self).unwrap_or_default());
+        others.retain(|other| !other.pool.launch.is_remote());
+        for other in
+            others.iter().filter(|other| is_claimed && Arc::ptr_eq(&other.pool.edition, &self.pool.edition))
+        {
+            // With direct launches, only another session that still lasts would have a process running.
+            if other.with_slot(|slot| slot.listed_for.is_none_or(|session| session == asker.session.id))
+                == Some(true)
+            {
+                other.pool.make_way(other);
+            }
+        }
+        for other in others {
+            if other.with_slot(|slot| slot.is_retired && (runs_alone || slot.is_free())).unwrap_or(true) {
                 other.gone().await;
             }
         }

@@ -13,6 +13,7 @@ use super::pool::Ending;
 use crate::lists::Catalog;
 
 const BETWEEN_LISTS: Duration = Duration::from_millis(50);
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub(super) struct ListChanges {
@@ -49,6 +50,23 @@ impl Process {
         let (announced, mut covered) =
             (self.changes.announced.load(Relaxed), self.changes.covered.subscribe());
         self.ended.run_until_cancelled(covered.wait_for(|covered| *covered >= announced)).await;
+    }
+
+    /// Lists its tools again until one is `name`, or until it has been ready for `patience`.
+    pub async fn wait_for_tool(&self, name: &str, patience: Duration) {
+        let has_it = || self.catalog().is_some_and(|catalog| catalog.tools().get(name).is_some());
+        let mut pause = BETWEEN_LISTS;
+        while !has_it() && !self.ended.is_cancelled() {
+            let left = patience.saturating_sub(self.uptime());
+            // Not every server announces a change.
+            self.list_again(ListKind::Tools.notification());
+            self.relisted().await;
+            if has_it() || left.is_zero() {
+                return;
+            }
+            _ = timeout(pause.min(left), self.changes.covered.subscribe().changed()).await;
+            pause = LONGEST_PAUSE.min(pause * 2);
+        }
     }
 
     /// Of an `earlier` catalog, it reads again only the lists that have changed, or that may have failed.
@@ -90,7 +108,10 @@ impl Process {
             }
             let (began, announced) = (Instant::now(), self.changes.announced.load(Relaxed));
             match timeout(limit, self.list(connection, hello, self.catalog().as_deref())).await {
-                Ok(Ok(catalog)) => self.catalog.store(Some(self.pool.listed(self, catalog).0)),
+                Ok(Ok(catalog)) => {
+                    self.catalog.store(Some(self.pool.listed(self, catalog).0));
+                    self.nudge();
+                }
                 Ok(Err(cause)) => server.report(&format!("its changed lists could not be read: {cause}")),
                 Err(_) => _ = self.changes.covered.send_replace(announced),
             }

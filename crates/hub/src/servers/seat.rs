@@ -3,15 +3,17 @@
 use std::sync::Arc;
 
 use tokio::time::Instant;
+use yard_upstream::ListKind;
 
 use super::{Phase, Pool, Process, Server};
 use crate::client::{Client, Kind};
+use crate::launch::Projects;
 use crate::lists::Catalog;
 
 #[derive(Clone)]
 pub(crate) enum Seat {
     Pool(Arc<Pool>),
-    /// The client lacks a variable. The text says which.
+    /// The client lacks a variable, or is in another project. The text says which.
     Hidden(Arc<str>),
     /// The server is switched off, or not installed.
     Closed,
@@ -29,6 +31,8 @@ pub(crate) enum Presence {
 pub(crate) struct Seen {
     pub presence: Presence,
     pub catalog: Option<Arc<Catalog>>,
+    /// The catalog has no tools, and is from before this client came.
+    pub is_stale: bool,
     /// The catalog's process, where that has announced a change that is yet to be read.
     pub relisting: Option<Arc<Process>>,
 }
@@ -37,15 +41,36 @@ pub(crate) struct Seen {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Wanted {
     Anything,
-    /// Also refreshes a remote server's old list.
-    Tools,
-    Resources,
+    Instructions,
+    /// For tools, this also refreshes a list that may be out of date.
+    List(ListKind),
     /// That it comes up now, whatever is stored.
     Proof,
 }
 
+impl Wanted {
+    pub fn is_left_out_of(self, catalog: &Catalog) -> bool {
+        match self {
+            Wanted::Instructions => catalog.left_out.instructions,
+            Wanted::List(kind) => catalog.left_out.lists[kind as usize],
+            Wanted::Anything | Wanted::Proof => false,
+        }
+    }
+}
+
 impl Server {
+    /// The machine's owner operates every server, from any folder.
+    fn is_for(&self, client: &Client) -> bool {
+        let entry = self.entry();
+        entry.projects.is_empty()
+            || matches!(client.kind, Kind::Console | Kind::Hub)
+            || Projects::in_hub(&entry, &self.commons).admit(client.folders())
+    }
+
     pub fn seat(&self, client: &Arc<Client>) -> Seat {
+        if !self.is_for(client) {
+            return Seat::Hidden("it belongs to another project. Its entry's `projects` says which".into());
+        }
         let Some(edition) = self.edition() else { return Seat::Closed };
         edition.pool(client).map(Seat::Pool).unwrap_or_else(|cause| {
             if client.kind != Kind::Hub {
@@ -59,14 +84,16 @@ impl Server {
     pub fn reseat(&self, client: &Arc<Client>, old: Option<&Seat>, look_at_disk: bool) -> Seat {
         let seat = match old {
             Some(Seat::Pool(pool))
-                if self.serves(&pool.edition) && (!look_at_disk || pool.has_process_of(client)) =>
+                if self.serves(&pool.edition)
+                    && self.is_for(client)
+                    && (!look_at_disk || pool.has_process_of(client)) =>
             {
                 Seat::Pool(pool.clone())
             }
             _ => self.seat(client),
         };
         if let (Seat::Pool(pool), true) = (&seat, look_at_disk) {
-            pool.check_key();
+            pool.follow_inputs();
         }
         seat
     }
@@ -74,14 +101,16 @@ impl Server {
     pub fn seen_from(&self, seat: &Seat, client: &Client) -> Seen {
         let presence = match seat {
             Seat::Pool(pool) => return pool.seen_by(client),
-            Seat::Hidden(_) => return Seen { presence: Presence::Down, catalog: None, relisting: None },
+            Seat::Hidden(_) => {
+                return Seen { presence: Presence::Down, catalog: None, is_stale: false, relisting: None };
+            }
             Seat::Closed => match &self.state.lock().phase {
                 Phase::Off => Presence::Down,
                 Phase::Installing { health, .. } if health.outage.is_some() => Presence::Down,
                 _ => Presence::Coming,
             },
         };
-        Seen { presence, catalog: self.last_catalog(), relisting: None }
+        Seen { presence, catalog: self.last_catalog(), is_stale: false, relisting: None }
     }
 
     /// Installs or starts it, if that is what it takes to know what is `wanted`.

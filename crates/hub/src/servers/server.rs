@@ -1,14 +1,16 @@
 //! One name in the server file, across reloads, restarts and updates.
 
-use std::sync::Arc;
+use std::path::PathBuf;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
 use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 use yard_config::{Entry, Source};
 use yard_packages::{Deployment, Install};
+use yard_upstream::ListKind;
 
 use super::health::Health;
 use super::install::Remedy;
@@ -49,6 +51,8 @@ pub(crate) struct State {
     pub(super) is_held: bool,
     /// The clients that have yet to hear that their state is gone.
     lost: HashSet<OwnerId>,
+    /// The process that has each folder's browser profile.
+    pub(super) browser_profiles: HashMap<PathBuf, Weak<Process>>,
 }
 
 pub(crate) enum Phase {
@@ -64,9 +68,14 @@ pub(crate) enum Phase {
     Open(Arc<Edition>),
 }
 
-/// Whether they differ in nothing but their looks and their pin.
+/// Whether they differ in nothing but their looks, their projects and their pin.
 pub(super) fn runs_alike(one: &Entry, other: &Entry) -> bool {
-    let mut other = Entry { tools: one.tools.clone(), title: one.title.clone(), ..other.clone() };
+    let mut other = Entry {
+        tools: one.tools.clone(),
+        title: one.title.clone(),
+        projects: one.projects.clone(),
+        ..other.clone()
+    };
     if let (Source::Package(one), Source::Package(other)) = (&one.source, &mut other.source) {
         other.version.clone_from(&one.version);
     }
@@ -85,7 +94,8 @@ impl Server {
             coming_since: None,
             remedy: Remedy::Untried,
             is_held: false,
-            lost: commons.writers.of(name).into_iter().collect(),
+            lost: commons.served_keys.of(name).into_iter().collect(),
+            browser_profiles: HashMap::default(),
         };
         let (name, commons) = (name.into(), commons.clone());
         Arc::new(Server { name, commons, state: Mutex::new(state), turn: tokio::sync::Mutex::default() })
@@ -164,7 +174,7 @@ impl Server {
     pub fn start_unasked(self: &Arc<Self>) {
         let home = &self.commons.home;
         if !self.commons.is_on_demand || !self.entry().lazy {
-            self.wake(&self.seat(home), home, Wanted::Tools);
+            self.wake(&self.seat(home), home, Wanted::List(ListKind::Tools));
         }
     }
 
@@ -211,7 +221,10 @@ impl Server {
     pub fn state_holders(&self) -> Vec<Owner> {
         let processes = self.processes();
         let volatile = processes.iter().filter(|process| !process.pool.edition.settings.keeps_state_on_disk);
-        volatile.flat_map(|process| process.with_slot(|slot| slot.writers.clone())).flatten().collect()
+        volatile
+            .flat_map(|process| process.with_slot(|slot| Vec::from_iter(slot.state_holders().cloned())))
+            .flatten()
+            .collect()
     }
 
     pub fn note_lost(&self, owners: impl IntoIterator<Item = OwnerId>) {
@@ -227,6 +240,6 @@ impl Server {
     pub fn release(&self, owner: OwnerId) {
         self.processes().iter().for_each(|process| process.pool.release(process, owner));
         self.take_lost(owner);
-        self.commons.writers.remove(&self.name, owner);
+        self.commons.served_keys.remove(&self.name, owner);
     }
 }

@@ -8,7 +8,7 @@ use yard_wire::{Era, Json};
 use crate::client::{Owner, OwnerId};
 
 /// A call often follows a list, so the process that was started to be listed waits a moment for it.
-const LINGER: Duration = Duration::from_secs(5);
+pub(super) const LINGER: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Tenure {
@@ -16,16 +16,6 @@ pub(crate) enum Tenure {
     Fresh,
     Shared,
     Own(Owner),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Claim {
-    /// Any process that is not one client's own.
-    Share,
-    /// Such a process if no other client has anything open on it. It becomes the client's own.
-    TakeOver,
-    /// A process that no other client has ever used.
-    Untouched,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -38,7 +28,10 @@ pub(crate) enum Hold {
 
 pub(crate) struct Want<'a> {
     pub owner: &'a Owner,
-    pub claim: Claim,
+    /// Whether the process may serve other clients too.
+    pub shares: bool,
+    /// False where only a process that was started for this client will do.
+    pub takes_fresh: bool,
     pub hold: Hold,
     /// `None` takes either.
     pub era: Option<Era>,
@@ -55,8 +48,15 @@ pub(crate) struct Slot<P> {
     /// It takes no new work, and stops after its calls.
     pub is_retired: bool,
     pub has_written: bool,
-    /// The clients that are to be told when it is gone.
-    pub writers: Vec<Owner>,
+    pub has_children: bool,
+    /// The clients that are to be told when it is gone, and whether each has written.
+    pub served: Vec<(Owner, bool)>,
+    /// The session that would have launched it by itself, while it is fresh and that session lasts.
+    pub listed_for: Option<OwnerId>,
+    /// How long it stays while no client has used it.
+    pub linger: Duration,
+    /// It was started over the limit on processes, so no client may keep it.
+    pub is_over_limit: bool,
     holds: Vec<(OwnerId, Hold, usize)>,
     idle_since: Instant,
 }
@@ -65,6 +65,7 @@ pub(crate) struct Slot<P> {
 pub(crate) struct Patience {
     pub after_reads: Option<Duration>,
     pub after_write: Option<Duration>,
+    pub is_stateless: bool,
     /// Whether the oldest process stays for good.
     pub keeps_one: bool,
 }
@@ -80,6 +81,15 @@ impl Fate {
     pub fn is_due(self, now: Instant) -> bool {
         matches!(self, Fate::StopsAt(at) if at <= now)
     }
+}
+
+/// What it costs to stop a process for another, least first. Within a kind, the longest idle comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Eviction {
+    Leaving,
+    Unused(Instant),
+    Stateless(Instant),
+    ReadOnly(Instant),
 }
 
 pub(crate) struct Sharing<P> {
@@ -115,18 +125,50 @@ impl<P> Slot<P> {
         self.rest(now);
     }
 
-    /// Returns whether it is this client's first.
-    pub fn note_write(&mut self, owner: &Owner) -> bool {
-        self.has_written = true;
-        let is_first = !self.is_written_by(owner.id);
-        if is_first {
-            self.writers.push(owner.clone());
+    /// Returns whether that is news: this client's first call, or its first write.
+    pub fn note_call(&mut self, owner: &Owner, writes: bool) -> bool {
+        self.has_written |= writes;
+        match self.served.iter_mut().find(|(served, _)| served.id == owner.id) {
+            Some((_, has_written)) => writes && !std::mem::replace(has_written, true),
+            None => {
+                self.served.push((owner.clone(), writes));
+                true
+            }
         }
-        is_first
     }
 
-    pub fn is_written_by(&self, owner: OwnerId) -> bool {
-        self.writers.iter().any(|writer| writer.id == owner)
+    pub fn holds_state(&self) -> bool {
+        self.has_written || self.has_children
+    }
+
+    pub fn state_holders(&self) -> impl Iterator<Item = &Owner> {
+        self.served
+            .iter()
+            .filter(|(_, has_written)| *has_written || self.has_children)
+            .map(|(owner, _)| owner)
+    }
+
+    pub fn idle_since(&self) -> Option<Instant> {
+        self.is_free().then_some(self.idle_since)
+    }
+
+    /// Returns false if a client has claimed it already.
+    pub fn exceed_limit(&mut self) -> bool {
+        self.is_over_limit = self.tenure == Tenure::Fresh;
+        self.is_over_limit
+    }
+
+    /// Puts a hold on it for the client, and returns whether it was fresh.
+    pub fn assign(&mut self, want: &Want) -> bool {
+        let was_fresh = self.tenure == Tenure::Fresh;
+        if was_fresh {
+            self.tenure = if want.shares { Tenure::Shared } else { Tenure::Own(want.owner.clone()) };
+        }
+        if self.roots.is_none() {
+            self.roots = want.roots.map(Json::detached);
+        }
+        self.hold(want.owner.id, want.hold);
+        was_fresh
     }
 
     /// Its idle time begins.
@@ -139,10 +181,10 @@ impl<P> Slot<P> {
     }
 
     fn is_open_to(&self, want: &Want) -> bool {
-        let is_available = match (&self.tenure, want.claim) {
-            (Tenure::Fresh, _) | (Tenure::Shared, Claim::Share) => true,
-            (Tenure::Shared, Claim::TakeOver) => self.holds.iter().all(|held| held.0 == want.owner.id),
-            (Tenure::Shared, Claim::Untouched) | (Tenure::Own(_), _) => false,
+        let is_available = match self.tenure {
+            Tenure::Fresh => want.takes_fresh && !self.is_over_limit,
+            Tenure::Shared => want.shares,
+            Tenure::Own(_) => false,
         };
         is_available && self.speaks(want) && self.roots.as_ref().is_none_or(|roots| Some(roots) == want.roots)
     }
@@ -169,7 +211,11 @@ impl<P: PartialEq> Sharing<P> {
             roots: None,
             is_retired: false,
             has_written: false,
-            writers: Vec::new(),
+            has_children: false,
+            served: Vec::new(),
+            listed_for: None,
+            linger: LINGER,
+            is_over_limit: false,
             holds: Vec::new(),
             idle_since: now,
         });
@@ -189,26 +235,16 @@ impl<P: PartialEq> Sharing<P> {
         self.slots.iter().filter(|slot| !slot.is_retired)
     }
 
-    /// Puts a hold on the client's process, and tells whether its tenure changed. `None` asks for a new one.
-    pub fn claim(&mut self, want: &Want) -> Option<(&mut Slot<P>, bool)> {
+    /// The client's process. `None` asks for a new one.
+    pub fn find(&mut self, want: &Want) -> Option<&mut Slot<P>> {
         // A key may stand for programs of both eras, but a session is one program.
         let fits = |slot: &Slot<P>| slot.speaks(want) || (want.owner.is_session && !slot.is_retired);
         let own = self.slots.iter().position(|slot| slot.is_owned_by(want.owner.id) && fits(slot));
-        let slot = match own {
-            Some(at) => &mut self.slots[at],
-            None => self.slots.iter_mut().find(|slot| slot.is_open_to(want))?,
+        let open = |tenure: Tenure| {
+            self.slots.iter().position(|slot| slot.tenure == tenure && slot.is_open_to(want))
         };
-        let tenure = match (&slot.tenure, want.claim) {
-            (Tenure::Own(_), _) | (Tenure::Shared, Claim::Share) => None,
-            (Tenure::Fresh, Claim::Share) => Some(Tenure::Shared),
-            (_, Claim::TakeOver | Claim::Untouched) => Some(Tenure::Own(want.owner.clone())),
-        };
-        let has_changed = tenure.map(|tenure| slot.tenure = tenure).is_some();
-        if slot.roots.is_none() {
-            slot.roots = want.roots.map(Json::detached);
-        }
-        slot.hold(want.owner.id, want.hold);
-        Some((slot, has_changed))
+        let at = own.or_else(|| open(Tenure::Shared)).or_else(|| open(Tenure::Fresh))?;
+        Some(&mut self.slots[at])
     }
 
     /// The processes whose lists stand for this client's, best first.
@@ -221,15 +257,34 @@ impl<P: PartialEq> Sharing<P> {
         self.slots.iter().find(|slot| slot.process == *process).map(|slot| self.fate(slot))
     }
 
+    /// `None` where it has to stay.
+    pub fn eviction_of(&self, process: &P) -> Option<Eviction> {
+        let Some(slot) = self.slots.iter().find(|slot| slot.process == *process) else {
+            return Some(Eviction::Leaving);
+        };
+        let since = slot.idle_since()?;
+        match slot.tenure {
+            _ if slot.is_retired => Some(Eviction::Leaving),
+            _ if self.is_kept(slot) => None,
+            Tenure::Fresh => Some(Eviction::Unused(since)),
+            _ if self.patience.is_stateless => Some(Eviction::Stateless(since)),
+            _ => (!slot.holds_state()).then_some(Eviction::ReadOnly(since)),
+        }
+    }
+
+    fn is_kept(&self, slot: &Slot<P>) -> bool {
+        self.patience.keeps_one
+            && !slot.is_over_limit
+            && self.active().next().is_some_and(|oldest| oldest.process == slot.process)
+    }
+
     fn fate(&self, slot: &Slot<P>) -> Fate {
-        let is_kept = self.patience.keeps_one
-            && self.active().next().is_some_and(|oldest| oldest.process == slot.process);
         let patience = match slot {
             Slot { is_retired: true, .. } if slot.held(Hold::Call) == 0 => Some(Duration::ZERO),
             _ if !slot.is_free() => return Fate::Busy,
-            _ if is_kept => None,
-            Slot { tenure: Tenure::Fresh, .. } => Some(LINGER),
-            Slot { has_written: true, .. } => self.patience.after_write,
+            _ if self.is_kept(slot) => None,
+            Slot { tenure: Tenure::Fresh, .. } => Some(slot.linger),
+            _ if slot.holds_state() => self.patience.after_write,
             _ => self.patience.after_reads,
         };
         patience.map_or(Fate::Kept, |patience| Fate::StopsAt(slot.idle_since + patience))
@@ -248,42 +303,48 @@ mod tests {
     }
 
     fn one_process(keeps_one: bool, now: Instant) -> Sharing<u32> {
-        let mut sharing =
-            Sharing::new(Patience { after_reads: Some(READS), after_write: Some(WRITE), keeps_one });
+        let patience =
+            Patience { after_reads: Some(READS), after_write: Some(WRITE), is_stateless: false, keeps_one };
+        let mut sharing = Sharing::new(patience);
         sharing.add(0, Era::Legacy, now);
         sharing
     }
 
-    fn claim(sharing: &mut Sharing<u32>, id: OwnerId, claim: Claim) -> Option<u32> {
-        let want = Want { owner: &owner(id), claim, hold: Hold::Call, era: None, roots: None };
-        sharing.claim(&want).map(|(slot, _)| slot.process)
+    fn claim(sharing: &mut Sharing<u32>, id: OwnerId, shares: bool) -> Option<u32> {
+        let want =
+            Want { owner: &owner(id), shares, takes_fresh: true, hold: Hold::Call, era: None, roots: None };
+        let slot = sharing.find(&want)?;
+        slot.assign(&want);
+        Some(slot.process)
     }
 
     #[test]
-    fn a_writer_takes_the_shared_process_only_while_no_other_client_holds_it() {
+    fn the_first_client_keeps_a_fresh_process_unless_the_server_is_shared() {
         let now = Instant::now();
-        let mut sharing = one_process(false, now);
-        assert_eq!([1, 2].map(|id| claim(&mut sharing, id, Claim::Share)), [Some(0); 2]);
-        assert_eq!(claim(&mut sharing, 1, Claim::TakeOver), None);
-        sharing.slots[0].release(2, Hold::Call, now);
-        assert_eq!(claim(&mut sharing, 3, Claim::Untouched), None);
-        assert_eq!(claim(&mut sharing, 1, Claim::TakeOver), Some(0));
-        assert_eq!([1, 2].map(|id| claim(&mut sharing, id, Claim::Share)), [Some(0), None]);
+        for (shares, others) in [(false, None), (true, Some(0))] {
+            let mut sharing = one_process(false, now);
+            assert_eq!(claim(&mut sharing, 1, shares), Some(0));
+            sharing.slots[0].release(1, Hold::Call, now);
+            assert_eq!([2, 1].map(|id| claim(&mut sharing, id, shares)), [others, Some(0)]);
+        }
     }
 
     #[test]
-    fn a_process_stays_longer_the_more_it_holds() {
+    fn a_process_stays_longer_and_makes_way_later_the_more_it_holds() {
         let now = Instant::now();
         let mut sharing = one_process(false, now);
-        let fate = |sharing: &Sharing<u32>| sharing.fate(&sharing.slots[0]);
-        assert_eq!(fate(&sharing), Fate::StopsAt(now + LINGER));
-        claim(&mut sharing, 1, Claim::Share);
-        assert_eq!(fate(&sharing), Fate::Busy);
+        let outlook = |sharing: &Sharing<u32>| (sharing.fate(&sharing.slots[0]), sharing.eviction_of(&0));
+        assert_eq!(outlook(&sharing), (Fate::StopsAt(now + LINGER), Some(Eviction::Unused(now))));
+        claim(&mut sharing, 1, false);
+        assert_eq!(outlook(&sharing), (Fate::Busy, None));
         let later = now + Duration::from_hours(9);
         sharing.slots[0].release(1, Hold::Call, later);
-        assert_eq!(fate(&sharing), Fate::StopsAt(later + READS));
-        sharing.slots[0].note_write(&owner(1));
-        assert_eq!(fate(&sharing), Fate::StopsAt(later + WRITE));
+        assert_eq!(outlook(&sharing), (Fate::StopsAt(later + READS), Some(Eviction::ReadOnly(later))));
+        sharing.slots[0].has_children = true;
+        assert_eq!(outlook(&sharing), (Fate::StopsAt(later + WRITE), None));
+        sharing.slots[0].has_children = false;
+        sharing.slots[0].note_call(&owner(1), true);
+        assert_eq!(outlook(&sharing), (Fate::StopsAt(later + WRITE), None));
     }
 
     #[test]
@@ -291,13 +352,10 @@ mod tests {
         let now = Instant::now();
         let mut sharing = one_process(true, now);
         assert_eq!(sharing.fate(&sharing.slots[0]), Fate::Kept);
-        claim(&mut sharing, 1, Claim::Share);
+        claim(&mut sharing, 1, true);
         sharing.slots[0].hold(1, Hold::Standing);
         sharing.slots[0].is_retired = true;
-        assert_eq!(
-            (claim(&mut sharing, 1, Claim::Share), sharing.fate(&sharing.slots[0])),
-            (None, Fate::Busy)
-        );
+        assert_eq!((claim(&mut sharing, 1, true), sharing.fate(&sharing.slots[0])), (None, Fate::Busy));
         sharing.slots[0].release(1, Hold::Call, now);
         assert_eq!(sharing.fate(&sharing.slots[0]), Fate::StopsAt(now));
     }

@@ -57,6 +57,11 @@ pub(super) static ADMIN_TOOLS: LazyLock<[BuiltIn; 12]> = LazyLock::new(|| {
     })
 });
 
+/// Without their `yard-`.
+pub(crate) fn admin_tool_names() -> impl Iterator<Item = &'static str> {
+    SPECS.iter().map(|spec| spec.0.trim_start_matches("yard-"))
+}
+
 impl Argument {
     fn property(self) -> (&'static str, Value) {
         let (name, kind, description) = match self {
@@ -143,7 +148,7 @@ async fn run(tool: &str, admin: &Admin, given: Given, steps: Steps) -> Result<Js
             all if all.failed.is_empty() => Json::of(&all),
             all => return Err(Error(Json::of(&all).text().into())),
         },
-        "yard-reload_config" => Json::of(&admin.reload()?),
+        "yard-reload_config" => Json::of(&admin.reload().await?),
         _ => unreachable!("each of SPECS has an arm"),
     })
 }

@@ -8,6 +8,7 @@ use super::admin_tools::ADMIN_TOOLS;
 use super::dispatch::Asked;
 use super::{Session, search};
 use crate::Endpoint;
+use crate::routing::scope_permits;
 
 pub(super) struct BuiltIn {
     pub name: &'static str,
@@ -25,7 +26,9 @@ impl Session {
     /// Those that this session may list and call.
     fn built_in(&self) -> impl Iterator<Item = &'static BuiltIn> {
         let admin = if self.scope.admin { &ADMIN_TOOLS[..] } else { &[] };
-        let admin = admin.iter().filter(|tool| self.scope.tools.permits(tool.name));
+        let admin = admin
+            .iter()
+            .filter(|tool| scope_permits(&self.scope, "yard", tool.name.trim_start_matches("yard-")));
         let searching = if self.scope.search { &search::TOOLS[..] } else { &[] };
         searching.iter().chain(admin).filter(|_| self.endpoint == Endpoint::Merged)
     }

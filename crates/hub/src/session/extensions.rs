@@ -21,6 +21,10 @@ impl Asked {
     /// Nothing says that such a method only reads, so it counts as a write.
     pub(super) async fn pass_on(self, request: Request) -> Outcome {
         let (view, method) = (self.session.view(), &request.method);
+        // It could do the work of a tool that the key's globs leave out.
+        if !self.session.scope.tools.is_empty() {
+            return Err(RpcError::method_not_found(method));
+        }
         let owners: Vec<_> =
             view.rows.iter().filter(|row| !view.table.is_merged || row.may_own(method)).collect();
         match owners[..] {

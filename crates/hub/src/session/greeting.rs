@@ -11,7 +11,8 @@ use crate::servers::{Presence, Wanted};
 
 impl Asked {
     pub(super) async fn greet(self, request: Request) -> Outcome {
-        let view = self.session.settled_view(Wanted::Anything).await;
+        let wanted = if self.session.is_searching() { Wanted::Anything } else { Wanted::Instructions };
+        let view = self.session.settled_view(wanted).await;
         let up = view.rows.iter().filter(|row| row.seen.presence != Presence::Down);
         let hellos: Vec<_> =
             up.filter_map(|row| Some((&row.server.name, &row.seen.catalog.as_ref()?.hello))).collect();

@@ -19,12 +19,7 @@ const RELIST_WAIT: Duration = Duration::from_secs(2);
 
 impl Asked {
     pub(super) async fn list(self, kind: ListKind) -> Outcome {
-        let wanted = match kind {
-            ListKind::Tools => Wanted::Tools,
-            ListKind::Resources => Wanted::Resources,
-            ListKind::Prompts | ListKind::Templates => Wanted::Anything,
-        };
-        let view = self.session.settled_view(wanted).await;
+        let view = self.session.settled_view(Wanted::List(kind)).await;
         let own = || self.session.hub.tables.rendered.list(&view.table, kind, self.era);
         let listed = match kind {
             ListKind::Tools if self.session.is_searching() => self.session.with_built_in(Json::literal("[]")),
@@ -39,7 +34,10 @@ impl Row {
     fn lacks(&self, wanted: Wanted) -> bool {
         match (self.seen.presence, &self.seen.catalog) {
             (Presence::Coming, _) => true,
-            (Presence::Up, Some(catalog)) => wanted == Wanted::Resources && !catalog.has_own_resources,
+            (Presence::Up, Some(catalog)) => {
+                wanted.is_left_out_of(catalog)
+                    || (wanted == Wanted::List(ListKind::Tools) && self.seen.is_stale)
+            }
             _ => false,
         }
     }
@@ -55,7 +53,7 @@ impl Session {
     /// The view for a list, once the servers that are coming up are there or have had their time.
     pub(crate) async fn settled_view(&self, wanted: Wanted) -> Arc<View> {
         let arrival = Instant::now();
-        if wanted == Wanted::Tools {
+        if wanted == Wanted::List(ListKind::Tools) {
             self.renew_view(true)
                 .rows
                 .iter()
@@ -71,9 +69,9 @@ impl Session {
     }
 
     /// The view once the chosen servers have listed or failed, which may take their whole `startTimeout`.
-    pub(crate) async fn view_with(&self, is_chosen: impl Fn(&Row) -> bool) -> Arc<View> {
+    pub(crate) async fn view_with(&self, wanted: Wanted, is_chosen: impl Fn(&Row) -> bool) -> Arc<View> {
         let arrival = Instant::now();
-        self.wait_for_rows(Wanted::Anything, is_chosen, |row| row.start_deadline(arrival)).await
+        self.wait_for_rows(wanted, is_chosen, |row| row.start_deadline(arrival)).await
     }
 
     async fn wait_for_rows(

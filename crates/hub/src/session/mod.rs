@@ -39,6 +39,7 @@ use yard_wire::{Json, Message};
 use crate::routing::View;
 use crate::servers::Audience;
 use crate::{Client, Endpoint, Hub};
+pub(crate) use admin_tools::admin_tool_names;
 pub use dispatch::Incoming;
 pub use exchange::Exchange;
 use line::Line;
@@ -75,8 +76,10 @@ struct State {
     parked: HashMap<u64, input::Parked>,
     subscriptions: BTreeMap<String, AbortOnDropHandle<()>>,
     tasks: BTreeMap<String, tasks::Task>,
-    /// The servers that hold its writes.
-    written: BTreeSet<Arc<str>>,
+    /// The servers whose processes may hold something from its calls.
+    called: BTreeSet<Arc<str>>,
+    /// The servers that were asked for a tool which their list lacked.
+    asked_for_tool: BTreeSet<Arc<str>>,
     /// The digests of the lists as the client was last told of them.
     told: Option<[u64; 3]>,
     /// How many changes of each list its one server has announced.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use yard_upstream::Request;
+use yard_upstream::{ListKind, Request};
 use yard_wire::{Era, Object, Outcome, RpcError, code, era};
 
 use super::Session;
@@ -30,11 +30,15 @@ impl Session {
         era: Era,
     ) -> Result<(Arc<View>, usize), RpcError> {
         let (uri, mut view) = (text_param(holder, "uri")?, self.view());
-        if self.resolve(&view, &uri).is_none() {
-            view = self.settled_view(Wanted::Resources).await;
+        for kind in [ListKind::Resources, ListKind::Templates] {
+            if self.resolve(&view, &uri).is_none() {
+                view = self.settled_view(Wanted::List(kind)).await;
+            }
         }
         let mut offering = view.rows.iter().enumerate().filter(|(_, row)| row.offers_resources());
         let sole = offering.next().filter(|_| offering.next().is_none()).map(|(row, _)| (row, uri.clone()));
+        // The URI may be meant for a server that the key's globs leave out.
+        let sole = sole.filter(|_| self.scope.tools.allow().is_empty());
         let Some((row, own)) = self.resolve(&view, &uri).or(sole) else {
             let code = if era == Era::Legacy { code::RESOURCE_NOT_FOUND } else { code::INVALID_PARAMS };
             return Err(RpcError::new(code, "Resource not found").with_data(Object::new().with("uri", &*uri)));

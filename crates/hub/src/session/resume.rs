@@ -15,7 +15,8 @@ use crate::servers::{Lease, Server};
 pub struct Resume {
     pub profile: Option<Profile>,
     subscriptions: Vec<String>,
-    written: Vec<Arc<str>>,
+    #[serde(alias = "written")]
+    called: Vec<Arc<str>>,
     told: Option<[u64; 3]>,
 }
 
@@ -41,7 +42,7 @@ impl Session {
         Resume {
             profile: state.profile.clone(),
             subscriptions: state.subscriptions.keys().cloned().collect(),
-            written: state.written.iter().cloned().collect(),
+            called: state.called.iter().cloned().collect(),
             told: state.told,
         }
     }
@@ -50,14 +51,14 @@ impl Session {
     pub fn resume_if_needed(&self) -> Option<Resume> {
         let resume = self.resume();
         let has_log_level = resume.profile.as_ref().is_some_and(|profile| profile.log_level.is_some());
-        let has_state = self.own_writes(&resume).next().is_some();
+        let has_state = self.own_servers(&resume).next().is_some();
         (has_state || has_log_level || !resume.subscriptions.is_empty()).then_some(resume)
     }
 
-    /// The servers where its writes went to a process that ends with this session.
-    fn own_writes(&self, resume: &Resume) -> impl Iterator<Item = Arc<Server>> {
-        let written = resume.written.iter().filter_map(|name| self.hub.servers.load().get(&**name).cloned());
-        written.filter(|server| Settings::of(&server.entry()).owner(&self.client).is_session)
+    /// The servers where its calls went to a process that ends with this session.
+    fn own_servers(&self, resume: &Resume) -> impl Iterator<Item = Arc<Server>> {
+        let called = resume.called.iter().filter_map(|name| self.hub.servers.load().get(&**name).cloned());
+        called.filter(|server| Settings::of(&server.entry()).owner(&self.client).is_session)
     }
 
     pub fn go_on_from(self: &Arc<Self>, mut resume: Resume) {
@@ -65,29 +66,20 @@ impl Session {
             profile.log_level = wish.log_level;
             resume.subscriptions.extend(wish.subscriptions);
         }
-        self.own_writes(&resume).for_each(|server| server.note_lost([self.client.session.id]));
+        self.own_servers(&resume).for_each(|server| server.note_lost([self.client.session.id]));
         {
             let mut state = self.state.lock();
             (state.profile, state.told) = (resume.profile, resume.told);
-            state.written.extend(resume.written);
+            state.called.extend(resume.called);
         }
         resume.subscriptions.into_iter().for_each(|uri| self.keep_subscription(uri, None));
     }
 
-    pub(super) fn note_write(&self, lease: &Lease) {
-        lease.note_write(&self.client);
-        let (written, server) = (&mut self.state.lock().written, &lease.server().name);
-        if !written.contains(server) {
-            written.insert(server.clone());
-            self.note_news();
-        }
-    }
-
-    pub(super) fn note_loss_told(&self, lease: &Lease) {
-        let owner = lease.settings().owner(&self.client).id;
-        if lease.process.with_slot(|slot| slot.is_written_by(owner)) != Some(true) {
-            self.state.lock().written.remove(&lease.server().name);
-            self.hub.commons.writers.remove(&lease.server().name, owner);
+    pub(super) fn note_call(&self, lease: &Lease, writes: bool) {
+        lease.note_call(&self.client, writes);
+        let (called, server) = (&mut self.state.lock().called, &lease.server().name);
+        if !lease.settings().is_stateless && !called.contains(server) {
+            called.insert(server.clone());
             self.note_news();
         }
     }

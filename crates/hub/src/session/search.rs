@@ -182,7 +182,7 @@ async fn look_up(asked: &Asked, request: &Request) -> Result<(String, Arc<View>)
     let name =
         request.params.get("arguments").and_then(|arguments| arguments.at(&["name"])?.read::<String>());
     let name = name.ok_or("Give the tool's `name`, as yard-search has it.")?;
-    let view = asked.session.view_for(ListKind::Tools, &name).await?;
+    let view = asked.view_for_tool(&name).await?;
     match view.table.find(ListKind::Tools, &name) {
         Some(_) => Ok((name, view)),
         None => Err(format!("Unknown tool: {name:.200}. yard-search finds the current ones.")),

@@ -27,15 +27,14 @@ impl Session {
         let mut own = Object::new().with("uri", uri);
         let (view, row) = self.route_uri(&mut own, era).await?;
         let (row, roots) = (&view.rows[row], self.state.lock().roots.clone());
-        let need =
-            Need { client: &self.client, era, writes: false, hold: Hold::Standing, roots: roots.as_ref() };
+        let need = Need { client: &self.client, era, hold: Hold::Standing, roots: roots.as_ref() };
         let lease = row.server.lease(&row.seat, need).await.map_err(RpcError::internal)?;
+        lease.note_use();
         let own = text_param(&own, "uri")?;
         let subscribed = timeout(lease.settings().start_timeout, lease.connection().subscribe(&own)).await;
         let subscribed =
             subscribed.map_err(|_| RpcError::internal("The server did not answer the subscription."))?;
-        let subscription = subscribed
-            .map_err(|failure| RpcError::internal(self.hub.journal().mask(&failure.to_string())))??;
+        let subscription = subscribed.map_err(|failure| RpcError::internal(lease.explain(&failure)))??;
         Ok(Watch { lease, subscription })
     }
 

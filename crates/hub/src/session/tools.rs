@@ -1,6 +1,7 @@
 //! `tools/call`.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::time::Instant;
 use yard_journal::Outcome as Verdict;
@@ -12,8 +13,11 @@ use super::Session;
 use super::dispatch::{Asked, missing_param};
 use super::relay::Trouble;
 use crate::lists::Item;
-use crate::routing::{Row, View, could_name};
-use crate::servers::{Lease, Presence};
+use crate::routing::{Row, View, could_name, entry_permits, scope_permits};
+use crate::servers::{Lease, Presence, Wanted};
+
+/// How long after its start a server may still add a stored tool, if it was never seen to add any late.
+const LATE_TOOL_GRACE: Duration = Duration::from_secs(2);
 
 /// What the client has let a call do.
 #[derive(Clone, Copy, PartialEq)]
@@ -66,18 +70,43 @@ impl Session {
             return Ok(view);
         }
         let may_have_it = |row: &Row| !view.table.is_merged || could_name(&row.server.name, name);
-        let view = Box::pin(self.view_with(may_have_it)).await;
+        let wanted = if kind == ListKind::Tools { Wanted::Anything } else { Wanted::List(kind) };
+        let view = Box::pin(self.view_with(wanted, may_have_it)).await;
         let absent = view.rows.iter().find(|row| row.seen.presence != Presence::Up && may_have_it(row));
         match absent.filter(|_| view.table.find(kind, name).is_none()) {
             None => Ok(view),
             Some(Row { server, seat, .. }) => {
-                Err(server.refusal(seat).unwrap_or_else(|| server.still_installing()))
+                Err(server.refusal(seat, &self.client).unwrap_or_else(|| server.still_installing()))
             }
         }
     }
 }
 
 impl Asked {
+    /// A stored list may lack a tool that the server has by now, so each server is asked once for such a name.
+    pub(super) async fn view_for_tool(&self, name: &str) -> Result<Arc<View>, String> {
+        let view = self.session.view_for(ListKind::Tools, name).await?;
+        if view.table.find(ListKind::Tools, name).is_some() {
+            return Ok(view);
+        }
+        for row in &view.rows {
+            let server = &row.server.name;
+            let own =
+                if view.table.is_merged { name.strip_prefix(&format!("{server}-")) } else { Some(name) };
+            let Some((own, catalog)) = own.zip(row.seen.catalog.as_ref()) else { continue };
+            let is_lacking = catalog.tools().items.iter().all(|tool| *tool.name != *own)
+                && entry_permits(&row.server.entry().tools, server, own)
+                && scope_permits(&self.session.scope, server, own);
+            if is_lacking && self.session.state.lock().asked_for_tool.insert(server.clone()) {
+                let lease = Box::pin(self.lease(row)).await.map_err(Trouble::into_cause)?;
+                let is_worth_waiting = catalog.awaits_tools() || lease.process.pool.adds_tools_late();
+                let patience = if is_worth_waiting { lease.settings().start_timeout } else { Duration::ZERO };
+                Box::pin(lease.process.wait_for_tool(own, patience)).await;
+            }
+        }
+        Ok(self.session.view())
+    }
+
     pub(super) async fn call_tool(
         self,
         request: Request,
@@ -99,7 +128,7 @@ impl Asked {
         access: Access,
     ) -> Outcome {
         let (session, began) = (&*self.session, Instant::now());
-        let view = match session.view_for(ListKind::Tools, name).await {
+        let view = match self.view_for_tool(name).await {
             Ok(view) => view,
             Err(cause) => return Ok(failed_result(&cause)),
         };
@@ -131,7 +160,7 @@ impl Asked {
             }
             Ok(Err(_)) | Err(_) => Verdict::Failed,
         };
-        outcome.unwrap_or_else(|(Trouble::NotSent(cause) | Trouble::Final(cause))| Ok(failed_result(&cause)))
+        outcome.unwrap_or_else(|trouble| Ok(failed_result(&trouble.into_cause())))
     }
 
     /// A stored list may be out of date, so the process's own list has the last word on the tool.
@@ -142,35 +171,35 @@ impl Asked {
         request: &Request,
         access: Access,
     ) -> Result<Outcome, Trouble> {
-        let mut writes = !listed.is_read_only;
-        loop {
-            if writes && access == Access::ReadOnly {
-                return Err(Trouble::Final(format!(
-                    "{} is not read-only. Call it with yard-call.",
-                    listed.name
-                )));
+        let check_access = |tool: &Item| match tool.is_read_only || access == Access::Any {
+            true => Ok(()),
+            false => {
+                Err(Trouble::Final(format!("{} is not read-only. Call it with yard-call.", listed.name)))
             }
-            let lease = self.lease(row, writes).await?;
-            let catalog = lease.process.catalog();
-            let Some(tool) = catalog.as_ref().and_then(|catalog| catalog.tools().get(&listed.name)) else {
-                return Err(Trouble::Final(format!(
-                    "{} no longer has the tool {}.",
-                    row.server.name, listed.name
-                )));
-            };
-            if !tool.is_read_only && !std::mem::replace(&mut writes, true) {
-                continue;
-            }
-            if !tool.is_read_only {
-                self.session.note_write(&lease);
-            }
-            let mut outcome = self.relay_call(&lease, request, tool).await?;
-            if let Ok(result) = &mut outcome {
-                self.session.adopt_task(&lease, result);
-                self.tell_of_loss(&lease, result);
-            }
-            return Ok(outcome);
+        };
+        check_access(listed)?;
+        let lease = self.lease(row).await?;
+        let mut catalog = lease.process.catalog();
+        if catalog.as_ref().is_some_and(|catalog| catalog.tools().get(&listed.name).is_none()) {
+            let is_late = lease.process.pool.adds_tools_late();
+            let patience = if is_late { lease.settings().start_timeout } else { LATE_TOOL_GRACE };
+            Box::pin(lease.process.wait_for_tool(&listed.name, patience)).await;
+            catalog = lease.process.catalog();
         }
+        let Some(tool) = catalog.as_ref().and_then(|catalog| catalog.tools().get(&listed.name)) else {
+            return Err(Trouble::Final(format!(
+                "{} no longer has the tool {}.",
+                row.server.name, listed.name
+            )));
+        };
+        check_access(tool)?;
+        self.session.note_call(&lease, !tool.is_read_only);
+        let mut outcome = self.relay_call(&lease, request, tool).await?;
+        if let Ok(result) = &mut outcome {
+            self.session.adopt_task(&lease, result);
+            self.tell_of_loss(&lease, result);
+        }
+        Ok(outcome)
     }
 
     fn tell_of_loss(&self, lease: &Lease, result: &mut Object) {
@@ -182,7 +211,6 @@ impl Asked {
             );
             content.push(text_block(&notice).into());
             result.set("content", Json::array(&content));
-            self.session.note_loss_told(lease);
         }
     }
 }

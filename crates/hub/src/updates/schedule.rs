@@ -12,7 +12,7 @@ use yard_packages::{Deployment, Error, Nightly, Record, Versions, cutoff, until_
 
 use super::{Goal, check};
 use crate::Hub;
-use crate::servers::Server;
+use crate::servers::{Server, find_children};
 
 /// Timers stand still while the machine sleeps, so the wall clock is read again this often.
 const LONGEST_NAP: Duration = Duration::from_mins(5);
@@ -122,6 +122,7 @@ async fn update_unasked(hub: &Hub, server: &Arc<Server>) -> Result<(), Error> {
     if !deployment.on_disk(Deployment::record).await?.takes_unasked(deployment.package.registry, &version) {
         return Ok(());
     }
+    find_children(server.processes()).await;
     match server.state_holders().first() {
         Some(owner) => server.report(&format!("{version} has to wait, as {} has state here", owner.label)),
         None => _ = server.move_to(Goal::Nightly { version, cutoff }, home).await,

@@ -18,7 +18,6 @@ pub const FOR_EVER: Duration = Duration::from_hours(1);
 #[derive(Clone)]
 pub struct Caller {
     pub number: u64,
-    pub is_key: bool,
     pub account: String,
     session: Arc<Session>,
     has_left: CancellationToken,
@@ -36,7 +35,7 @@ impl Caller {
             false => Client::connect([("ACCOUNT".into(), account.clone())].into(), None),
         };
         let session = hub.open_session(client, Endpoint::Merged, scope);
-        Caller { number, is_key, account, session, has_left: CancellationToken::new() }
+        Caller { number, account, session, has_left: CancellationToken::new() }
     }
 
     pub fn leave(self) {

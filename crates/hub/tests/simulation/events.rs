@@ -16,7 +16,7 @@ use crate::installs::{VERSIONS, place_npm};
 use crate::ledger::{Call, Ledger, SharedLedger};
 
 /// `steady` meets nothing but updates and idleness, so each of its calls must succeed.
-const SERVERS: [&str; 6] = ["steady", "package", "auto", "all", "session", "private"];
+const SERVERS: [&str; 7] = ["steady", "package", "auto", "all", "session", "private", "stateless"];
 
 pub struct World {
     pub ledger: SharedLedger,
@@ -39,13 +39,14 @@ fn write_server_file(folder: &TempDir, process_limit: usize, rng: &mut Rng) {
         "auto": {"command": "/server", "idleTimeout": idle},
         "all": {"command": "/server", "share": "all", "concurrency": 2, "callTimeout": "30s"},
         "session": {"command": "/server", "share": "session", "enabled": rng.u8(..5) > 0},
+        "stateless": {"command": "/server", "stateless": true},
         "private": {"command": "/server", "share": "all", "env": {"ACCOUNT": "${ACCOUNT}"}},
     });
     SERVERS.into_iter().for_each(|name| servers[name]["args"] = json!([name]));
     if rng.u8(..6) == 0 {
         servers.as_object_mut().unwrap().remove("auto");
     }
-    let limits = json!({"processes": process_limit, "parallelStarts": 4});
+    let limits = json!({"processes": process_limit, "processesPerKey": 3, "parallelStarts": 4});
     let file = json!({"servers": servers, "limits": limits, "updates": {"checkEvery": "never"}});
     std::fs::write(folder.path().join("mcpyard.yaml"), file.to_string()).unwrap();
 }
@@ -82,7 +83,7 @@ impl World {
             15..17 => {
                 write_server_file(&self.folder, self.process_limit, &mut self.rng);
                 self.ledger.lock().note("reloaded", ());
-                self.admin().reload().unwrap();
+                self.admin().reload().await.unwrap();
             }
             17..27 => self.operate(),
             _ => self.call(),
@@ -103,7 +104,6 @@ impl World {
         let call = Call {
             number: self.count,
             client: caller.number,
-            is_key: caller.is_key,
             account: caller.account.clone(),
             writes: rng.u8(..4) == 0,
             millis: (server == "steady" || rng.u8(..30) > 0).then(|| rng.u64(..longest)),

@@ -16,7 +16,6 @@ pub type SharedLedger = Arc<Mutex<Ledger>>;
 pub struct Call {
     pub number: u64,
     pub client: u64,
-    pub is_key: bool,
     /// The client's value of the variable that `private` needs.
     pub account: String,
     pub writes: bool,
@@ -29,8 +28,6 @@ pub struct Process {
     pub account: Option<String>,
     pub kill: CancellationToken,
     pub callers: BTreeSet<u64>,
-    /// The client that wrote to it, or the key that used it.
-    pub owner: Option<u64>,
 }
 
 pub struct Ledger {
@@ -70,14 +67,10 @@ impl Ledger {
         process.callers.insert(call.client);
         let is_shared = process.callers.len() > 1;
         let is_allowed = match &*process.server {
-            "all" | "steady" => true,
+            "all" | "steady" | "stateless" => true,
             "private" => process.account.as_ref() == Some(&call.account),
-            "session" => !is_shared,
-            _ => process.owner.is_none_or(|owner| owner == call.client) && !(call.is_key && is_shared),
+            _ => !is_shared,
         };
-        if call.writes || call.is_key {
-            process.owner = Some(call.client);
-        }
         *self.tally.entry(if is_shared { "shared" } else { "unshared" }).or_default() += 1;
         self.require(is_allowed, || format!("client {} reached another's process {pid}", call.client));
     }

@@ -30,7 +30,7 @@ pub fn stand_in_for_all(ledger: SharedLedger, rng: Rng) {
         }
         ledger.lock().note("started", (&name, pid));
         let account = command.env.get("ACCOUNT").cloned();
-        let process = Process { server: name, account, kill: kill.clone(), callers: [].into(), owner: None };
+        let process = Process { server: name, account, kill: kill.clone(), callers: [].into() };
         ledger.lock().running.insert(pid, process);
 
         let ((pipes, mut own_end), ledger) = (tokio::io::duplex(4096), ledger.clone());

@@ -1,8 +1,11 @@
 //! `key`: it works on `keys.json` itself, and tells a running hub.
 
-use anyhow::{Context, Result};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
 use yard_api::Command;
-use yard_config::{Filter, ServerFile};
+use yard_config::{Filter, ServerFile, split_globs};
+use yard_hub::KeyReach;
 use yard_keys::{KeyView, Keyring, Scope};
 
 use super::terminal::{remark, say, say_json, say_table};
@@ -17,10 +20,10 @@ pub enum Action {
         /// Only these servers
         #[arg(long, value_name = "A,B", value_delimiter = ',')]
         servers: Option<Vec<String>>,
-        /// Only tools whose <server>-<tool> matches; may be repeated
+        /// Only tools whose <server>-<tool> matches, and no other server; may be repeated
         #[arg(long, value_name = "GLOB")]
         allow: Vec<String>,
-        /// No tools whose <server>-<tool> matches; may be repeated
+        /// No tools that match under any of their names; may be repeated
         #[arg(long, value_name = "GLOB")]
         deny: Vec<String>,
         /// Add the yard-* tools, which administer the hub
@@ -29,6 +32,9 @@ pub enum Action {
         /// Present a few tools that search, describe and call the rest
         #[arg(long)]
         search: bool,
+        /// The key's ${workspace}, which also decides whose projects it is in
+        #[arg(long, value_name = "DIR")]
+        workspace: Option<PathBuf>,
     },
     /// Show the keys, without their tokens
     List {
@@ -43,16 +49,23 @@ pub enum Action {
 pub fn run(locations: &Locations, action: Action) -> Result<()> {
     let keyring = Keyring::open(&locations.data_dir);
     match action {
-        Action::Create { name, servers, allow, deny, admin, search } => {
+        Action::Create { name, servers, allow, deny, admin, search, workspace } => {
             let servers =
                 servers.map(|names| names.iter().map(|name| name.trim().to_owned()).collect::<Vec<_>>());
-            if let Ok(file) = ServerFile::load(&locations.config) {
-                let unknown = servers.iter().flatten().filter(|name| !file.servers.contains_key(*name));
-                unknown
-                    .for_each(|name| remark(format!("warning: the server file has no server named {name}")));
-            }
-            let token = keyring
-                .create(&name, Scope { servers, tools: Filter::new(&allow, &deny)?, admin, search })?;
+            let workspace = workspace.map(|folder| {
+                let real = folder.canonicalize().ok().filter(|real| real.is_dir());
+                real.with_context(|| {
+                    format!("--workspace: {} is no folder. Check the path", folder.display())
+                })
+            });
+            let tools = Filter::new(&split_globs(&allow.join("\n")), &split_globs(&deny.join("\n")))?;
+            ensure!(
+                tools.allow().is_empty() == allow.is_empty(),
+                "--allow is empty. Give it a glob, or leave it out for every tool"
+            );
+            let scope = Scope { servers, tools, admin, search, workspace: workspace.transpose()? };
+            let token = keyring.create(&name, scope.clone())?;
+            show_reach(locations, &scope);
             // The hub also notices by itself, a moment later.
             _ = tell_hub(locations, format!("create key {name}"));
             say(token);
@@ -73,6 +86,14 @@ pub fn run(locations: &Locations, action: Action) -> Result<()> {
     Ok(())
 }
 
+fn show_reach(locations: &Locations, scope: &Scope) {
+    let Ok(file) = ServerFile::load(&locations.config) else { return };
+    let KeyReach { servers, warnings } = KeyReach::of(scope, &file, &locations.config, &locations.data_dir);
+    remark(if servers.is_empty() { "This key reaches no server." } else { "This key reaches:" });
+    servers.iter().for_each(|server| remark(format!("  {server}")));
+    warnings.iter().for_each(|warning| remark(format!("warning: {warning}")));
+}
+
 fn tell_hub(locations: &Locations, action: String) -> Result<()> {
     let line = Line::to_any_running_hub(locations)?;
     line.map_or(Ok(()), |mut line| line.ask(Command::ReloadKeys { action }, &mut |_| {}))
@@ -85,6 +106,7 @@ fn row(key: &KeyView) -> [String; 4] {
     scope.extend(
         [(key.admin, "admin"), (key.search, "search")].iter().filter(|it| it.0).map(|it| it.1.into()),
     );
+    scope.extend(key.workspace.iter().map(|folder| format!("in {}", folder.display())));
     [
         key.name.clone(),
         scope.join("; "),

@@ -26,9 +26,7 @@ pub fn start(locations: &Locations) -> Result<Line> {
     }
     let is_tuning = |name: &str| name.starts_with("MCPYARD_") && name.ends_with("_MS");
     let mut env = crate::socket::environment();
-    env.retain(|name, _| {
-        is_base_variable(name) || is_registry_variable(name) || is_tuning(name) || name == "SHELL"
-    });
+    env.retain(|name, _| is_base_variable(name) || is_registry_variable(name) || is_tuning(name));
     let mut helper = (own_command(locations)?.arg(ARGUMENT).env_clear().envs(env))
         .stdout(Stdio::null())
         .stderr(Stdio::piped())
@@ -48,7 +46,7 @@ pub fn start(locations: &Locations) -> Result<Line> {
 pub fn detach(locations: &Locations) -> Result<()> {
     rustix::process::setsid()?;
     let mut hub = own_command(locations)?;
-    hub.args(["serve", "--on-demand"]).env("PATH", user_path::ordinary()).env_remove("SHELL");
+    hub.args(["serve", "--on-demand"]).env("PATH", user_path::ordinary());
     hub.spawn().map(drop).context("cannot start the hub")
 }
 

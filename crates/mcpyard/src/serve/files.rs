@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use notify::{Event, RecursiveMode, Watcher};
+use notify::event::{AccessKind, AccessMode, ModifyKind};
+use notify::{Event, EventKind, RecursiveMode, Watcher};
 use tokio::sync::Notify;
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 use yard_hub::Hub;
 
 use super::Tenancy;
@@ -19,10 +20,16 @@ const AT_REST_AFTER: Duration = Duration::from_millis(300);
 const LOOK_EVERY: Duration = Duration::from_secs(2);
 
 /// Ends when the data directory is gone.
-pub async fn watch(hub: &Hub, locations: &Locations, tenancy: &Tenancy) {
+pub async fn watch(hub: &Arc<Hub>, locations: &Locations, tenancy: &Tenancy) {
     let changed = Arc::new(Notify::new());
     let (signal, data_dir) = (changed.clone(), locations.data_dir.clone());
+    let followed = [locations.config.clone(), yard_config::dotenv_path(&locations.config)];
+    let saved_to = hub.clone();
     let mut watcher = notify::recommended_watcher(move |event: notify::Result<Event>| {
+        if let Some(is_saving) = event.as_ref().ok().and_then(|event| is_saving(event, &followed)) {
+            saved_to.note_saving(is_saving);
+            signal.notify_one();
+        }
         let is_own_record = |path: &PathBuf| {
             path.starts_with(&data_dir) && path.extension().is_some_and(|it| it == "jsonl" || it == "log")
         };
@@ -44,17 +51,32 @@ pub async fn watch(hub: &Hub, locations: &Locations, tenancy: &Tenancy) {
         if !tenancy.holds() {
             return;
         }
-        hub.follow_files(true);
+        let is_applied = hub.follow_files();
         if std::mem::replace(&mut keys_read, keys_stamp()) != keys_read {
             _ = hub.keyring().reload().inspect_err(|error| tracing::error!("{error}"));
         }
-        match unwatched {
-            0 => changed.notified().await,
-            _ => sleep(LOOK_EVERY).await,
+        match unwatched == 0 && is_applied {
+            true => changed.notified().await,
+            false => _ = timeout(LOOK_EVERY, changed.notified()).await,
         }
         let at_rest = async { while timeout(AT_REST_AFTER, changed.notified()).await.is_ok() {} };
         _ = timeout(LOOK_EVERY, at_rest).await;
     }
+}
+
+/// Whether the event begins or ends a save of one of `files`. Only Linux reports the end.
+fn is_saving(event: &Event, files: &[PathBuf]) -> Option<bool> {
+    let is_saving = match event.kind {
+        EventKind::Modify(ModifyKind::Data(_)) if cfg!(target_os = "linux") => true,
+        EventKind::Access(AccessKind::Close(AccessMode::Write)) => false,
+        _ => return None,
+    };
+    let is_followed = |path: &PathBuf| {
+        files
+            .iter()
+            .any(|file| path == file || (path.extension() == file.extension() && *path == real_path(file)))
+    };
+    event.paths.iter().any(is_followed).then_some(is_saving)
 }
 
 fn folders(locations: &Locations) -> BTreeSet<PathBuf> {

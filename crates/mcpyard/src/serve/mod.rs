@@ -153,7 +153,7 @@ async fn serve(
     }
     let reload_on_hangup = async {
         while hangup.recv().await.is_some() {
-            _ = daemon.hub.admin(Client::console("SIGHUP", Variables::new(), None)).reload();
+            _ = daemon.hub.admin(Client::console("SIGHUP", Variables::new(), None)).reload().await;
         }
     };
     tokio::select! {

@@ -15,7 +15,7 @@ pub(super) async fn run(caller: &mut Caller, console: Client, command: Command) 
     let Caller { daemon, input, output } = caller;
     if let Command::Stop { spare_state } = command {
         if spare_state {
-            check_takeover(&daemon.hub)?;
+            check_takeover(&daemon.hub).await?;
         }
         daemon.hub.journal().record_action("CLI", "stop", None, None);
         daemon.stopping.cancel();
@@ -23,7 +23,7 @@ pub(super) async fn run(caller: &mut Caller, console: Client, command: Command) 
         return Ok(Farewell::AtExit);
     }
     if !matches!(command, Command::Reload) {
-        daemon.hub.follow_files(false);
+        daemon.hub.follow_files();
     }
     let listener = output.clone();
     let steps: Steps = Arc::new(move |step| tell(&listener, &Note::Step(step.into())));
@@ -81,7 +81,7 @@ async fn answer(
         Command::Update { name, version } => json(admin.update(&name, version.as_deref(), steps).await),
         Command::UpdateAll => json(admin.update_all(steps).await),
         Command::Rollback { name } => json(admin.rollback(&name, steps).await),
-        Command::Reload => json(admin.reload()),
+        Command::Reload => json(admin.reload().await),
         Command::ReloadKeys { action } => {
             hub.journal().record_action("CLI", &action, None, None);
             json(hub.keyring().reload().map_err(Error::new))
@@ -94,14 +94,14 @@ fn json(answer: Result<impl Serialize, Error>) -> Result<Json, Error> {
     Ok(Json::of(&answer?))
 }
 
-fn check_takeover(hub: &Hub) -> Result<(), Error> {
+async fn check_takeover(hub: &Hub) -> Result<(), Error> {
     if !hub.is_on_demand() {
         return Err(Error(format!(
             "a hub is already serving this data directory, at {}. Run `mcpyard stop` first, or choose another --data-dir",
             hub.url().unwrap_or_default()
         )));
     }
-    match &hub.held_state()[..] {
+    match &hub.held_state().await[..] {
         [] => Ok(()),
         held => Err(Error(format!(
             "a hub is running on demand, and its processes hold sessions' state: {}. To give that up, run `mcpyard stop` first",

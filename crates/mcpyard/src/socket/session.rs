@@ -34,7 +34,7 @@ pub(super) async fn run(
     resume: Option<Json>,
 ) -> Result<(), Error> {
     let (daemon, hub) = (caller.daemon.clone(), caller.daemon.hub.clone());
-    hub.follow_files(false);
+    hub.follow_files();
     let mut named = flags.server.iter().chain(flags.servers.iter().flatten());
     // A session that goes on from an earlier hub keeps its other servers.
     if let Some(name) = named.find(|name| resume.is_none() && !hub.has_server(name)) {

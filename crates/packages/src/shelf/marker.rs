@@ -16,10 +16,20 @@ pub struct Install {
     pub dir: PathBuf,
     /// The server's program, as an absolute path.
     pub bin: PathBuf,
+    /// Set where `bin` is a script that asks for the `node` on its PATH.
+    pub node: Option<Node>,
     /// Set when the dependencies were resolved as of the version's release.
     pub resolved_as_of: Option<Timestamp>,
     /// The packages whose install scripts were not run.
     pub skipped_scripts: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    /// The Node.js that the package was installed for, if that is known and still there.
+    pub program: Option<PathBuf>,
+    /// From the script's first line.
+    pub flags: Vec<String>,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -40,6 +50,7 @@ pub(super) struct Marker {
     /// Files without which the install cannot run, such as the link to a Python that may be uninstalled.
     pub needs: Vec<PathBuf>,
     pub skipped_scripts: Vec<String>,
+    pub node: Option<PathBuf>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -96,6 +107,8 @@ impl Marker {
         Ok(Install {
             version: version.into(),
             dir: dir.into(),
+            node: program::node_flags(&bin)
+                .map(|flags| Node { program: self.node.filter(|it| it.is_file()), flags }),
             bin,
             resolved_as_of,
             skipped_scripts: self.skipped_scripts,

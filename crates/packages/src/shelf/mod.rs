@@ -19,7 +19,7 @@ use crate::{Package, check_version};
 use contents::Contents;
 use marker::Marker;
 
-pub use marker::Install;
+pub use marker::{Install, Node};
 pub(crate) use marker::{Lock, Resolution};
 pub(crate) use site::Site;
 pub(crate) use turn::Turn;

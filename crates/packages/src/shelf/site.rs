@@ -85,6 +85,7 @@ impl Site {
             needs: needs.filter(|file| dir.join(file).exists()).collect(),
             programs: tree.programs,
             skipped_scripts: tree.skipped_scripts,
+            node: tree.node,
         };
         fs_err::remove_file(dir.join(RECORDS).join(UNFINISHED))?;
         yard_disk::save(&Marker::path(dir), &marker)?;

@@ -37,6 +37,8 @@ pub(crate) struct Tree {
     pub own_paths: Vec<PathBuf>,
     pub skipped_scripts: Vec<String>,
     pub lock: String,
+    /// The Node.js that its native modules were chosen or built for.
+    pub node: Option<PathBuf>,
 }
 
 impl Source {

@@ -68,14 +68,23 @@ impl Npm {
         } else {
             command.arg("--").arg(format!("{}@{version}", package.name));
         }
-        let outcome = self.runner.run(&request.action(), &mut command, INSTALL_MINUTES).await;
+        let action = request.action();
+        let (outcome, node) =
+            tokio::join!(self.runner.run(&action, &mut command, INSTALL_MINUTES), self.node(dir));
         if matches!(&outcome, Err(Error::Failed { output, .. }) if output.contains("ETARGET")) {
             // With the registry down, npm says that of every version that its cache has not seen.
             self.view(package).await?;
         }
         outcome?;
         let (package, dir) = (package.clone(), dir.to_owned());
-        blocking(move || inspect(&package, &dir)).await
+        blocking(move || inspect(&package, &dir, node)).await
+    }
+
+    /// Node is asked for its own path, as the one on PATH may be a shim that chooses a version by the folder.
+    async fn node(&self, dir: &Path) -> Option<PathBuf> {
+        let mut command = self.runner.command(&self.runner.find("node").await?);
+        command.current_dir(dir).args(["--print", "process.execPath"]);
+        Some(self.runner.run("find Node.js", &mut command, QUERY_MINUTES).await.ok()?.trim_end().into())
     }
 
     async fn view(&self, package: &Package) -> Result<Listing, Error> {
@@ -126,7 +135,7 @@ impl Listing {
     }
 }
 
-fn inspect(package: &Package, dir: &Path) -> Result<Tree, Error> {
+fn inspect(package: &Package, dir: &Path, node: Option<PathBuf>) -> Result<Tree, Error> {
     let own = format!("node_modules/{}", package.name);
     let lock = fs_err::read_to_string(dir.join(LOCK_FILE))?;
     let locked = &serde_json::from_str::<Value>(&lock)?["packages"];
@@ -157,5 +166,6 @@ fn inspect(package: &Package, dir: &Path) -> Result<Tree, Error> {
         own_paths: vec![own.into()],
         skipped_scripts,
         lock,
+        node,
     })
 }

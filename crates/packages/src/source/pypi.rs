@@ -178,5 +178,5 @@ fn inspect(name: &str, dir: &Path) -> io::Result<Tree> {
     }
     pins.sort();
     own_paths.dedup();
-    Ok(Tree { programs, own_paths, skipped_scripts: Vec::new(), lock: pins.concat() })
+    Ok(Tree { programs, own_paths, skipped_scripts: Vec::new(), lock: pins.concat(), node: None })
 }

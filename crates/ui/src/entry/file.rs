@@ -3,7 +3,7 @@
 use axum::http::StatusCode;
 use yard_clients::{add_server, remove_server};
 use yard_config::edit::{Draft, set_variables};
-use yard_config::{Entry, load_dotenv};
+use yard_config::{Entry, load_editable_dotenv};
 
 use super::secrets::move_new_secrets;
 use crate::ACTOR;
@@ -43,7 +43,7 @@ pub fn replace(
     change: impl FnOnce(&Entry) -> Result<Entry, Refusal>,
 ) -> Result<(), Refusal> {
     let (path, (mut draft, old)) = (owner.hub().config_path(), open_at(owner, name, seen_revision)?);
-    let (entry, secrets) = move_new_secrets(name, &change(&old)?, &old, &load_dotenv(path)?)?;
+    let (entry, secrets) = move_new_secrets(name, &change(&old)?, &old, &load_editable_dotenv(path)?)?;
     draft.replace(name, &entry)?;
     set_variables(path, &secrets)?;
     draft.save()?;
@@ -70,5 +70,5 @@ fn open_at(owner: &Owner, name: &str, seen_revision: &str) -> Result<(Draft, Ent
 
 fn apply(owner: &Owner, action: &str, server: &str) {
     owner.journal().record_action(ACTOR, action, Some(server), None);
-    owner.hub().follow_files(true);
+    owner.admin.apply_edit(server);
 }

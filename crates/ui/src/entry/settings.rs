@@ -44,7 +44,7 @@ impl Setting {
 
 const SHARES: Shape = Choice(&[
     ("", "Default for this server"),
-    ("auto", "Shared until a client writes"),
+    ("auto", "One for each client"),
     ("all", "One for everybody"),
     ("session", "One for each session"),
 ]);
@@ -69,6 +69,8 @@ pub const BASIC: &[Setting] = &[
 pub const FURTHER: &[Setting] = &[
     setting("title", "Title", Text, ANY),
     setting("share", "Processes", SHARES, ANY),
+    setting("projects", "Only in these projects", Lines, ANY).like("~/code/shop"),
+    setting("passEnv", "Pass these variables", Lines, LOCAL).like("AWS_*"),
     setting("tools.allow", "Expose only these tools", Lines, ANY).like("read_*"),
     setting("tools.deny", "Hide these tools", Lines, ANY).like("delete_*"),
     setting("idleTimeout", "Idle timeout", Text, ANY).like("5m, or 2h after a write"),
@@ -81,6 +83,7 @@ pub const FURTHER: &[Setting] = &[
     setting("oauth.clientId", "OAuth client ID", Text, "url"),
     setting("oauth.clientSecret", "OAuth client secret", Text, "url"),
     setting("oauth.scopes", "OAuth scopes", Lines, "url"),
+    setting("stateless", "It keeps no state, so clients may share it", Flag(true), ANY),
     setting("lazy", "Keep one process running", Flag(false), ANY),
     setting("roots", "Pass the client's roots to it", Flag(true), ANY),
     setting("package.allowScripts", "Let install scripts run", Flag(true), PACKAGE),

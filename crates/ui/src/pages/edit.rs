@@ -3,8 +3,8 @@
 use askama::Template;
 use axum::extract::Path;
 use axum::{Extension, Form};
-use yard_clients::{Pasted, parse_snippet};
-use yard_config::Entry;
+use yard_clients::{Pasted, parse_snippet, run_in_workspace};
+use yard_config::{Entry, PassEnv, Source};
 
 use super::{Frame, entry_of, server_path};
 use crate::entry::{EntryForm, Shape, file};
@@ -25,7 +25,7 @@ struct EditPage {
 }
 
 fn page(owner: &Owner, frame: Frame, name: Option<&str>) -> Answer {
-    owner.hub().follow_files(false);
+    owner.hub().follow_files();
     let entry = name.map(|name| entry_of(owner, name)).transpose()?;
     Ok(html(&EditPage {
         frame,
@@ -51,7 +51,8 @@ pub async fn add(Extension(owner): Signed, Form(fields): Form<Fields>) -> Answer
 }
 
 pub async fn add_snippet(Extension(owner): Signed, Form(fields): Form<Fields>) -> Answer {
-    let pasted = parse_snippet(fields.get("snippet"))?;
+    let mut pasted = parse_snippet(fields.get("snippet"))?;
+    pasted.iter_mut().try_for_each(|pasted| run_in_workspace(&mut pasted.entry))?;
     if pasted.len() > 1 && fields.filled("name").is_some() {
         return Err(Refusal::invalid(
             "The snippet has several servers, which keep their names. Empty the name",
@@ -86,7 +87,12 @@ pub async fn save_snippet(
     };
     let Entry { source, args, cwd, env, .. } = entry;
     file::replace(&owner, &name, fields.get("revision"), |old| {
-        Ok(Entry { source, args, cwd, env, ..old.clone() })
+        let mut entry = Entry { source, args, cwd, env, ..old.clone() };
+        match entry.source {
+            Source::Remote(_) => entry.pass_env = PassEnv::default(),
+            _ => entry.cwd = entry.cwd.or(old.cwd.clone()),
+        }
+        Ok(entry)
     })?;
     Ok(go_to(&server_path(&name)))
 }

@@ -4,8 +4,8 @@ use askama::Template;
 use axum::http::{HeaderMap, header};
 use axum::{Extension, Form};
 use yard_clients::Client;
-use yard_config::Filter;
-use yard_hub::Hub;
+use yard_config::{Filter, split_globs};
+use yard_hub::{Hub, KeyReach};
 use yard_keys::{KeyView, Scope};
 
 use super::Frame;
@@ -31,6 +31,7 @@ struct KeysPage {
 struct NewKey<'a> {
     name: &'a str,
     token: String,
+    reach: KeyReach,
     snippets: [(Client, String); Client::ALL.len()],
 }
 
@@ -49,20 +50,22 @@ pub async fn create(Extension(owner): Signed, headers: HeaderMap, Form(fields): 
     if servers.as_ref().is_some_and(Vec::is_empty) {
         return Err(Refusal::invalid("No server is ticked. Tick at least one, or choose all servers"));
     }
-    let globs = |name| fields.get(name).lines().map(str::trim).filter(|it| !it.is_empty()).map(String::from);
+    let globs = |name| split_globs(fields.get(name));
     let scope = Scope {
         servers,
-        tools: Filter::new(&Vec::from_iter(globs("allow")), &Vec::from_iter(globs("deny")))?,
+        tools: Filter::new(&globs("allow"), &globs("deny"))?,
         admin: fields.filled("admin").is_some(),
         search: fields.filled("search").is_some(),
+        workspace: None,
     };
+    let reach = KeyReach::of(&scope, &owner.hub().file(), owner.hub().config_path(), owner.hub().data_dir());
     let name = fields.get("name").trim();
     let token = owner.hub().keyring().create(name, scope)?;
     owner.journal().record_action(ACTOR, &format!("create key {name}"), None, None);
     let of_browser = headers.get(header::ORIGIN).and_then(|origin| origin.to_str().ok());
     let url = format!("{}/mcp", origin(owner.hub(), of_browser));
     let snippets = Client::ALL.map(|client| (client, client.http_snippet(&url, Some(&token))));
-    Ok(html(&NewKey { name, token, snippets }))
+    Ok(html(&NewKey { name, token, reach, snippets }))
 }
 
 pub async fn revoke(Extension(owner): Signed, Form(fields): Form<Fields>) -> Answer {

@@ -1,7 +1,7 @@
 //! A small process that outlives the hub by a moment, to end the process groups that it leaves behind.
 //!
-//! The hub writes it `ID MILLISECONDS` for a group and its time to stop, and `ID` alone when that is gone.
-//! However the hub ends, that pipe closes.
+//! The hub writes it `ID MILLISECONDS` for a group and its time to stop, and `ID` alone when that is gone. A third
+//! number is the start of the leader of a group that may end unnoticed. However the hub ends, that pipe closes.
 
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, Write};
@@ -14,6 +14,7 @@ use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
 
 use super::platform;
+use super::tree::ProcessTable;
 
 /// The argument for which the program must call [`run`].
 pub const ARGUMENT: &str = "guardian";
@@ -21,7 +22,8 @@ pub(super) const AFTER_TERM: Duration = Duration::from_secs(2);
 
 struct Guardian {
     process: Option<Child>,
-    groups: BTreeMap<u32, Duration>,
+    /// Each with its line.
+    groups: BTreeMap<u32, String>,
 }
 
 static GUARDIAN: Mutex<Guardian> = Mutex::new(Guardian { process: None, groups: BTreeMap::new() });
@@ -34,9 +36,17 @@ pub fn watch(group: u32) -> Ward {
 }
 
 pub(super) fn watch_with(group: u32, after_term: Duration) -> Ward {
+    register(group, format!("{group} {}\n", after_term.as_millis()))
+}
+
+pub(super) fn watch_detached(group: u32, started: Duration) -> Ward {
+    register(group, format!("{group} {} {}\n", AFTER_TERM.as_millis(), started.as_millis()))
+}
+
+fn register(group: u32, line: String) -> Ward {
     let mut guardian = GUARDIAN.lock();
-    guardian.groups.insert(group, after_term);
-    if guardian.tell(&line_for((&group, &after_term))).is_err()
+    guardian.groups.insert(group, line.clone());
+    if guardian.tell(&line).is_err()
         && let Err(error) = guardian.start()
     {
         tracing::warn!("servers may outlive a killed hub, as their guardian did not start: {error}");
@@ -67,7 +77,7 @@ impl Guardian {
         command.arg0("mcpyard").arg(ARGUMENT).env_clear().current_dir("/").process_group(0);
         self.process =
             Some(command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?);
-        self.tell(&self.groups.iter().map(line_for).collect::<String>())
+        self.tell(&self.groups.values().cloned().collect::<String>())
     }
 
     fn dismiss(&mut self) {
@@ -82,14 +92,24 @@ impl Guardian {
 pub fn run() {
     let mut groups = BTreeMap::new();
     for line in io::stdin().lock().lines().map_while(Result::ok) {
-        let mut numbers = line.split(' ').map_while(|word| word.parse::<i32>().ok());
-        match (numbers.next(), numbers.next()) {
-            (Some(group @ 2..), Some(millis)) => groups.insert(group, Duration::from_millis(millis as u64)),
+        let mut numbers = line.split(' ').map_while(|word| word.parse::<u64>().ok());
+        let group = numbers.next().and_then(|group| u32::try_from(group).ok());
+        let mut times = numbers.map(Duration::from_millis);
+        match (group, times.next()) {
+            (Some(group @ 2..), Some(after_term)) => groups.insert(group, (after_term, times.next())),
             (Some(group), None) => groups.remove(&group),
             _ => None,
         };
     }
-    let groups = groups.into_iter().filter_map(|(group, patience)| Some((Pid::from_raw(group)?, patience)));
+    let table = std::cell::LazyCell::new(ProcessTable::read);
+    groups.retain(|&group, (_, started)| started.is_none_or(|started| table.is_running(group, started)));
+    end_groups(groups.into_iter().map(|(group, (after_term, _))| (group, after_term)));
+}
+
+/// Sends each group TERM, and KILL once its time has passed. It blocks.
+pub(super) fn end_groups(groups: impl IntoIterator<Item = (u32, Duration)>) {
+    let groups =
+        groups.into_iter().filter_map(|(group, patience)| Some((Pid::from_raw(group as i32)?, patience)));
     let mut groups: Vec<_> =
         groups.filter(|&(group, _)| kill_process_group(group, Signal::TERM).is_ok()).collect();
     let began = Instant::now();
@@ -100,8 +120,4 @@ pub fn run() {
             _ = kill_process_group(group, Signal::KILL);
         }
     }
-}
-
-fn line_for((group, after_term): (&u32, &Duration)) -> String {
-    format!("{group} {}\n", after_term.as_millis())
 }

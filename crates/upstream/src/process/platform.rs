@@ -1,12 +1,12 @@
 //! What differs between Linux and macOS.
 
-use std::collections::HashMap;
 use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::OnceLock;
+use std::time::Duration;
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::sync::SemaphorePermit;
@@ -55,44 +55,73 @@ pub fn own_executable() -> io::Result<PathBuf> {
     if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
 }
 
-/// Memory in bytes of each of `leaders` together with the process group that it leads. It blocks.
-pub fn memory_of(leaders: &[u32]) -> HashMap<u32, u64> {
-    let mut totals = HashMap::new();
-    for (pid, group, kilobytes) in processes() {
-        let leader = [pid, group].into_iter().find(|id| leaders.contains(id));
-        if let Some(leader) = leader {
-            *totals.entry(leader).or_default() += kilobytes().unwrap_or(0) * 1024;
-        }
-    }
-    totals
+pub(super) struct ProcessInfo {
+    pub pid: u32,
+    pub parent: u32,
+    pub group: u32,
+    /// Since a moment that is the same for all processes.
+    pub started: Duration,
+    #[cfg(not(target_os = "linux"))]
+    resident_bytes: u64,
 }
 
-/// Each process with its group and its proportional set size, which is costly to read.
+/// Without zombies.
 #[cfg(target_os = "linux")]
-fn processes() -> impl Iterator<Item = (u32, u32, impl Fn() -> Option<u64>)> {
-    std::fs::read_dir("/proc").into_iter().flatten().filter_map(|entry| {
+pub(super) fn processes() -> Vec<ProcessInfo> {
+    let read = |entry: io::Result<std::fs::DirEntry>| {
         let pid: u32 = entry.ok()?.file_name().to_str()?.parse().ok()?;
-        let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
-        let group = stat.rsplit_once(')')?.1.split_whitespace().nth(2)?.parse().ok()?;
-        let size = move || {
-            let rollup = std::fs::read_to_string(format!("/proc/{pid}/smaps_rollup")).ok()?;
-            rollup.split_once("\nPss:")?.1.split_whitespace().next()?.parse().ok()
-        };
-        Some((pid, group, size))
-    })
+        let stat = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
+        let stat = String::from_utf8_lossy(&stat);
+        let fields: Vec<_> = stat.rsplit_once(')')?.1.split_whitespace().collect();
+        let number = |at: usize| fields.get(at)?.parse::<u64>().ok();
+        let (parent, group) = (number(1)? as u32, number(2)? as u32);
+        // In ticks, of which Linux shows programs a hundred a second.
+        let started = Duration::from_millis(number(19)? * 10);
+        (fields[0] != "Z").then_some(ProcessInfo { pid, parent, group, started })
+    };
+    std::fs::read_dir("/proc").into_iter().flatten().filter_map(read).collect()
 }
 
-/// Each process with its group and its resident size.
 #[cfg(not(target_os = "linux"))]
-fn processes() -> impl Iterator<Item = (u32, u32, impl Fn() -> Option<u64>)> {
-    let table = Command::new("/bin/ps").args(["-axo", "pid=,pgid=,rss="]).output().map(|ps| ps.stdout);
-    let table = String::from_utf8_lossy(&table.unwrap_or_default()).into_owned();
-    let rows = table.lines().filter_map(|row| {
-        let mut columns = row.split_whitespace().map(|column| column.parse::<u32>().ok());
-        let (pid, group, size) = (columns.next()??, columns.next()??, columns.next()??);
-        Some((pid, group, move || Some(u64::from(size))))
-    });
-    rows.collect::<Vec<_>>().into_iter()
+pub(super) fn processes() -> Vec<ProcessInfo> {
+    let mut ps = Command::new("/bin/ps");
+    ps.args(["-axo", "pid=,ppid=,pgid=,rss=,state=,lstart="]).env("LC_ALL", "C").env("TZ", "UTC");
+    let read = |row: &str| {
+        let columns: Vec<_> = row.split_whitespace().collect();
+        let number = |at: usize| columns.get(at)?.parse::<u32>().ok();
+        let started =
+            jiff::Timestamp::strptime("%a %b %d %T %Y %z", columns.get(5..)?.join(" ") + " +0000").ok()?;
+        (!columns[4].starts_with('Z')).then_some(ProcessInfo {
+            pid: number(0)?,
+            parent: number(1)?,
+            group: number(2)?,
+            started: started.as_duration().unsigned_abs(),
+            resident_bytes: u64::from(number(3)?) * 1024,
+        })
+    };
+    String::from_utf8_lossy(&ps.output().map(|ps| ps.stdout).unwrap_or_default())
+        .lines()
+        .filter_map(read)
+        .collect()
+}
+
+impl ProcessInfo {
+    /// Its proportional set size in bytes, which is costly to read.
+    #[cfg(target_os = "linux")]
+    pub fn memory(&self) -> Option<u64> {
+        let rollup = std::fs::read_to_string(format!("/proc/{}/smaps_rollup", self.pid)).ok()?;
+        Some(rollup.split_once("\nPss:")?.1.split_whitespace().next()?.parse::<u64>().ok()? * 1024)
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    pub fn memory(&self) -> Option<u64> {
+        Some(self.resident_bytes)
+    }
+
+    /// What its stdin is connected to. Only Linux tells.
+    pub fn stdin(&self) -> Option<PathBuf> {
+        std::fs::read_link(format!("/proc/{}/fd/0", self.pid)).ok()
+    }
 }
 
 /// The user of this machine who has a TCP connection from one port to another, if any has. It blocks.

@@ -11,6 +11,7 @@ use crate::pipe::LineReader;
 use crate::switchboard::Observer;
 
 pub(crate) const LINE_BYTES: usize = 8 << 10;
+const BEFORE_TAIL: &str = ". Its stderr ends:\n";
 const TAIL_LINES: usize = 20;
 const TAIL_BYTES: usize = 2 << 10;
 
@@ -41,9 +42,14 @@ impl Tail {
         if tail.is_empty() {
             cause
         } else {
-            format!("{cause}. Its stderr ends:\n{}", tail.make_contiguous().join("\n"))
+            format!("{cause}{BEFORE_TAIL}{}", tail.make_contiguous().join("\n"))
         }
     }
+}
+
+/// The cause of a failure, for a client that may not read what the server wrote.
+pub fn without_stderr(cause: &str) -> &str {
+    cause.split_once(BEFORE_TAIL).map_or(cause, |(cause, _)| cause)
 }
 
 /// Ends at a word's end, because the masking of secrets would not know one that was cut in two.

@@ -1,17 +1,16 @@
-//! What a pool does when one of its processes comes up, lists again or ends.
+//! What a pool does when one of its processes comes up, makes way or ends.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::task::JoinHandle;
 use tokio::time::Instant;
 use yard_upstream::Closed;
 use yard_wire::Era;
 
 use super::{Pool, other_than};
 use crate::client::OwnerId;
-use crate::lists::Catalog;
-use crate::servers::sharing::Fate;
+use crate::servers::health::Crash;
+use crate::servers::sharing::{Eviction, Fate};
 use crate::servers::{Process, Tenure, Wanted};
 
 pub(crate) enum Ending {
@@ -27,31 +26,6 @@ pub(crate) enum Ending {
 }
 
 impl Pool {
-    /// Takes a process's lists, and gives the task that stores them if they are news.
-    pub fn listed(
-        &self,
-        process: &Arc<Process>,
-        mut catalog: Catalog,
-    ) -> (Arc<Catalog>, Option<JoinHandle<()>>) {
-        let mut state = self.state.lock();
-        if catalog.hello.revision.era() != process.opening_era {
-            state.habits.refuses = Some(process.opening_era);
-        }
-        catalog.habits = state.habits();
-        let known = state.catalog();
-        known.iter().for_each(|known| catalog.share_lists_with(known));
-        let catalog = Arc::new(catalog);
-        let Some(slot) = state.sharing.slot(process) else { return (catalog, None) };
-        slot.era = catalog.hello.revision.era();
-        if slot.has_written || slot.is_retired {
-            return (catalog, None);
-        }
-        state.catalog = Some(catalog.clone());
-        let saving = state.listing.keep(&catalog, self.server(), &self.launch);
-        let is_news = known.is_none_or(|known| known.digests() != catalog.digests());
-        (catalog, is_news.then_some(saving))
-    }
-
     pub fn came_up(&self, process: &Arc<Process>) {
         let mut state = self.state.lock();
         state.health.came_up();
@@ -59,17 +33,6 @@ impl Pool {
         if self.server().serves(&self.edition) {
             let mut server = self.server().state.lock();
             (server.error, server.coming_since) = (None, None);
-        }
-    }
-
-    pub fn note_asks_for_roots(&self) {
-        let mut state = self.state.lock();
-        if !state.habits().asks_for_roots {
-            state.habits.asks_for_roots = true;
-            if let Some(mut catalog) = state.catalog.as_deref().cloned() {
-                catalog.habits = state.habits();
-                state.listing.keep(&Arc::new(catalog), self.server(), &self.launch);
-            }
         }
     }
 
@@ -87,32 +50,25 @@ impl Pool {
         fate
     }
 
-    /// Whether a client waits for this process, or for its first list.
-    pub fn is_awaited(&self, process: &Arc<Process>) -> bool {
-        let mut state = self.state.lock();
-        state.catalog().is_none()
-            || state.sharing.slot(process).is_some_and(|slot| slot.tenure != Tenure::Fresh)
+    pub fn eviction(&self, process: &Arc<Process>) -> Option<Eviction> {
+        self.state.lock().sharing.eviction_of(process)
     }
 
-    /// Under the limit on processes: whether this one will soon be gone, as no client has used it.
+    /// Stops a ready process that no client has used. Returns whether the process is on its way out.
     pub fn make_way(&self, process: &Arc<Process>) -> bool {
-        let sharing = &mut self.state.lock().sharing;
-        let keeps_one = sharing.keeps_one();
-        match sharing.slot(process) {
-            Some(slot) if slot.tenure == Tenure::Fresh && !keeps_one => {
-                slot.is_retired |= process.has_settled();
-                process.nudge();
-                true
-            }
-            Some(slot) => slot.is_retired && slot.is_free(),
-            None => true,
+        match self.eviction(process) {
+            Some(Eviction::Unused(_)) if process.has_settled() => process.retire(),
+            Some(Eviction::Leaving) => {}
+            _ => return false,
         }
+        true
     }
 
     /// The client has left for good.
     pub fn release(&self, process: &Arc<Process>, owner: OwnerId) {
         if let Some(slot) = self.state.lock().sharing.slot(process) {
-            slot.writers.retain(|writer| writer.id != owner);
+            slot.served.retain(|(served, _)| served.id != owner);
+            slot.listed_for.take_if(|session| *session == owner);
             if slot.is_owned_by(owner) {
                 slot.is_retired = true;
                 process.cut_after(Duration::ZERO);
@@ -124,16 +80,18 @@ impl Pool {
     pub fn ended(self: &Arc<Self>, process: &Arc<Process>, ending: &Ending) -> Option<String> {
         let (mut state, server, now) = (self.state.lock(), self.server(), Instant::now());
         let slot = state.sharing.remove(process)?;
-        server.note_lost(slot.writers.iter().map(|writer| writer.id));
+        server.note_lost(slot.served.iter().map(|(owner, _)| owner.id));
         let others_are_up = state.sharing.active().any(|other| other.process.catalog().is_some());
         let cause = match ending {
             Ending::Stopped => {
                 state.health.ended_well();
                 drop(state);
-                self.restore_kept_process();
+                if !slot.is_over_limit {
+                    self.restore_kept_process();
+                }
                 return None;
             }
-            Ending::Refused(cause) if state.catalog().is_some() => return Some(cause.clone()),
+            Ending::Refused(cause) if state.stored.catalog().is_some() => return Some(cause.clone()),
             Ending::Refused(cause) => cause.clone(),
             Ending::NeverReady(cause) if others_are_up && *cause != Closed::NeedsLogin => format!(
                 "{}\nAnother of its processes is running. If it cannot run twice, set `share: all`.",
@@ -151,12 +109,18 @@ impl Pool {
             _ => None,
         };
         match ending {
-            _ if slot.is_retired || (others_are_up && state.catalog().is_some()) => {}
+            _ if slot.is_retired || (others_are_up && state.stored.catalog().is_some()) => {}
             Ending::NeverReady(Closed::NeedsLogin) | Ending::Crashed { cause: Closed::NeedsLogin, .. } => {
                 state.health.needs_login(cause.clone());
             }
             Ending::Crashed { ready_for, .. } => {
-                self.retry(state.health.crashed(cause.clone(), *ready_for, owner, now), slot.era);
+                let crash = Crash {
+                    cause: cause.clone(),
+                    ready_for: *ready_for,
+                    owner,
+                    was_used: !process.is_unused(),
+                };
+                self.retry(state.health.crashed(crash, now), slot.era);
             }
             // The probe for the newer era may be what it failed on.
             _ => self.retry(state.health.failed(cause.clone(), now), other_than(process.opening_era)),
@@ -192,7 +156,7 @@ impl Pool {
             let mut state = pool.state.lock();
             let is_due = state.health.outage.as_ref().is_some_and(|outage| outage.is_due(Instant::now()));
             if is_due && state.sharing.active().next().is_none() && !pool.edition.is_closed() {
-                pool.start(&mut state, &pool.founder, era);
+                pool.start(&mut state, &pool.founder, era, false);
             }
         });
     }

@@ -29,16 +29,19 @@ pub(super) enum Trouble {
 
 impl From<Trouble> for RpcError {
     fn from(trouble: Trouble) -> RpcError {
-        let (Trouble::NotSent(cause) | Trouble::Final(cause)) = trouble;
-        RpcError::internal(cause)
+        RpcError::internal(trouble.into_cause())
     }
 }
 
 impl Trouble {
+    pub fn into_cause(self) -> String {
+        let (Trouble::NotSent(cause) | Trouble::Final(cause)) = self;
+        cause
+    }
+
     /// Once a server has seen a part of the work, none of it may be sent again.
     pub fn for_good(self) -> Trouble {
-        let (Trouble::NotSent(cause) | Trouble::Final(cause)) = self;
-        Trouble::Final(cause)
+        Trouble::Final(self.into_cause())
     }
 }
 
@@ -47,10 +50,8 @@ impl Asked {
     pub(super) async fn forward(&self, row: &Row, request: Request, writes: bool) -> Outcome {
         let mut is_first_try = true;
         loop {
-            let lease = self.lease(row, writes).await?;
-            if writes {
-                self.session.note_write(&lease);
-            }
+            let lease = self.lease(row).await?;
+            self.session.note_call(&lease, writes);
             match self.relay(&lease, &request, &[]).await {
                 Err(Trouble::NotSent(_)) if std::mem::take(&mut is_first_try) => {}
                 outcome => return outcome?,

@@ -14,13 +14,13 @@ use crate::session::dispatch::Asked;
 
 impl Asked {
     /// A ready process for this client, with the client's roots where the server asks for them.
-    pub(in crate::session) async fn lease(&self, row: &Row, writes: bool) -> Result<Lease, Trouble> {
+    pub(in crate::session) async fn lease(&self, row: &Row) -> Result<Lease, Trouble> {
         let (client, mut roots) = (&self.session.client, None);
         loop {
             if roots.is_none() && matches!(&row.seat, Seat::Pool(pool) if pool.asks_for_roots()) {
                 roots = Some(Box::pin(self.roots()).await);
             }
-            let need = Need { client, era: self.era, writes, hold: Hold::Call, roots: roots.as_ref() };
+            let need = Need { client, era: self.era, hold: Hold::Call, roots: roots.as_ref() };
             let lease = row.server.lease(&row.seat, need).await.map_err(Trouble::Final)?;
             if roots.is_none() && lease.process.pool.asks_for_roots() {
                 // It asked for the first time while it was starting, before anybody's roots were known.

@@ -48,7 +48,7 @@ impl Asked {
             // The client's next request should find the server's state up to date.
             _ = timeout(Duration::from_secs(1), lease.ended()).await;
         }
-        let cause = self.session.hub.journal().mask(&failure.to_string());
+        let cause = lease.explain(&failure);
         Err(match failure {
             Failure::NotSent(_) if connection.is_closed() => {
                 Trouble::NotSent(format!("{name} did not get the request: {cause}"))
@@ -105,7 +105,8 @@ impl Asked {
                         self.line.progress(params);
                     }
                     "notifications/cancelled" => self.line.withdraw(params),
-                    "notifications/message" if !wants_log(profile, &params) => {}
+                    "notifications/message"
+                        if !wants_log(profile, &params) || lease.process.has_several_users() => {}
                     _ => self.line.notify(Message::Notification { method, params }),
                 },
             }

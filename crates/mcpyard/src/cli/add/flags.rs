@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Map, Value, json};
-use yard_clients::{Pasted, parse_snippet};
+use yard_clients::{Pasted, parse_snippet, pass_proxies, run_in_workspace};
 use yard_config::{Entry, Package, Registry, Template};
 
 use crate::cli::terminal::remark;
@@ -30,7 +30,7 @@ pub struct Flags {
     /// A header for a remote server; may be repeated. Secrets go to .env
     #[arg(long, short = 'H', value_name = "NAME: VALUE", requires = "url")]
     header: Vec<String>,
-    /// The server's working directory. '${workspace}' is each session's own
+    /// The server's working directory. Without it, each session's own
     #[arg(long, value_name = "DIR")]
     cwd: Option<String>,
     /// Who shares a process
@@ -137,8 +137,11 @@ impl Flags {
             keys.get_mut("package").context("--allow-scripts is for packages. Leave it out")?["allowScripts"] =
                 true.into();
         }
-        Entry::parse(&keys.to_string())
-            .map_err(|error| anyhow!("{}", error.to_string().trim_start_matches("line 1: ")))
+        let mut entry = Entry::parse(&keys.to_string())
+            .map_err(|error| anyhow!("{}", error.to_string().trim_start_matches("line 1: ")))?;
+        run_in_workspace(&mut entry)?;
+        pass_proxies(&mut entry, crate::socket::environment().keys());
+        Ok(entry)
     }
 }
 

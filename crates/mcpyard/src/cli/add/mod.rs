@@ -50,6 +50,13 @@ fn add_one(locations: &Locations, name: &str, entry: &Entry, keep: bool) -> Resu
     if !secrets.is_empty() {
         say(format!("Secrets went to {}: {}.", dotenv_path(&locations.config).display(), secrets.join(", ")));
     }
+    if let Some(cwd) = entry.cwd.as_ref().filter(|cwd| cwd.variables().any(|name| name == "workspace")) {
+        let roots = if entry.roots { ", and gets the client's roots" } else { "" };
+        say(format!("It runs in each session's folder (cwd: {}){roots}.", cwd.as_written()));
+    }
+    if let names @ [_, ..] = entry.pass_env.as_written() {
+        say(format!("It gets your proxy settings: {}.", names.join(", ")));
+    }
     match outcome {
         Ok(_) => {
             say("");

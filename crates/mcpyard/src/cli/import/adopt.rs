@@ -22,8 +22,13 @@ pub struct Import<'a> {
 impl Import<'_> {
     pub fn run(mut self, mut plan: Plan) -> Result<()> {
         self.ledger.add_servers(&plan.servers)?;
+        plan.projects.iter().try_for_each(|(name, projects)| self.ledger.set_projects(name, projects))?;
         // A hub that refuses says so again for each server, which is then withdrawn.
         _ = trial::reload(self.locations);
+        if plan.servers.is_empty() {
+            say(format!("Set the projects of {}.", counted(plan.projects.len(), "server")));
+            return Ok(());
+        }
         let outcomes = trial::for_each(&plan.servers, |server| bring_up(self.locations, server));
         let (runners, mut moved, mut left) = (Runners::new(self.machine), 0, 0);
         say("");

@@ -51,7 +51,7 @@ pub fn run(locations: &Locations, flags: Flags) -> Result<()> {
     let launcher = launcher(locations)?;
     let mut plan = Plan::new(&open_files(&flags, &machine)?, &machine, &launcher, &ledger)?;
     preview::show(&plan, locations);
-    if plan.servers.is_empty() {
+    if plan.servers.is_empty() && plan.projects.is_empty() {
         return Ok(());
     }
     offer_variables(&mut plan, &flags, &machine);
@@ -110,7 +110,7 @@ fn offer_variables(plan: &mut Plan, flags: &Flags, machine: &Machine) {
     if let Some(first) = withheld.first() {
         say(format!(
             "The hub passes a variable only when asked: import with `--pass {}`, or later put \
-             `{first}: ${{{first}:-}}` under a server's `env`.",
+             `passEnv: [{first}]` in a server's entry.",
             withheld.join(",")
         ));
     }

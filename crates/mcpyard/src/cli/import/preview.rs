@@ -1,7 +1,7 @@
 //! What an import will do, in words. It shows no argument or value, since any may be a secret.
 
 use yard_clients::import::{Plan, Server};
-use yard_config::{Registry, Source, dotenv_path};
+use yard_config::{Registry, Source, Template, dotenv_path};
 
 use crate::cli::terminal::{counted, say};
 use crate::locations::Locations;
@@ -12,18 +12,31 @@ pub fn show(plan: &Plan, locations: &Locations) {
         plan.servers.iter().for_each(|server| show_server(server, locations));
         say("\nOnce its server has listed its tools, each entry is rewritten to run `mcpyard connect`.");
     }
+    for (name, projects) in &plan.projects {
+        say(format!("{name}, of an earlier import, will be {}.", audience(projects)));
+    }
     if !plan.left.is_empty() {
         say("\nLeft alone:");
         plan.left.iter().for_each(|(place, reason)| say(format!("  {place}: {reason}")));
         say("");
     }
-    match (plan.servers.len(), plan.connected, plan.left.len()) {
+    match (plan.servers.len() + plan.projects.len(), plan.connected, plan.left.len()) {
         (0, 0, 0) => say("Found no servers to import. Name a client's file, or run `mcpyard add`."),
         (0, 0, _) => say("Nothing can be imported."),
         (0, connected, _) => {
             say(format!("Nothing to import. Entries that run through the hub: {connected}."))
         }
         _ => {}
+    }
+}
+
+fn audience(projects: &[Template]) -> String {
+    match projects {
+        [] => "for sessions in every folder".into(),
+        _ => format!(
+            "only for sessions in {}",
+            Vec::from_iter(projects.iter().map(Template::as_written)).join(", ")
+        ),
     }
 }
 
@@ -46,6 +59,12 @@ fn show_server(server: &Server, locations: &Locations) {
         if user.is_shared {
             say("      The project shares that file, and the new entry works only on this machine.");
         }
+    }
+    if server.is_new && !server.entry.projects.is_empty() {
+        say(format!("    it will be {}", audience(&server.entry.projects)));
+    }
+    if server.is_new && !server.entry.pass_env.as_written().is_empty() {
+        say(format!("    it gets {}", server.entry.pass_env.as_written().join(", ")));
     }
     for name in server.secrets.keys() {
         say(format!("    a secret moves to {} as {name}", dotenv_path(&locations.config).display()));

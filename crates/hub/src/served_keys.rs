@@ -1,4 +1,4 @@
-//! `writers.json`: which keys have written to which servers, so that the next hub can tell them that their
+//! `writers.json`: which keys have called which servers, so that the next hub can tell them that their
 //! state is gone. A `connect` session's front keeps that for it.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -20,11 +20,11 @@ impl yard_disk::Document for Stored {
     const FORMAT: u32 = 1;
 }
 
-pub(crate) struct Writers(Memo<Stored>);
+pub(crate) struct ServedKeys(Memo<Stored>);
 
-impl Writers {
-    pub fn open(data_dir: &Path, tasks: &TaskTracker) -> Writers {
-        Writers(Memo::open(data_dir.join("writers.json"), tasks))
+impl ServedKeys {
+    pub fn open(data_dir: &Path, tasks: &TaskTracker) -> ServedKeys {
+        ServedKeys(Memo::open(data_dir.join("writers.json"), tasks))
     }
 
     pub fn of(&self, server: &str) -> BTreeSet<OwnerId> {

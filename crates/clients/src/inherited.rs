@@ -1,6 +1,8 @@
 //! What a server got from its client without asking: a working directory, roots and variables.
 
-use yard_config::{Entry, Source, Template};
+use std::path::Path;
+
+use yard_config::{Entry, Share, Source, Template, is_proxy_variable};
 
 use crate::secrets::shouted;
 use crate::{Error, Machine};
@@ -18,15 +20,52 @@ const AMBIENT: &str = "SSH_AUTH_SOCK AWS_PROFILE AWS_REGION AWS_DEFAULT_REGION A
     AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN AWS_CONFIG_FILE GOOGLE_APPLICATION_CREDENTIALS GOOGLE_CLOUD_PROJECT \
     AZURE_CONFIG_DIR KUBECONFIG DOCKER_HOST DOCKER_CONTEXT GH_TOKEN GITHUB_TOKEN DISPLAY WAYLAND_DISPLAY \
     XAUTHORITY DBUS_SESSION_BUS_ADDRESS XDG_RUNTIME_DIR XDG_CONFIG_HOME XDG_DATA_HOME XDG_CACHE_HOME JAVA_HOME \
-    PYTHONPATH VIRTUAL_ENV HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy";
+    PYTHONPATH VIRTUAL_ENV";
 
-/// Makes the server run where it did, with the client's roots.
-pub(super) fn keep_surroundings(entry: &mut Entry) -> Result<(), Error> {
-    let is_placeless = matches!(&entry.source, Source::Package(it) if PLACELESS.contains(&it.name.as_str()));
-    entry.roots = !is_placeless;
+/// Makes an imported server run where it did, with the client's roots.
+pub(crate) fn keep_surroundings(entry: &mut Entry) -> Result<(), Error> {
+    entry.roots = !is_placeless(entry);
+    run_in(entry, "${workspace}")
+}
+
+/// Makes a new server run in each session's folder, as it would if the client launched it.
+pub fn run_in_workspace(entry: &mut Entry) -> Result<(), Error> {
+    // One process for everybody cannot be in each one's folder.
+    if entry.share == Some(Share::All) { Ok(()) } else { run_in(entry, "${workspace:-}") }
+}
+
+/// Gives a pasted server its client's roots, unless it is told its folders, which some would drop for the roots.
+pub(crate) fn offer_roots(entry: &mut Entry) {
+    let is_absolute_folder = |arg: &Template| {
+        let written = arg.as_written();
+        let path =
+            written.strip_prefix('-').and_then(|option| option.split_once('=')).map_or(written, |it| it.1);
+        ["/", "~", "${HOME}"].iter().any(|start| path.starts_with(start)) && !Path::new(path).is_file()
+    };
+    entry.roots = is_local(entry) && !is_placeless(entry) && !entry.args.iter().any(is_absolute_folder);
+}
+
+/// Lets a local server reach the network through the proxies among `variables`.
+pub fn pass_proxies<'a>(entry: &mut Entry, variables: impl IntoIterator<Item = &'a String>) {
+    if is_local(entry) {
+        let proxies =
+            variables.into_iter().filter(|name| is_proxy_variable(name) && !entry.env.contains_key(*name));
+        proxies.for_each(|name| entry.pass_env.add(name));
+    }
+}
+
+pub(crate) fn is_local(entry: &Entry) -> bool {
+    !matches!(entry.source, Source::Remote(_))
+}
+
+fn is_placeless(entry: &Entry) -> bool {
+    matches!(&entry.source, Source::Package(it) if PLACELESS.contains(&it.name.as_str()))
+}
+
+fn run_in(entry: &mut Entry, workspace: &str) -> Result<(), Error> {
     let cwd = match entry.cwd.as_ref().map(Template::as_written) {
-        None if is_placeless || matches!(entry.source, Source::Remote(_)) => return Ok(()),
-        None | Some(".") => "${workspace}".into(),
+        None if is_placeless(entry) || !is_local(entry) => return Ok(()),
+        None | Some(".") => workspace.into(),
         Some(cwd) if cwd.starts_with(['/', '~', '$']) => return Ok(()),
         Some(cwd) => format!("${{workspace}}/{}", cwd.trim_start_matches("./")),
     };
@@ -35,7 +74,7 @@ pub(super) fn keep_surroundings(entry: &mut Entry) -> Result<(), Error> {
 }
 
 /// Passes what `docker run -e NAME` would take from the client's environment.
-pub(super) fn pass_container_variables(entry: &mut Entry) {
+pub(crate) fn pass_container_variables(entry: &mut Entry) {
     let Source::Command(command) = &entry.source else { return };
     if !["docker", "podman"].iter().any(|engine| command.as_written().ends_with(engine)) {
         return;
@@ -49,8 +88,8 @@ pub(super) fn pass_container_variables(entry: &mut Entry) {
 }
 
 /// The variables set on `machine` that this server may rely on: the well-known ones, and those named after it.
-pub(super) fn suspected<'a>(name: &str, entry: &Entry, machine: &'a Machine) -> Vec<&'a str> {
-    if matches!(entry.source, Source::Remote(_)) {
+pub(crate) fn suspected<'a>(name: &str, entry: &Entry, machine: &'a Machine) -> Vec<&'a str> {
+    if !is_local(entry) {
         return Vec::new();
     }
     let name = shouted(name);
@@ -60,14 +99,16 @@ pub(super) fn suspected<'a>(name: &str, entry: &Entry, machine: &'a Machine) -> 
             || variable.split_once('_').is_some_and(|(first, _)| Some(first) == stem)
     };
     let set = machine.variables.keys().map(String::as_str);
-    set.filter(is_suspect).filter(|variable| !entry.env.contains_key(*variable)).collect()
+    set.filter(is_suspect)
+        .filter(|variable| !entry.env.contains_key(*variable) && !entry.pass_env.covers(variable))
+        .collect()
 }
 
 /// The value that passes `name` on where it is set.
-pub(super) fn optional(name: &str) -> Option<Template> {
+pub(crate) fn optional(name: &str) -> Option<Template> {
     Template::parse(&format!("${{{name}:-}}")).ok().filter(|_| yard_config::is_variable_name(name))
 }
 
-pub(super) fn is_passed_on(name: &str, value: &Template) -> bool {
+pub(crate) fn is_passed_on(name: &str, value: &Template) -> bool {
     [format!("${{{name}}}"), format!("${{{name}:-}}")].iter().any(|written| written == value.as_written())
 }

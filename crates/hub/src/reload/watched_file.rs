@@ -1,0 +1,124 @@
+//! One of the user's files, read so that a save in progress or a named pipe does no harm.
+
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, sync_channel};
+use std::time::Duration;
+
+use tokio::sync::Notify;
+use yard_config::Error;
+
+pub(super) struct WatchedFile<T> {
+    path: PathBuf,
+    load: fn(&Path) -> Result<T, Error>,
+    /// As it was last looked at.
+    stamp: Option<Stamp>,
+    had_content: bool,
+    /// The read of a pipe that is under way, and then what it gave.
+    reading: Option<Receiver<Result<T, Error>>>,
+    piped: Option<Result<T, Error>>,
+    arrived: Arc<Notify>,
+}
+
+#[derive(PartialEq)]
+enum Stamp {
+    File {
+        inode: u64,
+        size: u64,
+        changed: (i64, i64),
+    },
+    /// Each read changes a pipe's times.
+    Pipe {
+        inode: u64,
+    },
+}
+
+impl<T: Clone + Default + PartialEq + Send + 'static> WatchedFile<T> {
+    /// `arrived` hears when a pipe has been read.
+    pub fn new(path: PathBuf, load: fn(&Path) -> Result<T, Error>, arrived: Arc<Notify>) -> Self {
+        WatchedFile { path, load, stamp: None, had_content: false, reading: None, piped: None, arrived }
+    }
+
+    fn look(&self) -> Option<Stamp> {
+        let file = self.path.metadata().ok()?;
+        Some(match file.file_type().is_fifo() {
+            true => Stamp::Pipe { inode: file.ino() },
+            false => Stamp::File {
+                inode: file.ino(),
+                size: file.size(),
+                changed: (file.ctime(), file.ctime_nsec()),
+            },
+        })
+    }
+
+    pub fn has_changed(&mut self) -> bool {
+        self.collect(Duration::ZERO) || self.look() != self.stamp
+    }
+
+    /// Why the file as it stands is not applied. `generate > file` leaves it empty for a while, or for good.
+    pub fn held_back(&self) -> Option<String> {
+        let path = self.path.display();
+        match self.stamp {
+            None | Some(Stamp::File { size: 0, .. }) if self.had_content => Some(format!(
+                "{path} is empty or gone, so what it last had still holds. If that was meant, run `mcpyard reload`"
+            )),
+            Some(Stamp::Pipe { .. }) if self.reading.is_some() && self.piped.is_none() => Some(format!(
+                "{path} is a named pipe that nothing has written to yet. Unlock or start its program"
+            )),
+            _ => None,
+        }
+    }
+
+    /// `None` keeps what was last applied. Only when a person `insists` does an emptied file count as empty.
+    pub fn read(&mut self, insists: bool) -> Result<Option<T>, Error> {
+        let stamp = self.look();
+        if matches!(stamp, Some(Stamp::Pipe { .. })) {
+            if stamp != self.stamp {
+                self.reading = None;
+                self.read_pipe();
+            }
+            self.collect(Duration::ZERO);
+            return self.piped.clone().transpose();
+        }
+        (self.stamp, self.reading, self.piped) = (stamp, None, None);
+        if self.held_back().is_some() && !insists {
+            return Ok(None);
+        }
+        self.had_content = matches!(self.stamp, Some(Stamp::File { size: 1.., .. }));
+        (self.load)(&self.path).map(Some)
+    }
+
+    /// Begins to read it if it is a pipe. That gets a thread of its own, as it may never end.
+    pub fn read_pipe(&mut self) {
+        let stamp = self.look();
+        if self.reading.is_none() && matches!(stamp, Some(Stamp::Pipe { .. })) {
+            let ((sender, reading), path) = (sync_channel(1), self.path.clone());
+            let (load, arrived) = (self.load, self.arrived.clone());
+            std::thread::spawn(move || {
+                _ = sender.send(load(&path));
+                arrived.notify_one();
+            });
+            (self.stamp, self.reading, self.had_content) = (stamp, Some(reading), true);
+        }
+    }
+
+    pub fn is_reading(&mut self) -> bool {
+        self.collect(Duration::ZERO);
+        self.reading.is_some()
+    }
+
+    /// Takes what a pipe has given within `patience`, and returns whether there was anything.
+    pub fn collect(&mut self, patience: Duration) -> bool {
+        let Some(content) = self.reading.as_ref().and_then(|reading| reading.recv_timeout(patience).ok())
+        else {
+            return false;
+        };
+        self.reading = None;
+        // A password manager that stays locked closes the pipe with nothing in it.
+        if content.as_ref().ok() != Some(&T::default()) {
+            self.piped = Some(content);
+        }
+        true
+    }
+}

@@ -1,0 +1,37 @@
+//! Children that have left a server's process group, such as a browser, and must still end with the server.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use tokio::task::spawn_blocking;
+
+use super::guardian::{self, Ward};
+use super::tree::ProcessTable;
+
+/// Once the server has died nothing links them to it, so they are noted while it runs.
+pub struct DetachedChildren {
+    server: u32,
+    /// By group, with the start of the group's leader.
+    groups: BTreeMap<u32, (Duration, Ward)>,
+}
+
+impl DetachedChildren {
+    pub fn of(server: u32) -> DetachedChildren {
+        DetachedChildren { server, groups: BTreeMap::new() }
+    }
+
+    pub async fn refresh(&mut self) {
+        let Ok(table) = spawn_blocking(ProcessTable::read).await else { return };
+        self.groups.retain(|&group, (started, _)| table.is_running(group, *started));
+        for (group, started) in table.detached_groups(self.server) {
+            self.groups.entry(group).or_insert_with(|| (started, guardian::watch_detached(group, started)));
+        }
+    }
+
+    /// Returns once they are gone.
+    pub async fn end(mut self) {
+        self.refresh().await;
+        let groups: Vec<_> = self.groups.keys().map(|&group| (group, guardian::AFTER_TERM)).collect();
+        _ = spawn_blocking(move || guardian::end_groups(groups)).await;
+    }
+}
