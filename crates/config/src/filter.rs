@@ -67,7 +67,7 @@ impl PartialEq for Globs {
 impl Globs {
     pub fn new(written: &[String]) -> Result<Self, Invalid> {
         let refuse = |error: globset::Error| {
-            Invalid(format!("bad glob: {}. Use * for any text, as in \"files-delete_*\"", error.kind()))
+            Invalid(format!("bad glob: {}. Use * for any text, as in \"delete_*\"", error.kind()))
         };
         let globs = written.iter().map(|glob| parse(glob)).collect::<Result<Vec<_>, _>>().map_err(refuse)?;
         Ok(Self { written: written.to_vec(), compiled: GlobSet::new(globs).map_err(refuse)? })

@@ -76,6 +76,20 @@ impl Yard {
         path
     }
 
+    /// A git repository named `name`, and a linked worktree of it.
+    pub fn repository(&self, name: &str) -> [PathBuf; 2] {
+        let (main, linked) = (self.folder(name), self.path(&format!("{name}-worktree")));
+        let git = |words: &[&str]| {
+            let mut git = self.program("git");
+            git.args(["-c", "user.name=test", "-c", "user.email=test@example.com"]).args(words);
+            Running::start(git.current_dir(&main)).finish().success();
+        };
+        git(&["init"]);
+        git(&["commit", "--allow-empty", "--message", "first"]);
+        git(&["worktree", "add", linked.to_str().unwrap()]);
+        [main, linked]
+    }
+
     /// Writes an executable `sh` script.
     pub fn script(&self, relative: &str, body: &str) -> PathBuf {
         let path = self.write(relative, format!("#!/bin/sh\n{body}\n"));

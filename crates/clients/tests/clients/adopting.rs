@@ -103,9 +103,10 @@ fn inherited_variables_are_pointed_out_for_clients_that_hand_them_down() {
         json!({"AWS_PROFILE": ["linear"], "LINEAR_API_KEY": ["linear"]})
     );
     plan.servers[0].pass("AWS_PROFILE");
+    let entry = plan.servers[0].entry.to_json();
     assert_eq!(
-        plan.servers[0].entry.to_json()["env"],
-        json!({"AWS_PROFILE": "${AWS_PROFILE:-}", "NEEDED": "${NEEDED:-}"})
+        [&entry["env"], &entry["passEnv"]],
+        [&json!({"NEEDED": "${NEEDED:-}"}), &json!(["AWS_PROFILE"])]
     );
 }
 

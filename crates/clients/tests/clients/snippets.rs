@@ -25,9 +25,20 @@ fn the_usual_spellings_become_packages() {
         ("uvx -q a==1.10", json!({"package": {"pypi": "a", "version": "1.10"}})),
         ("uv tool run --from a[x]@2.0 b", json!({"package": {"pypi": "a[x]", "version": "2.0", "bin": "b"}})),
     ];
-    for (line, expected) in cases {
+    for (line, mut expected) in cases {
+        expected["roots"] = true.into();
         assert_eq!(translated(line, json!({})), expected, "{line}");
     }
+}
+
+#[test]
+fn a_server_that_is_told_an_absolute_folder_gets_no_roots() {
+    let lines =
+        ["npx files .", "npx files /srv/docs", "npx files ~/docs", "npx files --root=/srv", "sh /bin/sh"];
+    assert_eq!(
+        lines.map(|line| translated(line, json!({}))["roots"] == true),
+        [true, false, false, false, true]
+    );
 }
 
 #[test]
@@ -80,7 +91,7 @@ fn a_snippet_is_read_however_it_was_cut_from_the_page() {
         assert_eq!(pasted[0].name.as_deref(), Some("My-App"));
         assert_eq!(
             pasted[0].entry.to_json(),
-            json!({"command": "x", "env": {"A": "${API_KEY}", "B": "${B}"}})
+            json!({"command": "x", "env": {"A": "${API_KEY}", "B": "${B}"}, "roots": true})
         );
     }
     for text in ["", "[]", "{}", r#"{"mcpServers": {}}"#] {

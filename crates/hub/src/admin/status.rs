@@ -234,7 +234,7 @@ fn reason(slot: &Slot<Arc<Process>>, fate: Fate) -> String {
         _ if slot.is_retired => return format!("replaced; finishing {calls} calls"),
         _ if calls > 0 => return format!("{calls} open {}", if calls == 1 { "call" } else { "calls" }),
         _ if fate == Fate::Busy => return "a subscription or a task is open".into(),
-        _ if slot.has_written => "holds state from its calls",
+        _ if slot.has_written => "holds state from a write",
         _ if slot.has_children => "has a child process running",
         Tenure::Fresh if fate == Fate::Kept => "lazy: false",
         Tenure::Fresh => "started to be listed",

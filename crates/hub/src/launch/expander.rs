@@ -20,6 +20,10 @@ pub(super) struct Expander<'a> {
     uses_workspace: Cell<bool>,
 }
 
+pub(super) fn is_folder_variable(name: &str) -> bool {
+    name == "workspace" || name == WORKSPACE_FOLDER
+}
+
 impl<'a> Expander<'a> {
     pub fn new(client: &'a Client, entry: &Entry, commons: &'a Commons) -> Expander<'a> {
         let projects = (client.kind == Kind::Console).then(|| Projects::in_hub(entry, commons));
@@ -39,7 +43,7 @@ impl<'a> Expander<'a> {
     }
 
     fn look_up(&self, name: &str) -> Option<String> {
-        let is_folder = name == "workspace" || name == WORKSPACE_FOLDER;
+        let is_folder = is_folder_variable(name);
         self.uses_workspace.update(|uses| uses || is_folder);
         if name == "workspace" {
             let project = self.project.as_ref().map(|project| &project.path);

@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use sha2::{Digest, Sha256};
-use yard_config::{Entry, Source};
+use yard_config::{Entry, Source, Template};
 use yard_upstream::{Remote, Target};
 
+use super::expander::is_folder_variable;
 use super::{Inputs, Launch};
 use crate::Seal;
 
@@ -44,10 +45,15 @@ impl Launch {
             || !entry.pass_env.as_written().is_empty()
             || matches!(self.target, Target::Remote(Remote { account: Some(_), .. }));
         let written: Vec<_> = written.map(|(name, template)| (name, template.as_written())).collect();
-        let (program, command_line) = match &self.target {
-            // Sessions may reach one executable through different links.
-            Target::Command(command) => (command.program.file_name(), &self.identity.command_line[1..]),
-            Target::Remote(_) => (None, &self.identity.command_line[..]),
+        // Each with the template that it came from. Sessions may reach one executable through different links.
+        let (program, command_line): (_, Vec<_>) = match (&self.target, &entry.source) {
+            (Target::Command(command), _) => {
+                let templates = entry.args.iter().rev().map(Some).chain(std::iter::repeat(None));
+                let cwd = (&self.identity.command_line[1], entry.cwd.as_ref());
+                (command.program.file_name(), command.args.iter().rev().zip(templates).chain([cwd]).collect())
+            }
+            (_, Source::Remote(remote)) => (None, vec![(&self.identity.command_line[0], Some(&remote.url))]),
+            _ => Default::default(),
         };
         let fixed = (
             env!("CARGO_PKG_VERSION"),
@@ -66,12 +72,16 @@ impl Launch {
             (true, Folders::Worktrees),
             (true, Folders::Any),
         ] {
-            let portable = |text: &String| self.without_folder(text, folders);
-            let command_line: Vec<_> = command_line.iter().map(portable).collect();
+            let portable = |(text, template): (&String, _)| self.without_folder(text, template, folders);
+            let command_line: Vec<_> = command_line.iter().copied().map(portable).collect();
             let mut name = hex::encode(&Sha256::digest(format!("{fixed:?}{command_line:?}"))[..16]);
             if values_may_differ && !is_for_all_values {
-                let values: Vec<_> =
-                    self.identity.private.iter().map(|(name, it)| (name, portable(it))).collect();
+                let values: Vec<_> = self
+                    .identity
+                    .private
+                    .iter()
+                    .map(|(name, it)| (name, portable((it, entry.env.get(name)))))
+                    .collect();
                 name = seal.fingerprint(&(name, values));
             }
             if keys.iter().all(|key| key.name != name) {
@@ -81,7 +91,10 @@ impl Launch {
         keys
     }
 
-    fn without_folder(&self, text: &str, folders: Folders) -> String {
+    fn without_folder(&self, text: &str, template: Option<&Template>, folders: Folders) -> String {
+        if !template.is_some_and(|template| template.variables().any(is_folder_variable)) {
+            return text.into();
+        }
         let replace = |path: &Path, by: &Path| text.replace(&*path.to_string_lossy(), &by.to_string_lossy());
         match (&self.workspace, self.workspace.as_ref().and_then(|folder| folder.worktree()), folders) {
             (_, Some(worktree), Folders::Worktrees) => replace(&worktree.root, &worktree.repository),

@@ -14,6 +14,8 @@ use super::Process;
 use crate::launch::DataFile;
 
 const BETWEEN_LOOKS: Duration = Duration::from_millis(100);
+/// Files are stamped by a clock that moves in ticks.
+const FILE_CLOCK_LAG: Duration = Duration::from_millis(10);
 
 #[derive(Default)]
 pub(super) struct SideEffects {
@@ -87,7 +89,7 @@ impl Process {
         if !self.side_effects.data_files.lock().is_empty()
             && let Ok(files) = spawn_blocking(move || pool.launch.data_files()).await
         {
-            self.note_written_files(files, since);
+            self.note_written_files(files, since - FILE_CLOCK_LAG);
         }
     }
 

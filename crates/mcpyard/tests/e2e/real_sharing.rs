@@ -86,7 +86,7 @@ fn two_sessions_drive_playwright_without_meeting() {
     };
 
     let names = ["left", "right"];
-    let clients = at_once(2, |number| {
+    let clients = [0, 1].map(|number| {
         let client = yard.connect(Era::BOTH[number], &[]);
         assert_mentions(visit(&client, &format!("/in/{}", names[number])), &["as nobody"]);
         visit(&client, &format!("/{}", names[number]));
@@ -99,10 +99,11 @@ fn two_sessions_drive_playwright_without_meeting() {
         );
     }
 
-    let [left, right] = clients.try_into().ok().unwrap();
+    let [left, right] = clients;
     left.text("web-browser_close", json!({}));
     left.close();
-    assert_mentions(visit(&yard.connect(Era::Legacy, &[]), "/later"), &["/later as nobody"]);
+    // The first session had the folder's profile, which keeps its sign-in as after a direct launch.
+    assert_mentions(visit(&yard.connect(Era::Legacy, &[]), "/later"), &["/later as user=left"]);
 
     yard.ok(&["restart", "web"]);
     let result = right.call("web-browser_snapshot", json!({}));

@@ -46,7 +46,7 @@ fn calls_follow_the_sharing_rules_and_only_read_only_ones_pass_as_reads() {
     let listed = one.result("tools/list", json!({}))["tools"].take();
     assert_eq!([2, 3].map(|at| listed[at]["annotations"]["readOnlyHint"].clone()), [true, false]);
     let recall = |client: &Client| client.json("yard-read", json!({"name": "a-recall"}));
-    assert_eq!(recall(&one)["pid"], recall(&other)["pid"]);
+    assert_ne!(recall(&one)["pid"], recall(&other)["pid"]);
 
     let write = json!({"name": "a-remember", "arguments": {"value": "mine"}});
     assert_mentions(one.refusal("yard-read", write.clone()), &["yard-call"]);

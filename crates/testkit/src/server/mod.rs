@@ -26,6 +26,7 @@ mod exchange;
 mod extensions;
 mod faults;
 mod features;
+mod lifetime;
 mod protocol;
 mod remote;
 mod startup;
@@ -54,12 +55,14 @@ pub const TOOLS: &[&[Tool]] = &[
     tools::BASIC, //
     faults::TOOLS,
     extensions::TOOLS,
+    lifetime::TOOLS,
 ];
 
 /// Each sees every request and notification first, and may answer in the server's place.
 pub const HOOKS: &[fn(&Exchange) -> Option<Reply>] = &[
     protocol::meet_probe, //
     faults::spoil_list,
+    lifetime::add_late_tools,
     features::answer,
     extensions::answer,
 ];

@@ -100,7 +100,9 @@ fn a_projects_file_changes_only_when_named_and_other_locations_are_written_in() 
     let elsewhere = ["--config", "other.yaml", "--data-dir", "other data"];
     yard.ok(&[&["import", "--yes", ".mcp.json"], &elsewhere[..]].concat());
     let mut command = command_of(&yard, &entry(&yard, ".mcp.json", "a"));
-    assert!(Client::stdio(command.current_dir("/"), Era::Legacy).tools().contains(&"echo".into()));
+    assert!(
+        Client::stdio(command.current_dir(yard.folder("src")), Era::Legacy).tools().contains(&"echo".into())
+    );
     yard.ok(&[&["import", "--undo"], &elsewhere[..]].concat());
     assert_eq!(read(yard.path(".mcp.json")), before);
     yard.ok(&[&["stop"], &elsewhere[..]].concat());

@@ -4,6 +4,7 @@ mod add;
 mod doctor;
 mod import;
 mod packages;
+mod projects;
 mod setup;
 
 use std::fs;

@@ -11,6 +11,7 @@ mod kills;
 mod load;
 mod nightly;
 mod old_releases;
+mod path;
 mod pins;
 mod updates;
 

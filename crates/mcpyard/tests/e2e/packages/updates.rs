@@ -149,8 +149,9 @@ fn the_result_names_the_clients_whose_state_was_reset_and_they_are_told() {
     let updated = stage.run(&["update", "notes", "--json"]).success().json();
     assert_eq!(updated["reset"], json!([stage.status()["sessions"][0]["label"]]));
     wait_gone(old);
-    assert_mentions(&writer.call("notes-about", json!({}))["content"][1], &["was restarted"]);
-    assert!(reader.call("notes-about", json!({}))["content"][1].is_null());
+    for client in [writer, reader] {
+        assert_mentions(&client.call("notes-about", json!({}))["content"][1], &["was restarted"]);
+    }
 }
 
 #[test]

@@ -79,7 +79,7 @@ fn a_slow_start_does_not_cost_an_error_its_http_status() {
 #[test]
 fn a_log_message_reaches_its_own_caller_at_that_callers_level() {
     everywhere(|stage| {
-        stage.only(json!({}), json!({"share": "all"}));
+        stage.only(json!({}), json!({}));
         let [client, other] = [(); 2].map(|()| stage.client());
         other.listen();
         other.text(&stage.name("echo"), json!({}));

@@ -185,3 +185,57 @@ fn keys_that_change_while_the_hub_starts_take_effect() {
     assert_eq!(status_of_a_list(&hub, "/mcp", Some(&revoked)), 401);
     assert_eq!(status_of_a_list(&hub, "/mcp", Some(&created)), 200);
 }
+
+#[test]
+fn an_allow_glob_keeps_a_key_from_other_servers_and_any_glob_from_unknown_methods() {
+    let yard = yard();
+    let mock = yard.mock("a", json!({"prompts": ["p"], "resources": ["m://1"]}));
+    let other = yard.mock("b", json!({"prompts": ["p"], "resources": ["m://of-b"]}));
+    yard.servers(json!({"a": mock.entry(), "b": other.entry()}));
+    let (narrow, hub) = (yard.key("narrow", &["--allow", "a-echo"]), yard.serve(&[]));
+    let client = hub.client("/mcp", Some(&narrow), Era::Legacy);
+    client.result("prompts/get", json!({"name": "a-p"}));
+    for (method, params) in
+        [("prompts/get", json!({"name": "b-p"})), ("resources/read", json!({"uri": "m://of-b"}))]
+    {
+        assert!(client.request(method, params)["error"].is_object(), "{method}");
+    }
+    assert_eq!(status_of_a_list(&hub, "/mcp/b", Some(&narrow)), 404);
+
+    for token in [narrow, yard.key("denying", &["--deny", "crash"])] {
+        assert_eq!(
+            hub.client("/mcp/a", Some(&token), Era::Legacy).request("x/wipe", json!({}))["error"]["code"],
+            -32601
+        );
+    }
+    assert!(mock.received("x/wipe").is_empty());
+}
+
+#[test]
+fn a_deny_holds_under_each_name_of_a_tool_and_a_new_key_shows_what_it_reaches() {
+    let yard = yard();
+    let mock = yard.only_mock(json!({"tools": ["echo", "delete_all", "drop.table"]}), json!({}));
+    let hub = yard.serve(&[]);
+    let altered = yard.connect(Era::Legacy, &[]).tools().pop().unwrap();
+    for (number, deny) in
+        [format!("delete_*,{altered}"), "a-delete_all, a-drop.*".into(), "mcp__a__delete_all,*-drop_*".into()]
+            .iter()
+            .enumerate()
+    {
+        let made = yard.run(&["key", "create", &number.to_string(), "--deny", deny]).success();
+        assert!(
+            made.stderr.contains("a: 1 of 3 tools: echo") && !made.stderr.contains("warning"),
+            "{}",
+            made.stderr
+        );
+        let client = hub.client("/mcp/a", Some(made.stdout.trim()), Era::Legacy);
+        assert_eq!(client.tools(), ["echo"]);
+        client.refusal("drop.table", json!({}));
+    }
+    assert!(mock.calls("drop.table").is_empty());
+    let made = yard.run(&["key", "create", "typo", "--deny", "remove_*", "--allow", "echo"]).success();
+    assert_mentions(
+        made.stderr,
+        &["deny remove_* matches no tool", "allow echo matches no tool", "reaches no server"],
+    );
+}

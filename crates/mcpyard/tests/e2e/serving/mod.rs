@@ -7,6 +7,7 @@ mod keys;
 mod lifecycle;
 mod rebinding;
 mod routing;
+mod saving;
 mod server_file;
 mod upstreams;
 mod waiting;

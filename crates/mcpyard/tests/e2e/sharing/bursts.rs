@@ -1,7 +1,7 @@
-//! Many starts at once, and the limit on processes.
+//! Many starts at once.
 
-use yard_testkit::process::{pid_in, wait_gone};
-use yard_testkit::{assert_mentions, at_once, json};
+use yard_testkit::process::pid_in;
+use yard_testkit::{at_once, json};
 
 use super::{remember, sessions};
 use crate::yard;
@@ -38,22 +38,4 @@ fn most_starting_at_once(mock: &yard_testkit::Mock) -> usize {
     let ready_at = |start| time(ready.iter().find(|event| pid_in(event) == pid_in(start)).unwrap());
     let starting = |now| starts.iter().filter(|start| (time(start)..ready_at(start)).contains(&now)).count();
     starts.iter().map(time).map(starting).max().unwrap()
-}
-
-#[test]
-fn the_limit_on_processes_gives_an_error_that_names_share_all() {
-    let yard = yard();
-    let mock = yard.mock("a", json!({}));
-    yard.configure(json!({"servers": {"a": mock.entry()}, "limits": {"processes": 2}}));
-    let [first, second, third] = sessions(&yard);
-    let (leaving, _) = (remember(&first, "first"), remember(&second, "second"));
-
-    let error = third.refusal("a-remember", json!({}));
-    assert_mentions(&error, &["share: all"]);
-    insta::assert_snapshot!(error);
-    assert!(!third.tools().is_empty());
-
-    first.close();
-    wait_gone(leaving);
-    remember(&third, "third");
 }

@@ -80,3 +80,48 @@ fn the_key_follows_the_servers_own_path_and_skips_files_that_nobody_may_run() {
     yard.script("first/server", &mock.exec_line());
     assert!(lists_afresh(&yard, &mock));
 }
+
+#[test]
+fn an_edit_of_a_module_beside_the_script_drops_the_list_and_leaves_a_sessions_process() {
+    let yard = yard();
+    let mock = yard.only_mock(json!({}), json!({"args": [yard.write("app/main.py", "")]}));
+    yard.write("app/tools/extra.py", "");
+    assert!(lists_afresh(&yard, &mock));
+    for (file, counts) in
+        [("app/tools/extra.py", true), ("app/notes.txt", false), ("app/node_modules/x.js", false)]
+    {
+        yard.write(file, "changed");
+        assert_eq!(lists_afresh(&yard, &mock), counts, "{file}");
+    }
+
+    let client = yard.connect(Era::Legacy, &[]);
+    let own = client.pid("a-whoami");
+    mock.set("tools", json!(["newer"]));
+    yard.write("app/tools/extra.py", "changed again");
+    assert_eq!(yard.connect(Era::Legacy, &[]).tools(), ["a-newer"]);
+    assert!(client.tools().contains(&"a-whoami".into()) && client.pid("a-whoami") == own);
+}
+
+#[test]
+fn a_file_that_the_server_writes_is_no_part_of_the_key_and_replaces_no_process() {
+    let yard = yard();
+    let mock = yard.mock("a", json!({"beside": yard.path("data/x")}));
+    let script = yard.script("bin/server", &format!("echo started >>\"$1\"\n{}", mock.exec_line()));
+    let files = ["data/starts.txt", "data/todo.md", "data/server.log"].map(|file| yard.write(file, ""));
+    yard.servers(json!({"a": {"command": script, "args": files}}));
+    assert!(lists_afresh(&yard, &mock) && !lists_afresh(&yard, &mock));
+
+    let client = yard.connect(Era::Legacy, &[]);
+    let own = client.pid("a-whoami");
+    client.text("a-append", json!({"name": "todo.md", "line": "one"}));
+    yard_testkit::wait_until("the hub has learnt both files", || {
+        let learnt: yard_testkit::Value =
+            serde_json::from_slice(&fs::read(yard.data().join("written-files.json")).unwrap()).unwrap();
+        learnt["servers"]["a"].as_array().unwrap().len() == 2
+    });
+    yard.connect(Era::Legacy, &[]).tools();
+    assert_eq!(client.pid("a-whoami"), own);
+    yard.ok(&["stop"]);
+    files.iter().for_each(|file| drop(yard.write(file, "changed")));
+    assert!(!lists_afresh(&yard, &mock));
+}

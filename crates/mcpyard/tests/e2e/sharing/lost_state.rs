@@ -1,4 +1,4 @@
-//! A client whose process took a write and is gone is told so, once.
+//! A client whose process is gone is told so, once.
 
 use yard_testkit::process::{Signal, signal, wait_gone};
 use yard_testkit::{Client, Era, Value, Yard, assert_mentions, json};
@@ -20,21 +20,20 @@ fn assert_told_once(client: &Client) {
     assert_eq!(blocks(client).len(), 1);
 }
 
-fn only_the_writer_is_told(keys: Value, lose: impl Fn(&Yard, u32)) {
+fn only_its_clients_are_told(keys: Value, lose: impl Fn(&Yard, u32)) {
     let yard = yard();
     yard.only_mock(json!({}), keys);
-    let [reader, writer] = sessions(&yard);
-    blocks(&reader);
-    let pid = remember(&writer, "mine");
+    let [reader, newcomer] = sessions(&yard);
+    let pid = reader.pid("a-whoami");
     lose(&yard, pid);
     wait_gone(pid);
-    assert_told_once(&writer);
-    assert_eq!(blocks(&reader).len(), 1);
+    assert_told_once(&reader);
+    assert_eq!(blocks(&newcomer).len(), 1);
 }
 
 #[test]
 fn after_a_crash() {
-    only_the_writer_is_told(json!({}), |yard, pid| {
+    only_its_clients_are_told(json!({}), |yard, pid| {
         signal(pid, Signal::KILL);
         let listed = format!(r#""pid":{pid},"#);
         yard_testkit::wait_until("the hub has noticed", || !yard.server("a").to_string().contains(&listed));
@@ -43,17 +42,17 @@ fn after_a_crash() {
 
 #[test]
 fn after_an_idle_stop() {
-    only_the_writer_is_told(json!({"idleTimeout": "1s"}), |_, _| ());
+    only_its_clients_are_told(json!({"idleTimeout": "1s"}), |_, _| ());
 }
 
 #[test]
 fn after_a_restart_of_a_process_that_all_share() {
-    only_the_writer_is_told(json!({"share": "all"}), |yard, _| drop(yard.ok(&["restart", "a"])));
+    only_its_clients_are_told(json!({"share": "all"}), |yard, _| drop(yard.ok(&["restart", "a"])));
 }
 
 #[test]
 fn after_an_edit_of_the_entry() {
-    only_the_writer_is_told(json!({}), |yard, _| {
+    only_its_clients_are_told(json!({}), |yard, _| {
         yard.only_mock(json!({}), json!({"args": ["changed"]}));
         yard.ok(&["reload"]);
     });
@@ -61,7 +60,7 @@ fn after_an_edit_of_the_entry() {
 
 #[test]
 fn after_the_server_was_switched_off_and_on() {
-    only_the_writer_is_told(json!({}), |yard, _| {
+    only_its_clients_are_told(json!({}), |yard, _| {
         yard.ok(&["disable", "a"]);
         yard.ok(&["enable", "a"]);
     });
@@ -69,12 +68,12 @@ fn after_the_server_was_switched_off_and_on() {
 
 #[test]
 fn after_the_hub_was_stopped() {
-    only_the_writer_is_told(json!({}), |yard, _| drop(yard.ok(&["stop"])));
+    only_its_clients_are_told(json!({}), |yard, _| drop(yard.ok(&["stop"])));
 }
 
 #[test]
 fn after_the_hub_was_killed() {
-    only_the_writer_is_told(json!({}), |yard, _| {
+    only_its_clients_are_told(json!({}), |yard, _| {
         let hub = yard.hub_pid();
         signal(hub, Signal::KILL);
         wait_gone(hub);
@@ -101,8 +100,7 @@ fn a_key_is_told_by_the_next_hub() {
     hub.stop().success();
     let hub = yard.serve(&[]);
     assert_told_once(&hub.client("/mcp", Some(&token), Era::Modern));
-    hub.stop().success();
-    assert_eq!(blocks(&yard.serve(&[]).client("/mcp", Some(&token), Era::Modern)).len(), 1);
+    assert_eq!(blocks(&hub.client("/mcp", Some(&yard.key("new", &[])), Era::Modern)).len(), 1);
 }
 
 #[test]

@@ -1,15 +1,22 @@
 //! Many sessions on one hub, with nothing running that is not in use.
 
+mod browsers;
 mod bursts;
 mod connect;
-mod copy_on_write;
+mod late_tools;
 mod list_key;
 mod list_store;
 mod lost_state;
 mod on_demand;
+mod ownership;
+mod privacy;
+mod projects;
+mod room;
 mod stopping;
 mod stored_lists;
 mod variables;
+
+use std::path::Path;
 
 use yard_testkit::{Client, Era, Value, Yard, json};
 
@@ -26,6 +33,11 @@ fn remember(client: &Client, value: &str) -> u32 {
 #[track_caller]
 fn recall(client: &Client) -> Value {
     client.json("a-recall", json!({}))["values"].take()
+}
+
+#[track_caller]
+fn connect_in(yard: &Yard, folder: &Path) -> Client {
+    Client::stdio(yard.command(&["connect"]).current_dir(folder), Era::Legacy)
 }
 
 /// Each start of a hub on demand asks the login shell for its PATH once, and this shell keeps count.

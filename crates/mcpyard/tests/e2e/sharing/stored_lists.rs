@@ -61,7 +61,7 @@ fn a_process_started_only_to_be_listed_stops_and_its_tools_stay() {
 #[test]
 fn twenty_racing_first_calls_start_one_process() {
     let yard = yard();
-    let mock = yard.only_mock(json!({"startDelayMs": 200}), json!({}));
+    let mock = yard.only_mock(json!({"startDelayMs": 200}), json!({"stateless": true}));
     yard.store_lists();
     let before = mock.starts().len();
     let clients = super::sessions::<20>(&yard);

@@ -7,7 +7,7 @@ use crate::yard;
 #[test]
 fn one_stored_list_serves_sessions_whose_calls_run_with_their_own_values() {
     let yard = yard();
-    let mock = yard.only_mock(json!({}), json!({"env": {"TOKEN": "${A_TOKEN}"}}));
+    let mock = yard.only_mock(json!({}), json!({"env": {"TOKEN": "${A_TOKEN}"}, "stateless": true}));
     let tools = yard.connect_with(&[("A_TOKEN", "first-value")]).tools();
     yard.ok(&["stop"]);
     let starts = mock.starts();
@@ -99,4 +99,33 @@ fn a_command_is_found_on_the_sessions_path_before_the_hubs() {
     for (folder, label) in [("project", "project"), ("empty", "hub")] {
         assert_eq!(yard.connect_with(&[("PATH", &path(folder))]).json("a-whoami", json!({}))["label"], label);
     }
+}
+
+#[test]
+fn pass_env_gives_names_from_any_source_and_globs_from_the_session_alone() {
+    let yard = yard();
+    yard.only_mock(json!({}), json!({"passEnv": ["NAMED", "UNSET", "AWS_*", "MCP*"]}));
+    yard.write(yard.config().with_file_name(".env"), "NAMED=file\nAWS_IN_FILE=file\n");
+    let own = [
+        ("AWS_REGION", "north"),
+        ("MCPYARD_B_KEY", "b"),
+        ("OTHER", "x"),
+        ("SHELL", "/bin/sh"),
+        ("USER", "me"),
+    ];
+    let mut env = yard.connect_with(&own).json("a-whoami", json!({}))["env"].take();
+    env.as_object_mut().unwrap().retain(|name, _| name != "PATH" && name != "HOME");
+    assert_eq!(env, json!({"AWS_REGION": "north", "NAMED": "file", "SHELL": "/bin/sh", "USER": "me"}));
+}
+
+#[test]
+fn an_optional_workspace_is_the_work_folder_for_a_key_that_has_none() {
+    let yard = yard();
+    yard.only_mock(json!({}), json!({"cwd": "${workspace:-}"}));
+    let (project, hub) = (yard.folder("project"), yard.serve(&[]));
+    let tokens = [yard.key("plain", &[]), yard.key("placed", &["--workspace", "project"])];
+    let cwd = |token: String| {
+        hub.client("/mcp", Some(&token), Era::Modern).json("a-whoami", json!({}))["cwd"].take()
+    };
+    assert_eq!(tokens.map(cwd), [json!(yard.data().join("work/a")), json!(project)]);
 }

@@ -15,6 +15,7 @@ fn no_page_shows_a_secret_even_where_the_server_repeats_it() {
     let failing = yard.mock("b", json!({"stderr": format!("bad token {SECRET}\n"), "exitAtStart": 1}));
     let working = yard.mock("a", json!({"tools": tools, "stderr": format!("using {SECRET}\n")}));
     yard.servers(json!({"a": working.entry_with(env.clone()), "b": failing.entry_with(env)}));
+    yard.ok(&["tools"]);
     let visitor = Visitor::new(&yard);
     let masked =
         |path| wait_for(path, || Some(visitor.get(path).text()).filter(|page| page.contains("[secret]")));
@@ -71,6 +72,7 @@ fn a_sign_in_is_asked_for_and_can_be_finished_by_pasting() {
     let remote = yard.mock("a", json!({})).listen();
     authority.guard(&remote);
     yard.servers(json!({"a": {"url": authority.resource()}}));
+    yard.ok(&["tools"]);
     let visitor = Visitor::new(&yard);
     wait_until("it asks for a sign-in", || visitor.page("/").contains("/servers/a/login"));
     visitor.post("/servers/a/login", &[]);

@@ -1,25 +1,57 @@
 //! Who shares a process.
 
-use yard_testkit::{Era, assert_mentions, at_once, json, process::pid_in};
+use yard_testkit::process::{pid_in, wait_gone};
+use yard_testkit::{Era, assert_mentions, at_once, json};
 
 use super::{recall, remember, sessions};
 use crate::yard;
 
 #[test]
-fn readers_share_and_writers_never_meet() {
+fn each_session_has_its_own_process_whatever_the_hints_say() {
     let yard = yard();
-    yard.only_mock(json!({}), json!({}));
+    let harmless = json!({"name": "remember", "annotations": {"readOnlyHint": true}});
+    yard.only_mock(json!({"tools": [harmless, "recall"]}), json!({}));
     let [first, second, third] = sessions(&yard);
-    let shared = first.pid("a-whoami");
-    assert_eq!([second.pid("a-whoami"), third.pid("a-whoami")], [shared; 2]);
-
-    assert_eq!(remember(&first, "first"), shared, "nobody else has a call open on it");
-    assert_ne!(remember(&second, "second"), shared);
+    let own = remember(&first, "first");
+    assert_ne!(remember(&second, "second"), own);
     assert_eq!(
         [recall(&first), recall(&second), recall(&third)],
         [json!(["first"]), json!(["second"]), json!([])]
     );
-    assert_eq!(first.pid("a-whoami"), shared);
+    first.close();
+    wait_gone(own);
+}
+
+#[test]
+fn a_stateless_server_has_one_process_for_each_distinct_launch_and_ends_with_no_notice() {
+    let yard = yard();
+    let mock = yard.only_mock(json!({}), json!({"stateless": true, "env": {"MODE": "${MODE:-usual}"}}));
+    let (token, hub) = (yard.key("laptop", &[]), yard.serve(&[]));
+    let ([first, second], key) = (sessions(&yard), hub.client("/mcp", Some(&token), Era::Legacy));
+    let shared = remember(&first, "a write changes nothing");
+    first.close();
+    assert_eq!([second.pid("a-whoami"), key.pid("a-whoami")], [shared; 2]);
+    assert_mentions(&yard.server("a")["processes"][0]["reason"], &["stateless", "5m"]);
+    for variable in [("MODE", "other"), ("PATH", "/usr/bin")] {
+        assert_ne!(yard.connect_with(&[variable]).pid("a-whoami"), shared);
+    }
+
+    yard.ok(&["restart", "a"]);
+    assert_eq!(second.call("a-recall", json!({}))["content"].as_array().unwrap().len(), 1);
+    assert!(mock.starts().contains(&second.pid("a-whoami")));
+}
+
+#[test]
+fn a_process_that_was_started_only_to_be_listed_is_gone_before_a_clients_own_starts() {
+    let yard = yard();
+    let mock = yard.mock("a", json!({}));
+    let lock =
+        format!("exec 9>'{}'\nflock -n 9 || exit 7\n{}", yard.path("lock").display(), mock.exec_line());
+    yard.servers(json!({"a": {"command": yard.script("bin/server", &lock)}}));
+    let _hub = yard.serve(&[]);
+    yard.wait_state("a", "ready");
+    let own = yard.connect_with(&[("PATH", "/usr/bin:/bin")]).pid("a-whoami");
+    assert_eq!(mock.starts()[1..], [own]);
 }
 
 #[test]
@@ -36,44 +68,6 @@ fn racing_writers_never_meet() {
         }
         assert_eq!(recall(client), if number % 3 > 0 { json!([value, value]) } else { json!([]) });
     });
-}
-
-#[test]
-fn a_writer_leaves_the_shared_process_to_another_sessions_call_or_subscription() {
-    let yard = yard();
-    let mock = yard.only_mock(json!({"resources": ["m://1"]}), json!({}));
-    let [caller, first, second] = sessions(&yard);
-    let call = caller.start_call("a-block", json!({"until": yard.path("gate")}));
-    let shared = mock.wait_call("block");
-    assert_ne!(remember(&first, "first"), shared);
-
-    let subscriber = yard.connect(Era::Legacy, &["--server", "a"]);
-    subscriber.result("resources/subscribe", json!({"uri": "m://1"}));
-    yard.write("gate", "");
-    caller.reply(&call);
-    assert_ne!(remember(&second, "second"), shared);
-    assert_eq!(subscriber.pid("whoami"), shared);
-}
-
-#[test]
-fn a_tool_with_no_hint_is_a_write() {
-    let yard = yard();
-    yard.only_mock(json!({"tools": [{"name": "remember", "annotations": {}}, "recall"]}), json!({}));
-    let [writer, reader] = sessions(&yard);
-    remember(&writer, "mine");
-    assert_eq!(recall(&reader), json!([]));
-}
-
-#[test]
-fn a_tool_that_stopped_being_read_only_since_it_was_stored_is_a_write() {
-    let yard = yard();
-    let harmless = json!([{"name": "remember", "annotations": {"readOnlyHint": true}}, "recall"]);
-    let mock = yard.only_mock(json!({"tools": harmless}), json!({}));
-    yard.store_lists();
-    mock.set("tools", json!(["remember", "recall"]));
-    let [writer, reader] = sessions(&yard);
-    remember(&writer, "mine");
-    assert_eq!([recall(&reader), recall(&writer)], [json!([]), json!(["mine"])]);
 }
 
 #[test]
@@ -100,6 +94,7 @@ fn share_all_gives_everybody_one_process() {
     let [first, second] = sessions(&yard);
     let pid = remember(&first, "first");
     first.close();
+    assert_eq!(yard.connect_with(&[("PATH", "/usr/bin"), ("TZ", "UTC")]).pid("a-whoami"), pid);
     assert_eq!(remember(&second, "second"), pid);
     assert_eq!(recall(&hub.client("/mcp", Some(&token), Era::Modern)), json!(["first", "second"]));
 }
@@ -126,7 +121,7 @@ fn a_remote_servers_connection_follows_the_same_rules() {
     let [first, second] = sessions(&yard);
     recall(&first);
     recall(&second);
-    assert_eq!(mock.received("initialize").len(), 1);
+    assert_eq!(mock.received("initialize").len(), 2);
     remember(&first, "first");
     remember(&second, "second");
     assert_eq!(mock.received("initialize").len(), 2);
@@ -139,7 +134,7 @@ fn status_shows_sessions_and_each_processs_owner_memory_and_reason() {
     let [writer, reader] = sessions(&yard);
     let own = remember(&writer, "mine");
     reader.start_call("a-block", json!({"until": yard.path("never")}));
-    let shared = mock.wait_call("block");
+    let busy = mock.wait_call("block");
 
     let status = yard.status();
     let labels =
@@ -148,19 +143,19 @@ fn status_shows_sessions_and_each_processs_owner_memory_and_reason() {
     let processes = status["servers"][0]["processes"].as_array().unwrap();
     let process = |pid| processes.iter().find(|process| pid_in(process) == pid).unwrap();
     assert!(labels.contains(&&process(own)["owner"]));
-    assert_eq!(process(shared)["owner"], "shared");
-    assert_mentions(&process(shared)["reason"], &["call"]);
-    assert_ne!(process(own)["reason"], process(shared)["reason"]);
+    assert!(labels.contains(&&process(busy)["owner"]) && process(busy)["owner"] != process(own)["owner"]);
+    assert_mentions(&process(busy)["reason"], &["call"]);
+    assert_ne!(process(own)["reason"], process(busy)["reason"]);
     assert!(processes.iter().all(|process| process["memoryBytes"].as_u64() > Some(10_000)), "{processes:?}");
 
-    let shown = [&process(own)["owner"], &process(shared)["reason"]].map(|text| text.as_str().unwrap());
+    let shown = [&process(own)["owner"], &process(busy)["reason"]].map(|text| text.as_str().unwrap());
     assert_mentions(yard.ok(&["status"]), &[shown[0], shown[1], &own.to_string()]);
 }
 
 #[test]
 fn sessions_with_no_capabilities_share_a_server_of_both_eras() {
     let yard = yard();
-    let mock = yard.only_mock(json!({"era": "both"}), json!({"lazy": false}));
+    let mock = yard.only_mock(json!({"era": "both"}), json!({"lazy": false, "stateless": true}));
     let [legacy, modern] = sessions(&yard);
     assert_eq!(legacy.pid("a-whoami"), modern.pid("a-whoami"));
     assert_eq!(mock.starts().len(), 1);
