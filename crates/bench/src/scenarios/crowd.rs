@@ -11,7 +11,7 @@ use super::{MEBIBYTE, millis};
 use crate::echo::Options;
 use crate::load::{Work, drive};
 use crate::report::{MCPYARD, Table};
-use crate::rig::{Front, Rig, Server};
+use crate::rig::{Contestant, Front, Rig, Server};
 
 pub async fn measure(rig: &Rig) -> Result<Table> {
     let mut table = Table::new("Crowds, one core");
@@ -26,8 +26,18 @@ pub async fn measure(rig: &Rig) -> Result<Table> {
     Ok(table)
 }
 
+/// Twenty servers, each with one process for everybody.
+async fn with_shared_servers(rig: &Rig, tools: usize) -> Result<Contestant> {
+    let servers = Server::echoes(20, Options::with_tools(tools));
+    let shared = servers.iter().map(Server::entry).map(|(name, mut entry)| {
+        entry["share"] = json!("all");
+        (name, entry)
+    });
+    rig.mcpyard_with(shared.collect()).await
+}
+
 async fn list_change(rig: &Rig, table: &mut Table, front: Front, era: Era, label: &str) -> Result<()> {
-    let mut yard = rig.mcpyard(&Server::echoes(20, Options::with_tools(50))).await?;
+    let mut yard = with_shared_servers(rig, 50).await?;
     yard.start().await?;
     let mut changer = yard.client(front, era).await?;
     let mut listeners = yard.clients(1000, front, era).await?;
@@ -49,12 +59,7 @@ async fn list_change(rig: &Rig, table: &mut Table, front: Front, era: Era, label
 
 /// Each key sees ten of twenty servers, less a tool that only it is denied.
 async fn keys(rig: &Rig, table: &mut Table) -> Result<()> {
-    let servers = Server::echoes(20, Options::with_tools(100));
-    let shared = servers.iter().map(Server::entry).map(|(name, mut entry)| {
-        entry["share"] = json!("all");
-        (name, entry)
-    });
-    let mut yard = rig.mcpyard_with(shared.collect()).await?;
+    let mut yard = with_shared_servers(rig, 100).await?;
     yard.start().await?;
     let (mut clients, mut calls) = (Vec::new(), Vec::new());
     for n in 0..100 {

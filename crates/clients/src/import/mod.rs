@@ -4,12 +4,14 @@
 mod ledger;
 mod plan;
 mod projects;
+mod runners;
 mod sameness;
 mod stored;
 
 pub use ledger::{Ledger, Restored, Rewrite};
 pub use plan::{Plan, Server, User};
-pub use stored::{Runners, Stored};
+pub use runners::Runners;
+pub use stored::Stored;
 
 use std::collections::BTreeSet;
 

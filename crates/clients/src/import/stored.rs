@@ -1,10 +1,8 @@
 //! Data that a server keeps among its own code, which `npx` and `uvx` have in their caches and the hub in its
 //! install. Files are only ever copied, and one that would be overwritten is kept aside first.
 
-use std::cell::OnceCell;
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
@@ -12,9 +10,9 @@ use sha2::{Digest, Sha512};
 use walkdir::WalkDir;
 use yard_config::Registry;
 
-use super::Rewrite;
+use super::{Rewrite, Runners};
+use crate::Error;
 use crate::translate::Run;
-use crate::{Error, Machine};
 
 const CODE: [&str; 10] = ["js", "mjs", "cjs", "ts", "map", "node", "py", "pyc", "so", "dylib"];
 
@@ -69,30 +67,7 @@ impl Stored {
     }
 }
 
-/// The user's own `npx` and `uvx`.
-pub struct Runners<'a> {
-    machine: &'a Machine,
-    npm_settings: OnceCell<String>,
-}
-
-impl<'a> Runners<'a> {
-    pub fn new(machine: &'a Machine) -> Self {
-        Self { machine, npm_settings: OnceCell::new() }
-    }
-
-    /// Whether `npx` would run a copy that the user installed, which need not be the registry's package.
-    pub(super) fn has_own_copy(&self, run: &Run, workspace: &Path) -> bool {
-        let global = || self.npm_folder("prefix").map(|prefix| prefix.join("lib"));
-        let has_it = |root: &Path| {
-            ["node_modules", "node_modules/.bin"].iter().any(|it| root.join(it).join(&run.name).exists())
-        };
-        run.registry == Registry::Npm
-            && run.spec == run.name
-            && (workspace.ancestors().any(has_it)
-                || global()
-                    .is_some_and(|root| has_it(&root) || root.with_file_name("bin").join(&run.name).exists()))
-    }
-
+impl Runners<'_> {
     /// The files that were written in the runner's copy of the package after it was installed.
     pub(super) fn stored(&self, run: &Run) -> Option<Stored> {
         let folder = self.folder(run, true)?;
@@ -141,28 +116,6 @@ impl<'a> Runners<'a> {
         let key = hex::encode(&Sha512::digest(&run.spec)[..8]);
         let folder = self.npm_folder("cache")?.join("_npx").join(key).join("node_modules");
         folder.join(&run.name).is_dir().then_some(folder)
-    }
-
-    /// Whether the registry's runner lets a package run its own code while it is installed.
-    pub fn runs_scripts(&self, registry: Registry) -> bool {
-        registry == Registry::Pypi || self.npm_setting("ignore-scripts") == Some("false")
-    }
-
-    fn npm_folder(&self, setting: &str) -> Option<PathBuf> {
-        self.npm_setting(setting).map(PathBuf::from)
-    }
-
-    fn npm_setting(&self, name: &str) -> Option<&str> {
-        let ask =
-            || self.output("npm", ["config", "get", "cache", "prefix", "ignore-scripts"]).unwrap_or_default();
-        self.npm_settings.get_or_init(ask).lines().find_map(|line| line.strip_prefix(name)?.strip_prefix('='))
-    }
-
-    fn output<'w>(&self, program: &str, args: impl IntoIterator<Item = &'w str>) -> Option<String> {
-        let mut command = Command::new(program);
-        command.args(args).env_clear().envs(&self.machine.variables).current_dir(&self.machine.home);
-        let output = command.stdin(Stdio::null()).output().ok().filter(|output| output.status.success())?;
-        String::from_utf8(output.stdout).ok()
     }
 }
 
