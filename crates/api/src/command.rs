@@ -1,6 +1,7 @@
 //! What can be asked of a hub over its socket.
 
 use std::fmt;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use yard_wire::Json;
@@ -39,6 +40,10 @@ pub enum Command {
     UpdateAll,
     /// `Updated`.
     Rollback { name: String },
+    /// `Vec<Prunable>`. With `delete`, it deletes those of them.
+    Prune { delete: Option<Vec<PathBuf>> },
+    /// No answer. The one step comes once no process of the server runs, and none starts until the caller leaves.
+    Hold { name: String },
     /// `Reloaded`.
     Reload,
     /// Nothing. `keys.json` has changed, by this action.

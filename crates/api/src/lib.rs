@@ -11,4 +11,4 @@ pub use status::{
     HealthView, HubView, PackageView, ProcessView, Reloaded, ServerView, SessionView, State, Status,
 };
 pub use tools::{ToolView, approximate_tokens};
-pub use updates::{Checked, Failed, ToolChanges, Updated, UpdatedAll};
+pub use updates::{Checked, Failed, Prunable, ToolChanges, Updated, UpdatedAll};

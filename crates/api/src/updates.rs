@@ -24,7 +24,7 @@ pub struct Updated {
     pub tools: ToolChanges,
     /// The labels of the clients whose state was reset.
     pub reset: Vec<String>,
-    /// Where the old version's copies are, of files that both versions created at once.
+    /// The folders of the sets of files that gave way to the one that it now has.
     pub kept: Vec<PathBuf>,
 }
 
@@ -53,4 +53,14 @@ pub struct UpdatedAll {
 pub struct Failed {
     pub name: String,
     pub error: String,
+}
+
+/// An install that no entry runs.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Prunable {
+    pub path: PathBuf,
+    pub bytes: u64,
+    /// The server's own files stay in `path`.
+    pub keeps_data: bool,
 }

@@ -18,7 +18,7 @@ pub use inherited::{pass_proxies, run_in_workspace};
 pub use launcher::{Connection, Launcher};
 pub use places::Machine;
 pub use secrets::{extract_secrets, secret_prefix};
-pub use servers::{add_server, remove_server};
+pub use servers::{add_server, remove_server, remove_unused_secrets};
 pub use snippet::{Pasted, parse_snippet};
 
 /// The cause and the next step. It never quotes a value, which may be a secret.

@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
-use yard_config::edit::{Draft, remove_variables, set_variables};
-use yard_config::{Entry, ServerFile, load_editable_dotenv};
+use yard_config::edit::{Draft, EditLock, remove_variables, set_variables};
+use yard_config::{Entry, load_editable_dotenv};
 
 use crate::{Error, extract_secrets, secret_prefix};
 
 /// Gives the names of the variables that its credentials moved to.
 pub fn add_server(server_file: &Path, name: &str, mut entry: Entry) -> Result<Vec<String>, Error> {
+    let _lock = EditLock::for_server_file(server_file);
     let (mut draft, dotenv) = (Draft::open(server_file)?, load_editable_dotenv(server_file)?);
     let secrets = extract_secrets(name, &mut entry, &dotenv);
     draft.add(name, &entry)?;
@@ -22,22 +23,37 @@ pub fn add_server(server_file: &Path, name: &str, mut entry: Entry) -> Result<Ve
     Ok(secrets.into_keys().collect())
 }
 
-/// Gives the variables that left `.env` with it: those named after it that no other entry uses.
+/// Gives the variables that left `.env` with it.
 pub fn remove_server(server_file: &Path, name: &str) -> Result<Vec<String>, Error> {
-    let (mut draft, dotenv) = (Draft::open(server_file)?, load_editable_dotenv(server_file)?);
-    let before = draft.parsed().clone();
+    let _lock = EditLock::for_server_file(server_file);
+    let mut draft = Draft::open(server_file)?;
+    let entry = draft.parsed().servers.get(name).cloned();
+    // A fault in it must come to light before the entry is gone.
+    load_editable_dotenv(server_file)?;
     draft.remove(name)?;
     draft.save()?;
-    let is_orphan = |variable: &String| {
-        variable.starts_with(&secret_prefix(name))
-            && uses(&before, variable)
-            && !uses(draft.parsed(), variable)
-    };
-    let orphans: Vec<_> = dotenv.into_keys().filter(is_orphan).collect();
-    remove_variables(server_file, &orphans)?;
-    Ok(orphans)
+    entry.map_or(Ok(Vec::new()), |entry| remove_unused_secrets(server_file, &draft, name, &entry))
 }
 
-fn uses(file: &ServerFile, variable: &str) -> bool {
-    file.servers.values().flat_map(Entry::variables).any(|name| name == variable)
+/// Deletes the secrets that were stored for the server `name`, whose entry was `old`, and that `draft` no longer names.
+pub fn remove_unused_secrets(
+    server_file: &Path,
+    draft: &Draft,
+    name: &str,
+    old: &Entry,
+) -> Result<Vec<String>, Error> {
+    let own = secret_prefix(name);
+    // The names of the server `a-b` also begin as those of `a` do.
+    let others = draft.parsed().servers.keys().map(|other| secret_prefix(other));
+    let longer: Vec<_> = others.filter(|prefix| prefix.len() > own.len()).collect();
+    let is_unused = |variable: &String| {
+        let is_named_after_it =
+            variable.starts_with(&own) && !longer.iter().any(|other| variable.starts_with(other));
+        // After a rename, its secrets have the old name.
+        let was_its_own = variable.starts_with("MCPYARD_") && old.variables().any(|used| used == variable);
+        (is_named_after_it || was_its_own) && !draft.mentions(variable)
+    };
+    let unused: Vec<_> = load_editable_dotenv(server_file)?.into_keys().filter(is_unused).collect();
+    remove_variables(server_file, &unused)?;
+    Ok(unused)
 }

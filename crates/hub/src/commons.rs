@@ -14,7 +14,7 @@ use crate::launch::WrittenFiles;
 use crate::lists::Store;
 use crate::memo::Memo;
 use crate::served_keys::ServedKeys;
-use crate::servers::Admission;
+use crate::servers::{Admission, Departed};
 use crate::{Client, Seal, Variables};
 
 /// What a panic is to whoever waited for that work. It costs one request or one process, never the hub.
@@ -29,6 +29,7 @@ pub(crate) struct Commons {
     /// The client for which the hub starts a server unasked.
     pub home: Arc<Client>,
     pub admission: Admission,
+    pub departed: Departed,
     pub store: Store,
     pub journal: Arc<Journal>,
     pub seal: Seal,

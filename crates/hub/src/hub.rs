@@ -71,6 +71,7 @@ impl Hub {
             dotenv: ArcSwap::default(),
             home: Arc::new(Client::hub()),
             admission: Admission::default(),
+            departed: Default::default(),
             store: Store::open(&data_dir),
             journal: Journal::open(&data_dir),
             seal: Seal::open(&data_dir),

@@ -27,3 +27,4 @@ pub use hub::{Hub, Options};
 pub use routing::{Endpoint, KeyReach};
 pub use seal::{Seal, random_id};
 pub use session::{Exchange, Incoming, Resume, Session};
+pub use switches::forget_entry;

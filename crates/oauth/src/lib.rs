@@ -10,10 +10,12 @@ mod grant;
 mod login;
 mod redirect;
 mod refresh;
+mod rename;
 
 pub use account::{Account, finish_refreshes};
 pub use error::Error;
 pub use login::Login;
+pub use rename::rename_server;
 
 /// The `oauth` block of a server's entry. Most servers need none of it.
 #[derive(Clone, Default)]

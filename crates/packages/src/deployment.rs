@@ -10,7 +10,7 @@ use crate::{Error, Install, Installer, Package, Record, Resolve, Shelf, Versions
 #[derive(Clone, Debug)]
 pub struct Deployment {
     pub package: Package,
-    pub shelf: Shelf,
+    data_dir: PathBuf,
     server: String,
     versions: Versions,
 }
@@ -19,10 +19,22 @@ impl Deployment {
     pub fn new(data_dir: &Path, server: &str, package: &Package) -> Self {
         Self {
             package: package.clone(),
-            shelf: Shelf::new(data_dir, server),
+            data_dir: crate::shelf::absolute(data_dir),
             server: server.into(),
             versions: Versions::new(data_dir),
         }
+    }
+
+    pub fn shelf(&self) -> Result<Shelf, Error> {
+        Ok(self.shelf_of(&self.record()?))
+    }
+
+    fn shelf_of(&self, record: &Record) -> Shelf {
+        Shelf::new(&self.data_dir, record.folder(&self.server))
+    }
+
+    pub fn work_folder(&self) -> PathBuf {
+        self.data_dir.join("work").join(&self.server)
     }
 
     /// What [`Self::prepare`] would give, if that takes no work. It reads two small files.
@@ -34,7 +46,8 @@ impl Deployment {
     /// The recorded version, if it can run as it is, whatever the pin says.
     pub fn current(&self) -> Option<Install> {
         let record = self.record().ok().filter(|record| !record.unsettled)?;
-        self.shelf.installed(&self.package, &record.current?)
+        let shelf = Some(self.shelf_of(&record)).filter(|shelf| !shelf.has_unsure_links())?;
+        shelf.installed(&self.package, &record.current?)
     }
 
     /// Whether both are of one package, and so have one record.
@@ -45,30 +58,61 @@ impl Deployment {
     /// The install to run: the pin, else the recorded version, else the latest, which is then recorded.
     /// The server must not be running, since its files follow it to a changed pin.
     pub async fn prepare(&self, installer: &Installer) -> Result<Install, Error> {
-        let record = self.on_disk(Self::record).await?;
+        let (record, shelf) = self.on_disk(Self::claim_folder).await?;
         if let Some(current) = record.current.as_ref().filter(|_| record.unsettled) {
             // The hub was killed at the end of an update. The install is there, unless it was deleted since.
-            installer.install(&self.shelf, &self.package, current, Resolve::Today).await?;
+            installer.install(&shelf, &self.package, current, Resolve::Today).await?;
             self.on_disk(Self::settle).await?;
         }
         let (version, checked) = match self.package.version.clone().or(record.current.clone()) {
             Some(version) => (version, None),
             None => (installer.latest(&self.package, None).await?, Some(Timestamp::now())),
         };
-        let install = installer.install(&self.shelf, &self.package, &version, Resolve::Today).await?;
-        if record.current.as_ref() != Some(&version) {
-            self.on_disk(move |this| {
-                record.current.iter().try_for_each(|from| this.shelf.carry(from, &version))?;
+        let install = installer.install(&shelf, &self.package, &version, Resolve::Today).await?;
+        self.on_disk(move |this| {
+            shelf.point_links(&this.work_folder(), &version)?;
+            if record.current.as_ref() != Some(&version) {
+                if let Some(from) = &record.current {
+                    shelf.make_provisional(&version)?;
+                    shelf.carry(from, &version)?;
+                    shelf.confirm(&version)?;
+                }
                 this.change(|record| {
                     record.advance(&version);
                     if checked.is_some() {
                         (record.latest, record.checked) = (Some(version), checked);
                     }
-                })
-            })
-            .await?;
-        }
+                })?;
+            }
+            Ok::<_, Error>(shelf.links_are_final()?)
+        })
+        .await?;
         Ok(install)
+    }
+
+    /// Before an install, so that no other package is given the same folder.
+    pub fn claim_folder(&self) -> Result<(Record, Shelf), Error> {
+        if self.record()?.current.is_none() {
+            self.change(|_| ())?;
+        }
+        let record = self.record()?;
+        let shelf = self.shelf_of(&record);
+        Ok((record, shelf))
+    }
+
+    /// Deletes the install of a server that has never come up, and frees its folder.
+    pub fn abandon(&self) -> Result<(), Error> {
+        let (record, shelf) = (self.record()?, self.shelf()?);
+        if record.came_up || record.previous.is_some() {
+            return Ok(());
+        }
+        if let Some(version) = &record.current {
+            shelf.forget(version)?;
+            self.change(|record| record.current = None)?;
+        }
+        // Only an empty folder goes.
+        _ = std::fs::remove_dir(shelf.path());
+        if shelf.path().exists() { Ok(()) } else { self.versions.forget(&self.server, &self.package) }
     }
 
     /// Notes that `version` completed a handshake. It writes only the first time.
@@ -83,18 +127,24 @@ impl Deployment {
         .await
     }
 
-    /// Once the previous version has stopped: brings over its last writes, and deletes older versions.
-    /// Returns the files that both versions wrote, as the copies of the previous one's that were kept.
-    pub fn settle(&self) -> Result<Vec<PathBuf>, Error> {
+    /// Whether [`Self::settle`] would move files, so that no process may run meanwhile.
+    pub fn has_late_files(&self) -> Result<bool, Error> {
         let record = self.record()?;
-        let Some(current) = &record.current else { return Ok(Vec::new()) };
-        let mut conflicts = Vec::new();
+        let Some(previous) = record.previous.as_ref().filter(|_| record.unsettled) else { return Ok(false) };
+        Ok(!self.shelf_of(&record).files(previous)?.is_empty())
+    }
+
+    /// Once the previous version has stopped: brings over what it wrote last, and deletes older versions.
+    pub fn settle(&self) -> Result<(), Error> {
+        let record = self.record()?;
+        let (Some(current), shelf) = (&record.current, self.shelf_of(&record)) else { return Ok(()) };
         if let Some(previous) = record.previous.as_ref().filter(|_| record.unsettled) {
-            conflicts = self.shelf.carry_late(previous, current)?;
+            shelf.carry_late(previous, current)?;
+            shelf.point_links(&self.work_folder(), current)?;
+            shelf.links_are_final()?;
             self.change(|record| record.unsettled = false)?;
         }
-        self.shelf.prune(&[current, record.previous.as_ref().unwrap_or(current)])?;
-        Ok(conflicts)
+        Ok(shelf.prune(&[current, record.previous.as_ref().unwrap_or(current)])?)
     }
 
     pub fn record(&self) -> Result<Record, Error> {

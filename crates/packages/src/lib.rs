@@ -23,7 +23,7 @@ pub use hint::failure_hint;
 pub use installer::{Installer, Resolve};
 pub use runner::{OnSpawn, Progress};
 pub use schedule::{Nightly, cutoff, until_check};
-pub use shelf::{Install, Node, Shelf};
+pub use shelf::{FileSet, Install, Node, Shelf, UnusedInstall};
 pub use version::{check_version, is_newer};
 pub use versions::{Failure, Record, Records, Versions};
 pub use yard_config::{Package, Registry};

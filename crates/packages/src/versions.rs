@@ -1,4 +1,6 @@
-//! `versions.json`: which version each server runs, and what is known about the others.
+//! `versions.json`: which version each server runs, what is known about the others, and which folder has them.
+//!
+//! A record belongs to an entry and its package. Its folder never moves, since an install knows its own path.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -14,6 +16,9 @@ use crate::{Error, Nightly, Package, Registry, blocking, is_newer};
 #[serde(default, rename_all = "camelCase")]
 pub struct Record {
     package: String,
+    /// Under `packages/`. `None` is the server's own name.
+    folder: Option<String>,
+    former_names: Vec<String>,
     pub current: Option<String>,
     pub previous: Option<String>,
     /// The current version has completed a handshake at least once.
@@ -37,6 +42,9 @@ pub struct Failure {
 #[derive(Default, Serialize, Deserialize)]
 struct Stored {
     servers: BTreeMap<String, Record>,
+    /// By server, the records of the packages that it had before. The newest is last.
+    #[serde(default)]
+    earlier: BTreeMap<String, Vec<Record>>,
     nightly: Option<Nightly>,
 }
 
@@ -54,14 +62,14 @@ impl Versions {
         Self { path: data_dir.join("versions.json") }
     }
 
-    /// Empty for a server that is new, or that now names another package.
+    /// Empty for a server that is new, or that has never had this package.
     pub fn record(&self, server: &str, package: &Package) -> Result<Record, Error> {
         Ok(self.records()?.of(server, package))
     }
 
     /// Every server's, from one reading of the file.
     pub fn records(&self) -> Result<Records, Error> {
-        Ok(Records(self.load()?.servers))
+        Ok(Records(self.load()?))
     }
 
     pub fn change(
@@ -71,6 +79,30 @@ impl Versions {
         change: impl FnOnce(&mut Record),
     ) -> Result<(), Error> {
         Ok(yard_disk::update(&self.path, |stored: &mut Stored| change(stored.record(server, package)))?)
+    }
+
+    /// Gives the server `new` all that was `old`'s. What `new` had itself stays on disk, as an earlier package's does.
+    pub fn rename(&self, old: &str, new: &str) -> Result<(), Error> {
+        if self.load()?.all_of(old).next().is_none() {
+            return Ok(());
+        }
+        Ok(yard_disk::update(&self.path, |stored: &mut Stored| {
+            let [own, mut taken] = [new, old].map(|server| stored.take_all(server));
+            taken.iter_mut().for_each(|record| record.former_names.push(old.into()));
+            stored.put_all(new, [own, taken].concat());
+        })?)
+    }
+
+    /// Frees the folder of a package that has no install.
+    pub(crate) fn forget(&self, server: &str, package: &Package) -> Result<(), Error> {
+        Ok(yard_disk::update(&self.path, |stored: &mut Stored| {
+            let mut records = stored.take_all(server);
+            records
+                .iter()
+                .rposition(|record| record.package == identity(package))
+                .map(|at| records.remove(at));
+            stored.put_all(server, records);
+        })?)
     }
 
     pub fn nightly(&self) -> Result<Option<Nightly>, Error> {
@@ -88,23 +120,77 @@ impl Versions {
 }
 
 impl Stored {
-    fn record(&mut self, server: &str, package: &Package) -> &mut Record {
+    /// The newest last.
+    fn all_of(&self, server: &str) -> impl DoubleEndedIterator<Item = &Record> {
+        self.earlier.get(server).into_iter().flatten().chain(self.servers.get(server))
+    }
+
+    fn all(&self) -> impl Iterator<Item = (&str, &Record)> {
+        let earlier =
+            self.earlier.iter().flat_map(|(server, all)| all.iter().map(move |record| (server, record)));
+        self.servers.iter().chain(earlier).map(|(server, record)| (server.as_str(), record))
+    }
+
+    fn take_all(&mut self, server: &str) -> Vec<Record> {
+        let mut records = self.earlier.remove(server).unwrap_or_default();
+        records.extend(self.servers.remove(server));
+        records.iter_mut().for_each(|record| record.folder = Some(record.folder(server).into()));
+        records
+    }
+
+    fn put_all(&mut self, server: &str, mut records: Vec<Record>) {
+        self.servers.extend(records.pop().map(|newest| (server.into(), newest)));
+        self.earlier.extend((!records.is_empty()).then(|| (server.into(), records)));
+    }
+
+    fn find(&self, server: &str, package: &Package) -> Record {
         let package = identity(package);
-        let record = self.servers.entry(server.into()).or_default();
-        if record.package != package {
-            *record = Record { package, ..Record::default() };
+        self.all_of(server).rfind(|record| record.package == package).cloned().unwrap_or_else(|| {
+            // Some file systems ignore case.
+            let is_free =
+                |name: &String| !self.all().any(|(server, it)| it.folder(server).eq_ignore_ascii_case(name));
+            let mut names =
+                [server.to_owned()].into_iter().chain((2..).map(|number| format!("{server}.{number}")));
+            Record { package, folder: names.find(is_free), ..Record::default() }
+        })
+    }
+
+    fn record(&mut self, server: &str, package: &Package) -> &mut Record {
+        if self.servers.get(server).is_none_or(|newest| newest.package != identity(package)) {
+            let (new, mut records) = (self.find(server, package), self.take_all(server));
+            let known =
+                records.iter().rposition(|record| record.package == new.package).map(|at| records.remove(at));
+            records.push(known.unwrap_or(new));
+            self.put_all(server, records);
         }
-        record
+        self.servers.get_mut(server).expect("it was just put there")
     }
 }
 
-pub struct Records(BTreeMap<String, Record>);
+pub struct Records(Stored);
 
 impl Records {
     pub fn of(&self, server: &str, package: &Package) -> Record {
-        let package = identity(package);
-        let record = self.0.get(server).filter(|record| record.package == package);
-        record.cloned().unwrap_or(Record { package, ..Record::default() })
+        self.0.find(server, package)
+    }
+
+    /// Of each package that the server has had.
+    pub fn all_of(&self, server: &str) -> impl Iterator<Item = &Record> {
+        self.0.all_of(server)
+    }
+
+    /// Each with its server's name.
+    pub fn all(&self) -> impl Iterator<Item = (&str, &Record)> {
+        self.0.all()
+    }
+
+    /// The name that `server` has by now.
+    pub fn present_name<'a>(&'a self, server: &'a str, package: &Package) -> &'a str {
+        let was_it = |record: &Record| {
+            record.package == identity(package) && record.former_names.iter().any(|it| it == server)
+        };
+        let renamed = self.all().find(|(_, record)| was_it(record)).map(|(name, _)| name);
+        renamed.filter(|_| self.of(server, package).current.is_none()).unwrap_or(server)
     }
 }
 
@@ -117,6 +203,15 @@ pub(crate) fn identity(package: &Package) -> String {
 }
 
 impl Record {
+    /// As in `npm:NAME`.
+    pub fn package(&self) -> &str {
+        &self.package
+    }
+
+    pub fn folder<'a>(&'a self, server: &'a str) -> &'a str {
+        self.folder.as_deref().unwrap_or(server)
+    }
+
     /// Whether the nightly run may go to `version`.
     pub fn takes_unasked(&self, registry: Registry, version: &str) -> bool {
         !self.rejected.contains(version)

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use yard_config::edit::{Draft, set_variables};
+use yard_config::edit::{Draft, EditLock, set_variables};
 use yard_config::{Entry, Package, Source, Template, WORKSPACE_FOLDER, load_editable_dotenv};
 
 use super::{Server, Stored, User};
@@ -103,6 +103,7 @@ impl Ledger {
 
     /// Writes the new ones among `servers` to the server file, and their secrets to `.env`.
     pub fn add_servers(&mut self, servers: &[Server]) -> Result<(), Error> {
+        let _lock = EditLock::for_server_file(&self.server_file);
         let (mut draft, mut secrets) = (self.draft()?, BTreeMap::new());
         for Server { name, entry, secrets: own, stored, .. } in servers.iter().filter(|it| it.is_new) {
             draft.add(name, entry)?;
@@ -122,6 +123,7 @@ impl Ledger {
 
     /// Gives a server of an earlier import these `projects`.
     pub fn set_projects(&mut self, name: &str, projects: &[Template]) -> Result<(), Error> {
+        let _lock = EditLock::for_server_file(&self.server_file);
         let mut draft = self.draft()?;
         let (Some(entry), text) = (draft.parsed().servers.get(name), draft.entry_text(name)) else {
             return Ok(());
@@ -142,6 +144,7 @@ impl Ledger {
 
     /// Lets a package that this import added run its install scripts, as it could under its runner.
     pub fn allow_scripts(&mut self, server: &mut Server) -> Result<(), Error> {
+        let _lock = EditLock::for_server_file(&self.server_file);
         let mut draft = self.draft()?;
         if let (Source::Package(package), Some(added)) =
             (&mut server.entry.source, self.book.servers.get_mut(&server.name))
@@ -196,6 +199,7 @@ impl Ledger {
     /// Takes a server that an import added out of the server file, with its secrets. False if it stays because
     /// it, or one of them, was edited since.
     pub fn withdraw(&mut self, name: &str) -> Result<bool, Error> {
+        let _lock = EditLock::for_server_file(&self.server_file);
         let (draft, dotenv) = (self.draft()?, self.dotenv()?);
         let Some(Added { text, secrets, .. }) = self.book.servers.remove(name) else { return Ok(false) };
         let is_gone = draft.entry_text(name).is_none();

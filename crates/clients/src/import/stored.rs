@@ -1,7 +1,5 @@
-//! Data that a server keeps among its own code, which `npx` and `uvx` have in their caches and the hub in its
-//! install. Files are only ever copied, and one that would be overwritten is kept aside first.
+//! Finds the data that a server keeps among its own code, which `npx` and `uvx` have in their caches.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -10,12 +8,13 @@ use sha2::{Digest, Sha512};
 use walkdir::WalkDir;
 use yard_config::Registry;
 
-use super::{Rewrite, Runners};
+use super::{Rewrite, Runners, User};
 use crate::Error;
 use crate::translate::Run;
 
 const CODE: [&str; 10] = ["js", "mjs", "cjs", "ts", "map", "node", "py", "pyc", "so", "dylib"];
 
+/// The files that were written in a runner's copy of a package after it was installed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Stored {
     /// A `node_modules` or a `site-packages`.
@@ -28,49 +27,17 @@ impl Stored {
         self.files.iter().map(|(file, _)| self.folder.join(file))
     }
 
-    /// The files `created` in the hub's `install`, if any.
-    pub fn in_install(install: &Path, created: &[PathBuf]) -> Option<Self> {
-        let folder = packages_in(install);
-        Self::of(&folder, created.iter().map(|file| install.join(file)))
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty()
     }
 
-    /// Copies it into the hub's `install`, and gives the files that were set aside under `kept`.
-    pub fn copy_to_install(&self, install: &Path, kept: &Path) -> Result<Vec<PathBuf>, Error> {
-        self.copy(&packages_in(install), kept, false)
+    /// The folder that corresponds to an install of the hub's.
+    pub fn root(&self) -> &Path {
+        let depth = if self.folder.ends_with("node_modules") { 1 } else { 3 };
+        self.folder.ancestors().nth(depth).unwrap_or(&self.folder)
     }
 
-    fn of(folder: &Path, paths: impl Iterator<Item = PathBuf>) -> Option<Self> {
-        let file = |path: PathBuf| {
-            let metadata = path.symlink_metadata().ok().filter(|it| it.is_file())?;
-            Some((path.strip_prefix(folder).ok()?.into(), metadata.modified().ok()?))
-        };
-        let files: Vec<_> = paths.filter_map(file).collect();
-        (!files.is_empty()).then(|| Self { folder: folder.into(), files })
-    }
-
-    fn copy(&self, folder: &Path, kept: &Path, newer_stays: bool) -> Result<Vec<PathBuf>, Error> {
-        let mut set_aside = Vec::new();
-        for (file, _) in &self.files {
-            let (source, target) = (self.folder.join(file), folder.join(file));
-            let stays = newer_stays && modified(&target) > modified(&source);
-            if target.exists() && fs_err::read(&target)? != fs_err::read(&source)? {
-                yard_disk::create_dir(kept)?;
-                let aside = tempfile::Builder::new().prefix("import-").tempdir_in(kept)?.keep().join(file);
-                copy_whole(if stays { &source } else { &target }, &aside)?;
-                set_aside.push(aside);
-            }
-            if !stays {
-                copy_whole(&source, &target)?;
-            }
-        }
-        Ok(set_aside)
-    }
-}
-
-impl Runners<'_> {
-    /// The files that were written in the runner's copy of the package after it was installed.
-    pub(super) fn stored(&self, run: &Run) -> Option<Stored> {
-        let folder = self.folder(run, true)?;
+    fn read(run: &Run, folder: PathBuf) -> Option<Stored> {
         // Each installer writes these last.
         let (installed, own) = match run.registry {
             Registry::Npm => (modified(&folder.join(".package-lock.json"))?, folder.join(&run.name)),
@@ -84,21 +51,36 @@ impl Runners<'_> {
             path.ends_with("package.json")
                 || path.extension().is_some_and(|it| CODE.iter().any(|code| it == *code))
         };
-        let paths =
-            WalkDir::new(own).sort_by_file_name().into_iter().flatten().map(walkdir::DirEntry::into_path);
-        Stored::of(&folder, paths.filter(|path| !is_code(path) && modified(path) > Some(installed)))
+        let entries = WalkDir::new(own).sort_by_file_name().into_iter().flatten();
+        let paths = entries.filter(|entry| !entry.file_type().is_dir()).map(walkdir::DirEntry::into_path);
+        let written = |path: PathBuf| {
+            let at = modified(&path).filter(|at| *at > installed && !is_code(&path))?;
+            Some((path.strip_prefix(&folder).ok()?.into(), at))
+        };
+        Some(Stored { files: paths.filter_map(written).collect(), folder })
+    }
+}
+
+impl Runners<'_> {
+    pub(super) fn stored(&self, run: &Run) -> Option<Stored> {
+        Stored::read(run, self.folder(run, true)?).filter(|stored| !stored.is_empty())
     }
 
-    /// Copies `stored` to where the entry's runner will look, and gives the files that were set aside.
-    pub fn hand_back(&self, stored: &Stored, rewrite: &Rewrite, kept: &Path) -> Result<Vec<PathBuf>, Error> {
-        let Some(run) = &rewrite.run else { return Ok(Vec::new()) };
-        let failed = || {
+    /// What the user's runner has now, even if that is no data. `None` if it has never run the package.
+    pub fn stored_for(&self, user: &User) -> Option<Stored> {
+        let run = user.run.as_ref()?;
+        Stored::read(run, self.folder(run, true)?)
+    }
+
+    /// The same for the copy that the restored entry will run, which is installed if need be.
+    pub fn stored_after(&self, rewrite: &Rewrite) -> Result<Stored, Error> {
+        let stored = rewrite.run.as_ref().and_then(|run| Stored::read(run, self.folder(run, false)?));
+        stored.ok_or_else(|| {
+            let spec = rewrite.run.as_ref().map_or("", |run| &run.spec);
             Error(format!(
-                "its data cannot be handed back, because {} did not install. Check the network, and undo again",
-                run.spec
+                "its data cannot be handed back, because {spec} did not install. Check the network, and undo again"
             ))
-        };
-        stored.copy(&self.folder(run, false).ok_or_else(failed)?, kept, true)
+        })
     }
 
     /// The runner's packages. Unless `as_it_is`, the runner first installs or updates them as its next run would,
@@ -125,12 +107,7 @@ fn packages_in(root: &Path) -> PathBuf {
     folders.find(|folder| folder.is_dir()).unwrap_or_else(|| root.join("node_modules"))
 }
 
+/// Of a link itself, not of its target.
 fn modified(path: &Path) -> Option<SystemTime> {
-    path.metadata().ok()?.modified().ok()
-}
-
-/// By way of a new file, since `target` may be a hard link into uv's cache.
-fn copy_whole(source: &Path, target: &Path) -> Result<(), Error> {
-    yard_disk::write(target, &fs_err::read(source)?)?;
-    Ok(File::open(target)?.set_modified(fs_err::metadata(source)?.modified()?)?)
+    path.symlink_metadata().ok()?.modified().ok()
 }

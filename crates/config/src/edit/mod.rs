@@ -1,5 +1,8 @@
 //! Edits to the server file. Comments, `${VAR}` and layout stay, and each edit is checked by reading it back.
 
+mod items;
+mod lock;
+mod patch;
 mod render;
 mod splice;
 mod user_file;
@@ -7,9 +10,8 @@ mod variables;
 
 use std::path::Path;
 
-use serde_json::Value as Json;
-
 use crate::{Entry, Error, ServerFile, check_server_name, text};
+pub use lock::EditLock;
 use splice::Content;
 pub use user_file::UserFile;
 pub use variables::{remove_variables, set_variables};
@@ -43,6 +45,13 @@ impl Draft {
     /// Why the file cannot be saved, if it cannot.
     pub fn read_only(&self) -> Option<String> {
         self.file.read_only()
+    }
+
+    /// Whether the text has this name anywhere, be it in a comment.
+    pub fn mentions(&self, variable: &str) -> bool {
+        self.text
+            .split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_')
+            .any(|word| word == variable)
     }
 
     pub fn parsed(&self) -> &ServerFile {
@@ -80,9 +89,8 @@ impl Draft {
     /// Changes only the settings that differ, so the comments on the others stay.
     pub fn replace(&mut self, name: &str, entry: &Entry) -> Result<(), Error> {
         let (old, entry) = (self.entry(name)?.to_json(), Entry::parse(&entry.to_yaml())?);
-        let patched = patch(self.text.clone(), &["servers", name], Some(&old), Some(&entry.to_json()))?;
-        // A setting that comes from an anchor cannot be changed in place.
-        self.accept(patched, name, Some(&entry)).or_else(|_| self.put_text(name, &entry.to_yaml()))
+        let patched = patch::entry(self.text.clone(), name, &old, &entry.to_json())?;
+        self.accept(patched, name, Some(&entry))
     }
 
     pub fn remove(&mut self, name: &str) -> Result<(), Error> {
@@ -118,22 +126,11 @@ impl Draft {
         };
         if !ServerFile::parse(&text).is_ok_and(|parsed| parsed == intended) {
             let message = format!(
-                "changing {name} would affect other entries, perhaps through a YAML anchor. Edit the file by hand"
+                "changing {name} cannot be done in place, as a YAML anchor or `<<` ties it to other entries. Edit the file by hand"
             );
             return Err(Error::new(message).in_file(self.file.path()));
         }
         (self.text, self.parsed) = (text, intended);
         Ok(())
-    }
-}
-
-fn patch(text: String, path: &[&str], old: Option<&Json>, new: Option<&Json>) -> Result<String, Error> {
-    match (old, new) {
-        _ if old == new => Ok(text),
-        (Some(Json::Object(old)), Some(Json::Object(new))) => {
-            let mut keys = new.keys().chain(old.keys().filter(|key| !new.contains_key(*key)));
-            keys.try_fold(text, |text, key| patch(text, &[path, &[key]].concat(), old.get(key), new.get(key)))
-        }
-        _ => splice::set(&text, path, new.map(|json| Content { json, lines: None }).as_ref()),
     }
 }

@@ -46,6 +46,14 @@ pub fn get(text: &str, path: &[&str]) -> Result<Option<String>, Error> {
     Ok(Some(lines().map(|line| format!("{}\n", &line[margin.min(indentation(line))..])).collect()))
 }
 
+/// The value at `path`, unless only a `<<` or an alias further up brings it.
+pub fn written_at<'n>(text: &str, root: &'n Node, path: &[&str]) -> Option<&'n Node> {
+    let (Node { value: Value::Map { pairs, .. }, .. }, [name]) = descend(text, root, path) else {
+        return None;
+    };
+    find(pairs, name).map(|index| &pairs[index].1)
+}
+
 pub fn line_ending(text: &str) -> &'static str {
     if text.contains("\r\n") { "\r\n" } else { "\n" }
 }
@@ -152,7 +160,7 @@ fn block_end(text: &str, key: &Node, value: &Node) -> usize {
     end
 }
 
-fn line_end(text: &str, from: usize) -> usize {
+pub fn line_end(text: &str, from: usize) -> usize {
     text[from..].find('\n').map_or(text.len(), |newline| from + newline + 1)
 }
 

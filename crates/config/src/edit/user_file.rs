@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use rustix::fs::Access;
 use sha2::{Digest, Sha256};
 
+use super::EditLock;
 use crate::error::Kind;
 use crate::{Error, text};
 
@@ -73,15 +74,13 @@ impl UserFile {
         let failed = |error: io::Error| Error::new(format!("cannot be written: {error}")).in_file(&self.path);
         let target = self.target();
         let folder = target.parent().unwrap_or(Path::new("/"));
-        yard_disk::create_dir(folder).map_err(failed)?;
-        // The lock is on the folder: it outlives the rename, and leaves nothing among the user's files.
-        let lock = File::open(folder).and_then(|lock| lock.lock().map(|()| lock)).map_err(failed)?;
+        let _lock = EditLock::on(folder).map_err(failed)?;
         let staged = stage(&target, folder, text).map_err(failed)?;
         if text::read_if_present(&self.path)? != self.content {
             return Err(self.conflict());
         }
         match staged.map(|staged| staged.persist(&target).map_err(io::Error::from)) {
-            Some(Ok(_)) => lock.sync_all(),
+            Some(Ok(_)) => File::open(folder).and_then(|folder| folder.sync_all()),
             // A bind-mounted file is busy.
             Some(Err(error)) if error.kind() != io::ErrorKind::ResourceBusy => Err(error),
             _ => overwrite(&target, text),

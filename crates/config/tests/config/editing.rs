@@ -145,3 +145,55 @@ fn links_and_modes_are_kept_and_a_read_only_file_says_so() {
     assert!(add("third").is_err());
     assert_eq!(ServerFile::load(&target).unwrap().servers.len(), 2);
 }
+
+fn with_entry(text: &str, change: impl Fn(&mut serde_json::Value)) -> Result<String, String> {
+    let file = file_with(text);
+    let mut draft = Draft::open(file.path()).unwrap();
+    let mut keys = draft.parsed().servers["a"].to_json();
+    change(&mut keys);
+    let replaced = draft.replace("a", &Entry::parse(&keys.to_string()).unwrap());
+    replaced.and_then(|()| draft.save()).map_err(|error| error.to_string())?;
+    Ok(fs::read_to_string(file).unwrap())
+}
+
+#[test]
+fn a_changed_list_keeps_its_other_items_with_their_comments() {
+    let block = "servers:\n  a:\n    command: x\n    args: # all\n      # first\n      - one # 1\n      - 'two' # 2\n      - three";
+    let flow =
+        "servers:\n  a:\n    command: x\n    args: [\n      one, # 1\n      'two', # 2\n      three\n    ]\n";
+    let cases = [
+        (block, "one 2nd three", block.replace("'two'", "\"2nd\"")),
+        (block, "one three", block.replace("      - 'two' # 2\n", "")),
+        (
+            block,
+            "zero one two three four",
+            block.replace("- one", "- zero\n      - one") + "\n      - four\n",
+        ),
+        (flow, "one 2nd three", flow.replace("'two'", "\"2nd\"")),
+        (flow, "one two", flow.replace("three", "")),
+        (flow, "two three four", flow.replace("one, ", "").replace("three", "three, \"four\"")),
+    ];
+    for (before, args, after) in cases {
+        for ending in ["\n", "\r\n"] {
+            let edited =
+                with_entry(&before.replace('\n', ending), |it| it["args"] = args.split(' ').collect());
+            assert_eq!(edited, Ok(after.replace('\n', ending)), "{args}");
+        }
+    }
+}
+
+#[test]
+fn an_edit_keeps_an_entrys_merge_and_comments_or_is_refused() {
+    let common =
+        "x-env: &env { A: one }\nx-common: &common\n  command: x\n  env: *env\n  title: T\nservers:\n";
+    let merged = format!("{common}  a:\n    <<: *common # shared\n    # mine\n    args: [y]\n");
+    let add = |it: &mut serde_json::Value| it["env"]["B"] = "two".into();
+    assert_eq!(with_entry(&merged, add), Ok(format!("{merged}    env: {{ A: one, B: two }}\n")));
+    assert_eq!(with_entry(&merged, |it| it["title"] = ().into()), Ok(format!("{merged}    title: null\n")));
+
+    let aliased = format!("{common}  a:\n    command: x\n    env: *env # shared\n");
+    assert_eq!(with_entry(&aliased, add), Ok(aliased.replace("*env #", "{ <<: *env, \"B\": \"two\" } #")));
+    let inner = format!("{common}  a:\n    command: x\n    env:\n      <<: *env\n      B: two\n");
+    let refusal = with_entry(&inner, |it| it["env"] = serde_json::json!({"B": "two"})).unwrap_err();
+    assert!(refusal.contains("`<<`"), "{refusal}");
+}

@@ -9,7 +9,7 @@ use yard_api::{Error, HubView, PackageView, ProcessView, ServerView, SessionView
 use yard_config::{Entry, Period, Source, Template};
 use yard_packages::{Records, Versions};
 
-use super::{Admin, memory};
+use super::{Admin, files, memory};
 use crate::launch::Settings;
 use crate::lists::Catalog;
 use crate::routing::{entry_permits, scope_permits};
@@ -99,6 +99,7 @@ impl Admin {
             );
         }
         notes.extend(server.second_failure());
+        notes.extend(records.iter().flat_map(|records| files::notes(server, records, self.hub.data_dir())));
         let (package, trouble) = package(server, records);
         let retry_at = outage.as_ref().and_then(|outage| outage.retry_at);
         ServerView {

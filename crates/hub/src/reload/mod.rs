@@ -1,5 +1,6 @@
 //! Applies the server file, `.env` and `state.json`. It touches only the servers that changed.
 
+mod renames;
 mod watched_file;
 
 use std::path::Path;
@@ -142,7 +143,8 @@ impl Hub {
             };
             let dotenv =
                 dotenv.map_err(Error::new)?.unwrap_or_else(|| Variables::clone(&self.commons.dotenv.load()));
-            Ok(self.apply(file, dotenv, &Switches::load(&self.commons.data_dir)?))
+            let switches = self.follow_names(&file)?;
+            Ok(self.apply(file, dotenv, &switches))
         })();
         state.error = outcome.as_ref().err().map(Error::to_string);
         self.commons.announce();
@@ -171,6 +173,7 @@ impl Hub {
         }
         for (name, server) in before.iter().filter(|(name, _)| !servers.contains_key(*name)) {
             server.switch_off(BRIEF_GRACE);
+            self.commons.departed.add(name, &server.processes());
             self.journal().forget(name);
             reloaded.removed.push(name.clone());
         }

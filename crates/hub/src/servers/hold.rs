@@ -27,6 +27,14 @@ impl Server {
 }
 
 impl Held {
+    /// Lets the calls through to whatever install is on the disk by now.
+    pub fn reopen(mut self) {
+        (self.closed, self.server.state.lock().is_held) = (None, false);
+        if !self.server.is_off() {
+            self.server.reopen(LONG_GRACE);
+        }
+    }
+
     /// Lets the calls through to `next`, whose version is the recorded one.
     pub fn hand_to(self, next: &Arc<Edition>) {
         let server = &self.server;

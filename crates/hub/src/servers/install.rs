@@ -111,8 +111,11 @@ impl Server {
         self.begin(async move {
             let _turn = server.turn.lock().await;
             server.drained().await;
-            let (installer, Deployment { shelf, package, .. }) = (server.installer(&asker), &deployment);
-            let again = guarded(installer.install(shelf, package, &failed.version, resolve)).await;
+            let again = guarded(async {
+                let (installer, shelf) = (server.installer(&asker), deployment.shelf()?);
+                installer.install(&shelf, &deployment.package, &failed.version, resolve).await
+            });
+            let again = again.await;
             server.finish(again.inspect_err(|cause| server.report(cause)).unwrap_or(failed), &asker);
         });
         true

@@ -8,6 +8,7 @@
 
 mod admission;
 mod children;
+mod departed;
 mod edition;
 mod health;
 mod hold;
@@ -26,13 +27,15 @@ mod side_effects;
 
 pub(crate) use admission::Admission;
 pub(crate) use children::find_children;
+pub(crate) use departed::Departed;
 pub(crate) use edition::Edition;
 pub(crate) use health::Outage;
+pub(crate) use hold::Held;
 pub(crate) use lease::{Lease, Need};
 pub(crate) use liveness::Unanswered;
 pub(crate) use observer::Audience;
 pub(crate) use pool::Pool;
 pub(crate) use process::Process;
 pub(crate) use seat::{Presence, Seat, Seen, Wanted};
-pub(crate) use server::{BRIEF_GRACE, LONG_GRACE, Phase, Server};
+pub(crate) use server::{BRIEF_GRACE, Phase, Server};
 pub(crate) use sharing::{Fate, Hold, Slot, Tenure};

@@ -355,6 +355,11 @@ impl Process {
                 other.pool.make_way(other);
             }
         }
+        for other in self.pool.server().commons.departed.of(&self.pool.server().name) {
+            if !Arc::ptr_eq(other.pool.server(), self.pool.server()) {
+                other.gone().await;
+            }
+        }
         for other in others {
             if other.with_slot(|slot| slot.is_retired && (runs_alone || slot.is_free())).unwrap_or(true) {
                 other.gone().await;

@@ -200,7 +200,7 @@ impl Server {
 
     /// Waits until the processes that it has now are gone.
     pub async fn drained(&self) {
-        for process in self.processes() {
+        for process in self.processes().into_iter().chain(self.commons.departed.of(&self.name)) {
             process.gone().await;
         }
     }

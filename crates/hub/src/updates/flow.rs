@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use yard_api::{Error, ToolChanges, Updated};
-use yard_packages::{Deployment, Failure, Install, Record, Resolve, check_version};
+use yard_packages::{Deployment, Failure, Install, Record, Resolve, Shelf, check_version};
 
 use super::Goal;
 use super::setback::{Setback, unless_off};
@@ -16,6 +16,7 @@ use crate::servers::Server;
 pub(super) struct Move {
     pub server: Arc<Server>,
     pub deployment: Deployment,
+    pub shelf: Shelf,
     pub goal: Goal,
     pub from: Option<String>,
     pub to: String,
@@ -53,9 +54,10 @@ impl Move {
     pub async fn run(server: &Arc<Server>, goal: Goal, asker: &Arc<Client>) -> Result<Updated, Error> {
         let deployment =
             if goal == Goal::Pin { server.required_deployment() } else { server.own_deployment() }?;
-        let record = deployment.on_disk(Deployment::record).await.map_err(Error::new)?;
+        let (record, shelf) = deployment.on_disk(Deployment::claim_folder).await.map_err(Error::new)?;
+        let kept_before = shelf.kept_sets();
         if record.unsettled {
-            deployment.on_disk(Deployment::settle).await.map_err(Error::new)?;
+            server.settle(&deployment).await.map_err(Error::new)?;
         }
         let (name, to) = (server.name.to_string(), target(server, &goal, &deployment, &record)?);
         let mut updated =
@@ -72,16 +74,18 @@ impl Move {
         let before = serving.or_else(|| server.last_catalog());
         let is_return = record.previous.as_ref() == Some(&to);
         let (server, asker, from) = (server.clone(), asker.clone(), record.current);
-        let this = Move { server, deployment, goal, from, to, asker, verifier, is_return };
+        let this = Move { server, deployment, shelf, goal, from, to, asker, verifier, is_return };
         let switched = match this.install_and_switch().await {
             Ok(switched) => switched,
             Err(setback) => return Err(this.give_up(setback).await),
         };
         updated.tools = before.map(|before| changes(&before, &switched.catalog)).unwrap_or_default();
         updated.reset.clone_from(&switched.reset);
-        updated.kept = this.finish(switched).await.map_err(|setback| {
+        this.finish(switched).await.map_err(|setback| {
             Error(format!("{} runs {}, but clearing up after that failed: {setback}", updated.name, this.to))
         })?;
+        updated.kept = this.shelf.kept_sets();
+        updated.kept.retain(|folder| !kept_before.contains(folder));
         Ok(updated)
     }
 
@@ -103,8 +107,8 @@ impl Move {
     }
 
     async fn install(&self, resolve: Resolve) -> Result<Install, Setback> {
-        let (installer, Deployment { shelf, package, .. }) =
-            (self.server.installer(&self.asker), &self.deployment);
+        let (installer, shelf, package) =
+            (self.server.installer(&self.asker), &self.shelf, &self.deployment.package);
         Ok(unless_off(&self.server, installer.install(shelf, package, &self.to, resolve)).await??)
     }
 
@@ -121,14 +125,15 @@ impl Move {
         let message = server.commons.journal.mask(&message);
         if !matches!(setback, Setback::Overtaken(_)) {
             let failure = Failure { version: to.clone(), message: message.clone() };
-            let (is_condemned, is_return) = (setback.condemns_version(), self.is_return);
+            let (is_condemned, is_return, shelf) =
+                (setback.condemns_version(), self.is_return, self.shelf.clone());
             let noted = self.deployment.on_disk(move |it| {
                 let version = failure.version.clone();
                 it.change(|record| {
                     record.rejected.extend(is_condemned.then(|| version.clone()));
                     record.failure = Some(failure);
                 })?;
-                if is_return { Ok(()) } else { it.shelf.forget(&version).map_err(yard_packages::Error::from) }
+                if is_return { Ok(()) } else { shelf.forget(&version).map_err(yard_packages::Error::from) }
             });
             noted.await.unwrap_or_else(|error| server.report(&error.to_string()));
         }

@@ -17,7 +17,7 @@ use super::flow::Move;
 use super::setback::Setback;
 use super::trial::Trial;
 use crate::lists::Catalog;
-use crate::servers::{LONG_GRACE, Process};
+use crate::servers::{Held, Process, Server};
 
 /// An idle server is not started beside a trial that is younger than this, in case it cannot run twice.
 const IDLE_HOLD: Duration = Duration::from_secs(5);
@@ -36,45 +36,66 @@ pub(super) struct Switched {
 impl Move {
     /// On a failure the old version serves, and nothing that the new one wrote is left.
     pub async fn switch_to(&self, install: &Install) -> Result<Switched, Setback> {
-        self.on_shelf(|shelf, _, to| shelf.clear_created(to)).await?;
-        let switched = self.verify_and_switch(install).await;
+        self.on_shelf(|it| it.shelf.make_provisional(&it.to).map(drop)).await?;
+        let mut held = None;
+        let switched = self.verify_and_switch(install, &mut held).await;
         if switched.is_err() {
-            self.on_shelf(|shelf, _, to| shelf.discard_created(to)).await?;
+            // Before the hold ends, so that the old version finds its links as they were.
+            self.on_shelf(|it| {
+                it.from.iter().try_for_each(|from| it.shelf.point_links(&it.work_folder, from))?;
+                it.shelf.links_are_final()?;
+                it.shelf.discard(&it.to)
+            })
+            .await?;
         }
         switched
     }
 
-    async fn verify_and_switch(&self, install: &Install) -> Result<Switched, Setback> {
+    async fn verify_and_switch(
+        &self,
+        install: &Install,
+        held: &mut Option<Held>,
+    ) -> Result<Switched, Setback> {
         let Move { server, to, verifier, .. } = self;
         let was_idle = server.processes().is_empty();
-        let mut held = was_idle.then(|| server.hold());
+        *held = was_idle.then(|| server.hold());
         server.report(&format!("starting {to} to verify it"));
         let beside = tokio::select! {
             trial = Trial::run(server, install, verifier) => trial,
-            never = async { sleep(IDLE_HOLD).await; held = None; pending().await } => never,
+            never = async { sleep(IDLE_HOLD).await; *held = None; pending().await } => never,
         };
-        let beside = match beside {
+        let mut beside = match beside {
             Err(Setback::NoStart(_)) if self.cannot_run_twice().await => None,
             beside => Some(beside?),
         };
+        let moves_files = beside.is_none() || self.must_run_alone(install).await?;
+        if moves_files {
+            // As much as can be is done before calls are held.
+            self.empty_new_version(beside.take()).await?;
+        }
         self.confirm()?;
         let mut reset: Vec<_> = server.state_holders().iter().map(|owner| owner.label.to_string()).collect();
         reset.sort();
         reset.dedup();
-        let held = held.unwrap_or_else(|| server.hold());
+        held.get_or_insert_with(|| server.hold());
         let mut leaving = server.processes();
         leaving.retain(|process| beside.as_ref().is_none_or(|trial| trial.process != *process));
+        if beside.is_some() {
+            _ = timeout(SHORT_CALLS, all_gone(&leaving)).await;
+            if self.must_run_alone(install).await? {
+                self.empty_new_version(beside.take()).await?;
+            }
+        }
         let trial = match beside {
-            Some(trial) if !self.has_files(&trial, &leaving).await? => trial,
-            beside => {
-                drop(beside);
+            Some(trial) => trial,
+            None => {
                 leaving.clear();
                 self.start_alone(install).await?
             }
         };
         self.confirm()?;
         self.record(!leaving.is_empty()).await?;
-        held.hand_to(&trial.edition);
+        held.take().into_iter().for_each(|held| held.hand_to(&trial.edition));
         server.report(&format!("switched to {to}"));
         Ok(Switched {
             catalog: trial.catalog(),
@@ -100,29 +121,32 @@ impl Move {
         }
     }
 
-    /// Whether the old version has to be gone before the new one takes a call. Calls are being held.
-    async fn has_files(&self, trial: &Trial, leaving: &[Arc<Process>]) -> Result<bool, Setback> {
-        let settings = &trial.edition.settings;
+    /// Whether the old version has to be gone before the new one starts.
+    async fn must_run_alone(&self, install: &Install) -> Result<bool, Setback> {
+        let settings = &self.server.new_edition(Some(install.clone())).settings;
         if settings.share == Share::All && settings.concurrency == Some(1) {
             return Ok(true);
         }
-        _ = timeout(SHORT_CALLS, all_gone(leaving)).await;
-        self.old_version_has_files().await
-    }
-
-    async fn old_version_has_files(&self) -> Result<bool, Setback> {
-        self.on_shelf(|shelf, from, _| {
-            from.map_or(Ok(false), |from| Ok(!shelf.created_files(from)?.is_empty()))
+        self.on_shelf(|it| {
+            let has_files = it.from.as_ref().map(|from| it.shelf.files(from)).transpose()?;
+            Ok(has_files.is_some_and(|files| !files.is_empty()) || it.shelf.has_links_in(&it.work_folder))
         })
         .await
+    }
+
+    async fn empty_new_version(&self, trial: Option<Trial>) -> Result<(), Setback> {
+        if let Some(trial) = trial {
+            trial.stop().await;
+        }
+        self.on_shelf(|it| it.shelf.discard(&it.to)).await
     }
 
     async fn start_alone(&self, install: &Install) -> Result<Trial, Setback> {
         self.server.report("holding new calls until the open ones have ended");
         self.server.drained().await;
-        self.on_shelf(|shelf, from, to| {
-            shelf.discard_created(to)?;
-            from.map_or(Ok(()), |from| shelf.carry(from, to))
+        self.on_shelf(|it| {
+            it.from.iter().try_for_each(|from| it.shelf.carry(from, &it.to))?;
+            it.shelf.point_links(&it.work_folder, &it.to)
         })
         .await?;
         self.server.report(&format!("starting {} in its place", self.to));
@@ -149,39 +173,61 @@ impl Move {
             record.rejected.extend(left);
             (record.came_up, record.unsettled) = (true, unsettled);
         };
-        Ok(self.deployment.on_disk(|it| it.change(change)).await?)
+        self.on_shelf(|it| it.shelf.confirm(&it.to)).await?;
+        self.deployment.on_disk(|it| it.change(change)).await?;
+        // The version is recorded, so nothing may fail the switch now. A new hub would only look at the links again.
+        _ = self.on_shelf(|it| it.shelf.links_are_final()).await;
+        Ok(())
     }
 
-    /// Waits for the old version's last calls, and clears up. Gives the files that both versions wrote.
-    pub async fn finish(
-        &self,
-        Switched { leaving, unwanted, .. }: Switched,
-    ) -> Result<Vec<PathBuf>, Setback> {
+    /// Waits for the old version's last calls, and clears up.
+    pub async fn finish(&self, Switched { leaving, unwanted, .. }: Switched) -> Result<(), Setback> {
         let server = &self.server;
         if timeout(SHORT_CALLS, all_gone(&leaving)).await.is_err() {
             server.report("waiting for the old version to finish");
             all_gone(&leaving).await;
         }
-        let kept = self.deployment.on_disk(Deployment::settle).await?;
-        for file in &kept {
-            server.report(&format!("both versions wrote one file. The old one's is {}", file.display()));
-        }
-        if !leaving.is_empty() && self.old_version_has_files().await? && !server.is_off() {
-            server.report("restarting, so that it reads what the old version wrote last");
-            server.reopen(LONG_GRACE);
-        }
+        server.settle(&self.deployment).await?;
         if let Some(process) = unwanted.filter(|process| process.pool.make_way(process)) {
             process.gone().await;
         }
-        Ok(kept)
+        Ok(())
     }
 
     async fn on_shelf<T: Send + 'static>(
         &self,
-        work: fn(&Shelf, Option<&str>, &str) -> std::io::Result<T>,
+        work: fn(&OnDisk) -> std::io::Result<T>,
     ) -> Result<T, Setback> {
-        let (from, to) = (self.from.clone(), self.to.clone());
-        Ok(self.deployment.on_disk(move |it| work(&it.shelf, from.as_deref(), &to)).await?)
+        let (shelf, work_folder) = (self.shelf.clone(), self.deployment.work_folder());
+        let on_disk = OnDisk { shelf, work_folder, from: self.from.clone(), to: self.to.clone() };
+        Ok(self.deployment.on_disk(move |_| work(&on_disk)).await?)
+    }
+}
+
+/// A move, for work off the runtime's thread.
+struct OnDisk {
+    shelf: Shelf,
+    work_folder: PathBuf,
+    from: Option<String>,
+    to: String,
+}
+
+impl Server {
+    /// Clears up once the previous version has stopped. The caller holds the server's turn.
+    pub(super) async fn settle(
+        self: &Arc<Self>,
+        deployment: &Deployment,
+    ) -> Result<(), yard_packages::Error> {
+        let mut held = None;
+        if deployment.on_disk(Deployment::has_late_files).await? {
+            self.report("restarting, as the old version has written files meanwhile");
+            held = Some(self.hold());
+            self.drained().await;
+        }
+        let settled = deployment.on_disk(Deployment::settle).await;
+        // A failure may have left the install half filled, and opening the server again finds that out.
+        held.filter(|_| settled.is_err()).into_iter().for_each(Held::reopen);
+        settled
     }
 }
 

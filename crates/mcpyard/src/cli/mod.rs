@@ -3,11 +3,13 @@
 mod add;
 mod doctor;
 mod import;
+mod interrupt;
 mod key;
 mod login;
 mod logs;
 mod machine;
 mod operate;
+mod prune;
 #[cfg(test)]
 mod reference;
 mod setup;
@@ -127,6 +129,8 @@ enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// List the installs that no entry runs, and delete them. Servers' data stays
+    Prune(prune::Flags),
 
     /// Manage the keys for HTTP clients
     #[command(subcommand)]
@@ -193,6 +197,7 @@ fn dispatch(cli: Cli) -> Result<()> {
         Command::Rollback { name, json } => {
             versions::change_version(&locations, Ask::Rollback { name }, json)
         }
+        Command::Prune(flags) => prune::run(&locations, flags),
 
         Command::Key(action) => key::run(&locations, action),
         Command::Check => operate::check(&locations),

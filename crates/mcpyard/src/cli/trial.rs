@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
-use anyhow::Result;
-use yard_api::{Command, Reloaded, ServerView, State, Status};
+use anyhow::{Context, Result};
+use yard_api::{Command, Reloaded, ServerView, Status};
 use yard_config::{Entry, Source};
-use yard_packages::{Deployment, Record};
+use yard_packages::Deployment;
 
 use super::terminal::remark;
 use crate::locations::Locations;
-use crate::socket::client::{Line, ask};
+use crate::socket::client::Line;
 
 /// How many servers are installed at once.
 const AT_ONCE: usize = 4;
@@ -47,21 +47,6 @@ pub fn bring_up(locations: &Locations, name: &str, workspace: Option<&Path>) -> 
     })
 }
 
-/// The same for an entry that is new. A server that had its name before may have been left switched off.
-pub fn bring_up_new(
-    locations: &Locations,
-    name: &str,
-    workspace: Option<&Path>,
-) -> Result<ServerView, Failure> {
-    bring_up(locations, name, workspace).or_else(|failure| {
-        let is_off = view(locations, name).is_some_and(|server| server.state == State::Stopped);
-        match is_off && ask::<ServerView>(locations, Command::Enable { name: name.into() }).is_ok() {
-            true => bring_up(locations, name, workspace),
-            false => Err(failure),
-        }
-    })
-}
-
 fn view(locations: &Locations, name: &str) -> Option<ServerView> {
     let mut line = Line::to_running_hub(locations).ok()??;
     line.ask::<Status>(Command::Status { name: Some(name.into()) }, &mut |_| {}).ok()?.servers.pop()
@@ -85,17 +70,21 @@ pub fn deployment(locations: &Locations, name: &str, entry: &Entry) -> Option<De
     Some(Deployment::new(&locations.data_dir, name, package))
 }
 
-/// Deletes what the hub made for an entry that is gone again, unless that server has ever worked.
+/// For an entry that has been taken out of the file on purpose.
+pub fn forget(locations: &Locations, name: &str) -> Result<()> {
+    yard_hub::forget_entry(&locations.data_dir, name)?;
+    reload(locations).context("the running hub did not apply it")
+}
+
+/// The same, and deletes what the hub made for it, unless that server has ever worked.
 pub fn clear_away(locations: &Locations, name: &str, entry: &Entry) -> Result<()> {
-    if let Some(deployment) = deployment(locations, name, entry)
-        && let Record { current: Some(version), previous: None, came_up: false, .. } = deployment.record()?
-    {
-        deployment.shelf.forget(&version)?;
-        deployment.change(|record| record.current = None)?;
+    _ = forget(locations, name);
+    if let Some(deployment) = deployment(locations, name, entry) {
+        // Returns once its processes are gone.
+        _ = Line::to_running_hub(locations).ok().flatten().map(|line| line.hold(name));
+        deployment.abandon()?;
     }
     // Only an empty folder goes.
-    ["work", "packages"]
-        .iter()
-        .for_each(|top| _ = std::fs::remove_dir(locations.data_dir.join(top).join(name)));
+    _ = std::fs::remove_dir(locations.data_dir.join("work").join(name));
     Ok(())
 }

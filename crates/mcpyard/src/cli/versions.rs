@@ -93,7 +93,7 @@ fn say_updated(updated: &Updated) {
         ("tools removed", &tools.removed),
         ("tools changed", &tools.changed),
         ("state reset for", reset),
-        ("written by both versions, and kept from the old one", &kept),
+        ("other files, which gave way and are kept in", &kept),
     ];
     for (what, names) in details.into_iter().filter(|(_, names)| !names.is_empty()) {
         say(format!("  {what}: {}", names.join(", ")));

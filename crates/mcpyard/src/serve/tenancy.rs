@@ -62,8 +62,7 @@ impl Tenancy {
             }
         }
         let lock_inode = lock.metadata()?.ino();
-        // It is held until the process ends.
-        std::mem::forget(lock);
+        yard_upstream::process::guardian::hold_lock(lock);
         Ok(Tenancy { data_dir, lock_path, lock_inode, socket: locations.socket()?, start_turn })
     }
 

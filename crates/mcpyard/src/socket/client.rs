@@ -70,6 +70,21 @@ impl Line {
         self.answer(on_step)
     }
 
+    /// Returns once no process of the server runs. None starts until the returned line is dropped.
+    pub fn hold(mut self, server: &str) -> Result<Line> {
+        self.greet(Purpose::Command(Command::Hold { name: server.into() }))?;
+        match self.next_note()? {
+            Note::Failed(error) => Err(error.into()),
+            _ => Ok(self),
+        }
+    }
+
+    /// Ends a hold, and returns once the hub has opened the server again.
+    pub fn release(mut self) {
+        _ = self.reader.get_ref().shutdown(std::net::Shutdown::Write);
+        _ = std::io::copy(&mut self.reader, &mut std::io::sink());
+    }
+
     /// Returns once a hub has taken the greeting. One that is on its way out, as when `serve` takes over, leaves
     /// it unread. Linux tells of that, and then the next hub gets it.
     pub fn greet(&mut self, purpose: Purpose) -> Result<()> {
@@ -99,22 +114,26 @@ impl Line {
     }
 
     pub fn answer<T: DeserializeOwned>(&mut self, on_step: &mut dyn FnMut(&str)) -> Result<T> {
-        const UNREADABLE: &str = "the running hub is of another version. Run `mcpyard stop`, and try again";
         loop {
-            let mut line = String::new();
-            self.reader.read_line(&mut line).context(HUB_GONE)?;
-            if !line.ends_with('\n') {
-                bail!(HUB_GONE);
-            }
-            match serde_json::from_str(&line).context(UNREADABLE)? {
+            match self.next_note()? {
                 Note::Step(step) => on_step(&step),
                 Note::Answer(answer) => return answer.read().context(UNREADABLE),
                 Note::Failed(error) => return Err(error.into()),
             }
         }
     }
+
+    fn next_note(&mut self) -> Result<Note> {
+        let mut line = String::new();
+        self.reader.read_line(&mut line).context(HUB_GONE)?;
+        if !line.ends_with('\n') {
+            bail!(HUB_GONE);
+        }
+        serde_json::from_str(&line).context(UNREADABLE)
+    }
 }
 
+const UNREADABLE: &str = "the running hub is of another version. Run `mcpyard stop`, and try again";
 const MOST_HUBS: u8 = 3;
 const HUB_GONE: &str = "the hub stopped before it answered. Try again";
 

@@ -81,6 +81,11 @@ async fn answer(
         Command::Update { name, version } => json(admin.update(&name, version.as_deref(), steps).await),
         Command::UpdateAll => json(admin.update_all(steps).await),
         Command::Rollback { name } => json(admin.rollback(&name, steps).await),
+        Command::Prune { delete } => json(admin.prune(delete).await),
+        Command::Hold { name } => {
+            daemon.stopping.run_until_cancelled(admin.hold::<()>(&name, || steps("held"))).await;
+            Err(Error::new("the hub was stopped"))
+        }
         Command::Reload => json(admin.reload().await),
         Command::ReloadKeys { action } => {
             hub.journal().record_action("CLI", &action, None, None);

@@ -1,29 +1,28 @@
-//! Makes the files that a server created follow it from one version to another.
+//! Makes a server's files follow it: to another version, in from `npx` or `uvx`, and back out.
 //!
-//! Files are only ever copied. Both installs get a receipt of the copies, and a created file that no
-//! receipt covers is kept aside before it is removed.
+//! The caller sees to it that no process runs on either side. The set is copied, and stays whole where it was. A set
+//! that stands in its way is kept aside first. An install that is being filled is marked *provisional*: what it
+//! holds then is nobody's data, and is cleared after a crash.
 
-use std::collections::BTreeMap;
-use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use yard_disk::Document;
 
-use super::contents::{Contents, fingerprint, key};
-use super::{RECORDS, Shelf, ignore_missing, name_of};
-use crate::source::python_folder;
+use super::contents::Contents;
+use super::file_set::{Route, sync_file_system};
+use super::{FileSet, RECORDS, Shelf, Turn, ignore_missing, name_of};
 use crate::{Registry, is_newer};
 
 /// `server-memory` renames `memory.json` to `memory.jsonl` at start, and its older releases know only the first.
 const MEMORY_FOLDER: &str = "node_modules/@modelcontextprotocol/server-memory/dist";
 
-/// The files that the install `peer` had too, with their fingerprints.
-#[derive(Default, Serialize, Deserialize)]
+/// Says that the install `peer` took over the set when it had this stamp.
+#[derive(Serialize, Deserialize)]
 struct Receipt {
     peer: String,
-    files: BTreeMap<String, String>,
+    stamp: String,
 }
 
 impl Document for Receipt {
@@ -31,29 +30,45 @@ impl Document for Receipt {
 }
 
 impl Shelf {
-    /// Empties a version that is not current of created files, before it is started to be verified.
-    /// Any that exist nowhere else are kept aside.
-    pub fn clear_created(&self, version: &str) -> io::Result<()> {
+    /// What the server made or changed in the install. Caches and edited code are left out.
+    pub fn files(&self, version: &str) -> io::Result<FileSet> {
+        let dir = self.dir(version);
+        Contents::read(&dir)?.map_or(Ok(FileSet::new(&dir, [])), |contents| files_of(&contents))
+    }
+
+    /// The same, unless another version has taken them over as they are.
+    pub fn live_files(&self, version: &str) -> io::Result<Option<FileSet>> {
+        let files = self.files(version)?;
+        Ok((!files.is_empty() && !is_superseded(&files, |peer| self.dir(peer).exists())?).then_some(files))
+    }
+
+    /// Empties a version that does not serve, and makes it provisional. A set that exists nowhere else is kept
+    /// aside, and its folder is returned.
+    pub fn make_provisional(&self, version: &str) -> io::Result<Option<PathBuf>> {
+        let kept = self.live_files(version)?.filter(|_| !is_provisional(&self.dir(version)));
+        let kept = kept.map(|files| self.keep_aside(&files)).transpose()?;
+        self.discard(version)?;
+        Ok(kept)
+    }
+
+    /// Empties a version of what is nobody's data, such as what a verifying process wrote, and makes it provisional.
+    pub fn discard(&self, version: &str) -> io::Result<()> {
         let contents = self.contents(version)?;
-        let mut only_here = without_copy(&contents, |peer| self.dir(peer).exists())?;
-        only_here.retain(|file| !contents.ships_code_at(file));
-        self.keep_aside(&contents.dir, &only_here)?;
-        discard(&contents)
+        yard_disk::write(&provisional_mark(&contents.dir), b"")?;
+        clear(&contents)?;
+        // An install's own files would otherwise be flushed with the set, while calls wait.
+        sync_file_system(&contents.dir)
     }
 
-    /// Deletes what a verifying process wrote. Never for the current version.
-    pub fn discard_created(&self, version: &str) -> io::Result<()> {
-        Contents::read(&self.dir(version))?.map_or(Ok(()), |contents| discard(&contents))
+    /// From now on, what the version holds is the server's data.
+    pub fn confirm(&self, version: &str) -> io::Result<()> {
+        remove_mark(&self.dir(version))
     }
 
-    /// Makes `to` hold exactly the created files of `from`, which stays whole. Neither may be running.
+    /// Copies the set of `from` into `to`, which has been emptied and is provisional.
     pub fn carry(&self, from: &str, to: &str) -> io::Result<()> {
-        if from == to || !self.dir(from).exists() {
-            return Ok(());
-        }
-        let (source, target) = (self.contents(from)?, self.contents(to)?);
-        self.clear_created(to)?;
-        hand_over(&source, &target)?;
+        let (files, target) = (self.files(from)?, self.contents(to)?);
+        hand_over(&files, &target)?;
         let memory = target.dir.join(MEMORY_FOLDER);
         let (old_name, new_name) = (memory.join("memory.json"), "memory.jsonl");
         if is_newer(Registry::Npm, from, to) && memory.join(new_name).exists() && !old_name.exists() {
@@ -62,29 +77,63 @@ impl Shelf {
         Ok(())
     }
 
-    /// Brings over what `from` wrote while `to` was already serving, and overwrites nothing.
-    /// Where both wrote a file, `from`'s is kept aside, and the result lists those copies.
-    pub fn carry_late(&self, from: &str, to: &str) -> io::Result<Vec<PathBuf>> {
-        let Some(source) = Contents::read(&self.dir(from))?.filter(|_| from != to) else {
-            return Ok(Vec::new());
-        };
-        let target = self.contents(to)?;
-        let earlier = Receipt::read(&target.dir);
-        let (mut conflicts, mut receipt) = (Vec::new(), Receipt { peer: to.into(), files: BTreeMap::new() });
-        for (file, place) in routes(&source, &target)? {
-            let (origin, destination) = (source.dir.join(&file), target.dir.join(&place));
-            let content = fingerprint(&origin)?;
-            let was_carried = earlier.peer == from && earlier.files.get(&key(&place)) == Some(&content);
-            if !was_carried
-                && !copy_new(&origin, &destination, &target.dir.join(RECORDS))?
-                && fingerprint(&destination)? != content
-            {
-                conflicts.push(file.clone());
+    /// For what `from` wrote while `to` was already serving. If `to` has files too, those of `from` give way.
+    pub fn carry_late(&self, from: &str, to: &str) -> io::Result<()> {
+        let has_files = !is_provisional(&self.dir(to)) && !self.files(to)?.is_empty();
+        // A receipt counts only once its copy has been confirmed.
+        let late = if has_files { self.live_files(from)? } else { Some(self.files(from)?) };
+        match late.filter(|files| from != to && !files.is_empty()) {
+            Some(files) if has_files => {
+                self.keep_aside(&files)?;
+                write_receipt(&files, to)
             }
-            receipt.files.insert(key(&file), content);
+            Some(_) => self.discard(to).and_then(|()| self.carry(from, to)).and_then(|()| self.confirm(to)),
+            None => Ok(()),
         }
-        let kept = self.keep_aside(&source.dir, &conflicts)?;
-        receipt.save(&source.dir)?;
+    }
+
+    /// Makes `files`, from `npx` or `uvx`, the set of `version`. With `keeps_own`, a different set that it has is
+    /// kept aside, and its folder is returned.
+    pub fn receive(&self, version: &str, files: &FileSet, keeps_own: bool) -> io::Result<Option<PathBuf>> {
+        let _turn =
+            Turn::take(&self.turn_file(version))?.ok_or_else(|| io::Error::other("it is being installed"))?;
+        let own = self.files(version)?;
+        let gives_way = keeps_own && !own.is_empty() && !own.has_content_of(files);
+        let kept = gives_way.then(|| self.keep_aside(&own)).transpose()?;
+        self.discard(version)?;
+        let target = self.contents(version)?;
+        files.copy_to(&target.dir, |place| !target.ships_code_at(place))?;
+        self.confirm(version)?;
+        Ok(kept)
+    }
+
+    /// Puts the set of `version` in the place of `theirs`, which `npx` or `uvx` has. Of two different sets, the
+    /// one that was written last stays there. The other is kept aside, and its folder is returned.
+    pub fn hand_back(&self, version: &str, theirs: &FileSet) -> io::Result<Option<PathBuf>> {
+        let (own, contents) = (self.files(version)?, self.contents(version)?);
+        if own.has_content_of(theirs) {
+            return Ok(None);
+        }
+        if theirs.last_change() > own.last_change() {
+            return self.keep_aside(&own).map(Some);
+        }
+        let kept = (!theirs.is_empty()).then(|| self.keep_aside(theirs)).transpose()?;
+        let route = Route::new(&theirs.root, &own.root);
+        let mut outgoing = own.clone();
+        for file in &theirs.files {
+            // A shipped file that only their server changed is put back as this install has it.
+            let place = route.place(file);
+            outgoing
+                .files
+                .extend((contents.ships(&place) && own.root.join(&place).exists()).then_some(place));
+            let path = theirs.root.join(file);
+            ignore_missing(if path.is_dir() && !path.is_symlink() {
+                Ok(())
+            } else {
+                fs_err::remove_file(path)
+            })?;
+        }
+        outgoing.copy_to(&theirs.root, |_| true)?;
         Ok(kept)
     }
 
@@ -95,106 +144,67 @@ impl Shelf {
     }
 }
 
-impl Receipt {
-    fn path(dir: &Path) -> PathBuf {
-        dir.join(RECORDS).join("carried.json")
-    }
-
-    /// A missing or damaged receipt covers nothing, which is the safe side.
-    fn read(dir: &Path) -> Self {
-        yard_disk::load(&Self::path(dir)).ok().flatten().unwrap_or_default()
-    }
-
-    fn save(&self, dir: &Path) -> io::Result<()> {
-        yard_disk::save(&Self::path(dir), self).map_err(io::Error::other)
-    }
-}
-
-pub(super) fn hand_over(source: &Contents, target: &Contents) -> io::Result<()> {
-    let mut sent = Receipt { peer: name_of(&target.dir), files: BTreeMap::new() };
-    let mut received = Receipt { peer: name_of(&source.dir), files: BTreeMap::new() };
-    for (file, place) in routes(source, target)? {
-        let content = copy(&source.dir.join(&file), &target.dir.join(&place), &target.dir.join(RECORDS))?;
-        sent.files.insert(key(&file), content.clone());
-        received.files.insert(key(&place), content);
-    }
-    received.save(&target.dir)?;
-    sent.save(&source.dir)
-}
-
-/// The changed files of an install that no surviving install received.
-pub(super) fn without_copy(contents: &Contents, survives: impl Fn(&str) -> bool) -> io::Result<Vec<PathBuf>> {
-    let mut receipt = Receipt::read(&contents.dir);
-    if !survives(&receipt.peer) {
-        receipt.files.clear();
-    }
-    let has_copy = |file: &Path| {
-        let path = contents.dir.join(file);
-        is_memory_alias(&path)
-            || fingerprint(&path).is_ok_and(|now| receipt.files.get(&key(file)) == Some(&now))
+pub(super) fn files_of(contents: &Contents) -> io::Result<FileSet> {
+    let is_alias = |file: &Path| {
+        file == Path::new(MEMORY_FOLDER).join("memory.json") && contents.dir.join(file).is_symlink()
     };
-    Ok(contents.changes()?.into_iter().filter(|file| !has_copy(file)).collect())
+    Ok(FileSet::new(&contents.dir, contents.data()?.into_iter().filter(|file| !is_alias(file))))
 }
 
-fn discard(contents: &Contents) -> io::Result<()> {
+fn hand_over(files: &FileSet, target: &Contents) -> io::Result<()> {
+    if files.is_empty() {
+        return Ok(());
+    }
+    files.copy_to(&target.dir, |place| !target.ships_code_at(place))?;
+    write_receipt(files, &name_of(&target.dir))
+}
+
+/// For a reinstall, which will take the place of the tree that has `files`.
+pub(super) fn hand_over_in_place(files: &FileSet, staged: &Contents) -> io::Result<()> {
+    files.copy_for(&staged.dir, &files.root, |place| !staged.ships_code_at(place))?;
+    write_receipt(files, &name_of(&staged.dir))
+}
+
+fn write_receipt(files: &FileSet, peer: &str) -> io::Result<()> {
+    let receipt = Receipt { peer: peer.into(), stamp: files.stamp()? };
+    yard_disk::save(&receipt_path(&files.root), &receipt).map_err(io::Error::other)
+}
+
+/// Whether an install that `survives` has taken the set over. A missing or damaged receipt is the safe side.
+pub(super) fn is_superseded(files: &FileSet, survives: impl Fn(&str) -> bool) -> io::Result<bool> {
+    match yard_disk::load::<Receipt>(&receipt_path(&files.root)) {
+        Ok(Some(receipt)) => Ok(survives(&receipt.peer) && receipt.stamp == files.stamp()?),
+        _ => Ok(false),
+    }
+}
+
+pub(super) fn is_provisional(dir: &Path) -> bool {
+    provisional_mark(dir).exists()
+}
+
+/// Makes an install that was left provisional as it was shipped.
+pub(super) fn recover(dir: &Path) -> io::Result<()> {
+    match Contents::read(dir) {
+        Ok(Some(contents)) if is_provisional(dir) => clear(&contents).and_then(|()| remove_mark(dir)),
+        _ => Ok(()),
+    }
+}
+
+fn clear(contents: &Contents) -> io::Result<()> {
     contents.data()?.iter().try_for_each(|file| contents.reset(file))?;
-    ignore_missing(fs_err::remove_file(Receipt::path(&contents.dir)))
+    ignore_missing(fs_err::remove_file(receipt_path(&contents.dir)))
 }
 
-/// Each created file of `source`, with its place in `target`, which may use another Python.
-fn routes(source: &Contents, target: &Contents) -> io::Result<Vec<(PathBuf, PathBuf)>> {
-    let pythons = python_folder(&source.dir).zip(python_folder(&target.dir));
-    let place = |file: &Path| {
-        let moved = pythons.as_ref().and_then(|(old, new)| Some(new.join(file.strip_prefix(old).ok()?)));
-        moved.unwrap_or_else(|| file.into())
-    };
-    let files = source.data()?.into_iter().filter(|file| !is_memory_alias(&source.dir.join(file)));
-    Ok(files
-        .map(|file| (file.clone(), place(&file)))
-        .filter(|(_, place)| !target.ships_code_at(place))
-        .collect())
+/// A mark that came back after a power cut would have the server's data cleared.
+fn remove_mark(dir: &Path) -> io::Result<()> {
+    ignore_missing(fs_err::remove_file(provisional_mark(dir)))?;
+    fs_err::File::open(dir.join(RECORDS))?.sync_all()
 }
 
-fn is_memory_alias(path: &Path) -> bool {
-    path.ends_with(Path::new(MEMORY_FOLDER).join("memory.json")) && path.is_symlink()
+fn receipt_path(dir: &Path) -> PathBuf {
+    dir.join(RECORDS).join("handed-over.json")
 }
 
-/// Copies a file, link or empty folder in one step, by way of the folder `scratch`. Returns its fingerprint.
-pub(super) fn copy(origin: &Path, destination: &Path, scratch: &Path) -> io::Result<String> {
-    place_copy(origin, destination, scratch, |ready| fs_err::rename(ready, destination))?;
-    fingerprint(destination)
-}
-
-/// Like [`copy`], but false if `destination` exists.
-fn copy_new(origin: &Path, destination: &Path, scratch: &Path) -> io::Result<bool> {
-    match place_copy(origin, destination, scratch, |ready| fs_err::hard_link(ready, destination)) {
-        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
-        outcome => outcome.map(|()| true),
-    }
-}
-
-fn place_copy(
-    origin: &Path,
-    destination: &Path,
-    scratch: &Path,
-    place: impl FnOnce(&Path) -> io::Result<()>,
-) -> io::Result<()> {
-    let metadata = fs_err::symlink_metadata(origin)?;
-    if metadata.is_dir() {
-        return yard_disk::create_dir(destination);
-    }
-    let folder = destination.parent().unwrap_or(scratch);
-    yard_disk::create_dir(folder)?;
-    let scratch = tempfile::tempdir_in(scratch)?;
-    let ready = scratch.path().join("copy");
-    if metadata.is_symlink() {
-        fs_err::os::unix::fs::symlink(fs_err::read_link(origin)?, &ready)?;
-    } else {
-        fs_err::copy(origin, &ready)?;
-        let file = File::open(&ready)?;
-        file.set_modified(metadata.modified()?)?;
-        file.sync_all()?;
-    }
-    place(&ready)?;
-    File::open(folder)?.sync_all()
+fn provisional_mark(dir: &Path) -> PathBuf {
+    dir.join(RECORDS).join("provisional")
 }

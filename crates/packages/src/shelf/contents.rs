@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 use yard_disk::Document;
 
-use super::{RECORDS, carry, ignore_missing};
+use super::{RECORDS, ignore_missing};
 
 const CODE: [&str; 13] =
     ["js", "mjs", "cjs", "ts", "mts", "cts", "map", "node", "wasm", "py", "pyi", "so", "dylib"];
@@ -92,7 +92,8 @@ impl Contents {
     pub fn reset(&self, file: &Path) -> io::Result<()> {
         let (path, original) = (self.dir.join(file), original(&self.dir, file));
         if original.is_file() {
-            return carry::copy(&original, &path, &self.dir.join(RECORDS)).map(drop);
+            ignore_missing(fs_err::remove_file(&path))?;
+            return fs_err::copy(&original, &path).map(drop);
         }
         if !self.ships(file) {
             ignore_missing(fs_err::remove_dir(&path).or_else(|_| fs_err::remove_file(&path)))?;
@@ -146,7 +147,7 @@ fn walk(dir: &Path) -> io::Result<Vec<(PathBuf, Metadata)>> {
     Ok(found)
 }
 
-fn is_code(file: &Path) -> bool {
+pub(super) fn is_code(file: &Path) -> bool {
     file.extension().is_some_and(|extension| CODE.iter().any(|code| extension == *code))
         || ["package.json", "package-lock.json", ".package-lock.json", "pyvenv.cfg"]
             .iter()
@@ -159,7 +160,7 @@ fn modified(metadata: &Metadata) -> i64 {
     metadata.mtime().wrapping_mul(1_000_000_000).wrapping_add(metadata.mtime_nsec())
 }
 
-fn manifest_path(dir: &Path) -> PathBuf {
+pub(super) fn manifest_path(dir: &Path) -> PathBuf {
     dir.join(RECORDS).join("shipped.json")
 }
 

@@ -89,6 +89,14 @@ impl Marker {
         yard_disk::load(&Self::path(dir)).ok()?
     }
 
+    /// Whatever extras either has.
+    pub fn is_of(&self, package: &Package) -> bool {
+        let name = self.package.split_once(':').map_or("", |(_, name)| name);
+        let own = Package { name: name.into(), ..package.clone() };
+        identity(&own) == self.package
+            && crate::versions::identity(&own) == crate::versions::identity(package)
+    }
+
     pub fn usable(dir: &Path, package: &Package) -> Option<Self> {
         Self::read(dir).filter(|marker| {
             marker.package == identity(package)

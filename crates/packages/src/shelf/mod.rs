@@ -2,15 +2,20 @@
 //!
 //! | Path in the data directory | Holds |
 //! | --- | --- |
-//! | `packages/<server>/<version>/` | An install. Its `.mcpyard/` has the marker and the list of shipped files |
-//! | `locks/<server>/<version>.json` | The dependencies that were resolved. It outlives the install |
-//! | `kept/<server>/` | Created files that could not follow the server. Nothing ever deletes them |
+//! | `packages/<folder>/<version>/` | An install. Its `.mcpyard/` has the marker and the list of shipped files |
+//! | `locks/<folder>/<version>.json` | The dependencies that were resolved. It outlives the install |
+//! | `kept/<folder>/` | Sets of files that gave way to another. Nothing ever deletes them |
+//!
+//! `versions.json` says which folder an entry's package has. It is named after the server that first had it.
 
 mod carry;
 mod contents;
+mod file_set;
+mod links;
 mod marker;
 mod site;
 mod turn;
+mod unused;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -19,10 +24,12 @@ use crate::{Package, check_version};
 use contents::Contents;
 use marker::Marker;
 
+pub use file_set::FileSet;
 pub use marker::{Install, Node};
 pub(crate) use marker::{Lock, Resolution};
 pub(crate) use site::Site;
 pub(crate) use turn::Turn;
+pub use unused::UnusedInstall;
 
 /// The folder, inside an install, of what mcpyard knows about it.
 const RECORDS: &str = ".mcpyard";
@@ -35,9 +42,9 @@ pub struct Shelf {
 }
 
 impl Shelf {
-    pub fn new(data_dir: &Path, server: &str) -> Self {
+    pub fn new(data_dir: &Path, folder: &str) -> Self {
         let [installs, locks, kept] =
-            ["packages", "locks", "kept"].map(|top| absolute(data_dir).join(top).join(server));
+            ["packages", "locks", "kept"].map(|top| absolute(data_dir).join(top).join(folder));
         Self { installs, locks, kept }
     }
 
@@ -45,22 +52,15 @@ impl Shelf {
     pub fn installed(&self, package: &Package, version: &str) -> Option<Install> {
         check_version(package.registry, version).ok()?;
         let dir = self.dir(version);
-        Marker::usable(&dir, package)?.install(&dir, package, version).ok()
+        Marker::usable(&dir, package)
+            .filter(|_| !carry::is_provisional(&dir))?
+            .install(&dir, package, version)
+            .ok()
     }
 
-    /// What the server made or changed in the install, as relative paths. Caches and edited code are left out.
-    pub fn created_files(&self, version: &str) -> io::Result<Vec<PathBuf>> {
-        let Some(contents) = Contents::read(&self.dir(version))? else { return Ok(Vec::new()) };
-        contents.data()
-    }
-
-    /// Deletes every other version. Created files that no kept version received are moved to `kept/`.
+    /// Deletes every other version. A set of files that no kept version took over is moved to `kept/`.
     pub fn prune(&self, keep: &[&str]) -> io::Result<()> {
-        if !self.installs.exists() {
-            return Ok(());
-        }
-        for entry in fs_err::read_dir(&self.installs)? {
-            let name = entry?.file_name().to_string_lossy().into_owned();
+        for name in self.versions() {
             let version = site::version_of(&name);
             // A version whose turn is taken is being installed.
             if !keep.contains(&version)
@@ -78,44 +78,57 @@ impl Shelf {
         ignore_missing(fs_err::remove_file(self.lock_file(version)))
     }
 
-    /// Where created files go when they cannot follow the server.
-    pub fn kept_dir(&self) -> &Path {
-        &self.kept
+    /// The folder of its installs.
+    pub fn path(&self) -> &Path {
+        &self.installs
     }
 
-    /// Deletes one install. `survives` tells whether a version that has copies of its files stays.
+    /// The sets of files that have given way to another, each as a folder.
+    pub fn kept_sets(&self) -> Vec<PathBuf> {
+        let folders = self.kept.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+        let mut whole: Vec<_> = folders.filter(|folder| !name_of(folder).starts_with('.')).collect();
+        whole.sort();
+        whole
+    }
+
+    /// Deletes one install. `survives` tells whether a version that took over its files stays.
     fn retire(&self, dir: &Path, survives: impl Fn(&str) -> bool) -> io::Result<()> {
         if !dir.is_dir() {
             return Ok(());
         }
         if !site::is_disposable(dir) {
-            match Contents::read(dir) {
-                Ok(Some(contents)) => {
-                    self.keep_aside(dir, &carry::without_copy(&contents, survives)?).map(drop)?
-                }
+            let Ok(Some(contents)) = Contents::read(dir) else {
                 // With no list of the shipped files, any of them may be the server's.
-                _ => return fs_err::rename(dir, self.new_kept_folder(dir)?),
-            }
+                return fs_err::rename(dir, self.new_kept_folder(dir)?);
+            };
+            self.irreplaceable(&contents, survives)?.map(|files| self.keep_aside(&files)).transpose()?;
         }
-        // Renamed first, so that a half-deleted install never passes for a whole one.
-        let trash = site::trash_for(dir);
-        if trash != dir {
-            remove_tree(&trash)?;
-            fs_err::rename(dir, &trash)?;
-        }
-        remove_tree(&trash)
+        delete_install(dir)
     }
 
-    /// Copies `files` of the install in `dir` to a new folder under `kept/`, and returns the copies.
-    fn keep_aside(&self, dir: &Path, files: &[PathBuf]) -> io::Result<Vec<PathBuf>> {
-        let files: Vec<_> = files.iter().filter(|file| !dir.join(file).is_dir()).collect();
-        if files.is_empty() {
-            return Ok(Vec::new());
+    /// What would be lost with an install: its set, unless that lives on, and any edit to its code.
+    fn irreplaceable(
+        &self,
+        contents: &Contents,
+        survives: impl Fn(&str) -> bool,
+    ) -> io::Result<Option<FileSet>> {
+        let mut files = carry::files_of(contents)?;
+        if carry::is_provisional(&contents.dir) || carry::is_superseded(&files, survives)? {
+            files.files.clear();
         }
-        let folder = self.new_kept_folder(dir)?;
-        let copy =
-            |file| carry::copy(&dir.join(file), &folder.join(file), &folder).map(|_| folder.join(file));
-        files.into_iter().map(copy).collect()
+        files.files.extend(contents.changes()?.into_iter().filter(|file| contents.ships_code_at(file)));
+        Ok(Some(files).filter(|files| !files.is_empty()))
+    }
+
+    /// Copies a set to a new folder under `kept/`. That folder is hidden until it is whole.
+    fn keep_aside(&self, files: &FileSet) -> io::Result<PathBuf> {
+        let folder = self.new_kept_folder(&files.root)?;
+        let staged = folder.with_file_name(format!(".{}", name_of(&folder)));
+        fs_err::rename(&folder, &staged)?;
+        files.copy_for(&staged, &folder, |_| true)?;
+        fs_err::rename(staged, &folder)?;
+        fs_err::File::open(&self.kept)?.sync_all()?;
+        Ok(folder)
     }
 
     fn new_kept_folder(&self, dir: &Path) -> io::Result<PathBuf> {
@@ -135,6 +148,16 @@ impl Shelf {
     fn turn_file(&self, version: &str) -> PathBuf {
         self.locks.join(format!("{version}.turn"))
     }
+}
+
+fn delete_install(dir: &Path) -> io::Result<()> {
+    // Renamed first, so that a half-deleted install never passes for a whole one.
+    let trash = site::trash_for(dir);
+    if trash != dir {
+        remove_tree(&trash)?;
+        fs_err::rename(dir, &trash)?;
+    }
+    remove_tree(&trash)
 }
 
 /// Installers run in another working directory.

@@ -49,6 +49,7 @@ impl Site {
         if is_disposable(&self.dir) {
             self.shelf.retire(&self.dir, |_| false)?;
         }
+        carry::recover(&self.dir)?;
         Ok(Marker::usable(&self.dir, &self.package).map(|marker| marker.resolution))
     }
 
@@ -70,8 +71,13 @@ impl Site {
         let is_reinstall = self.staged.exists();
         let dir = if is_reinstall { &self.staged } else { &self.dir };
         let contents = Contents::record(dir, &tree.own_paths)?;
-        if is_reinstall && let Ok(Some(old)) = Contents::read(&self.dir) {
-            carry::hand_over(&old, &contents)?;
+        // Another package's files are kept aside as the old tree goes.
+        let is_own = Marker::read(&self.dir).is_none_or(|marker| marker.is_of(&self.package));
+        if is_reinstall
+            && is_own
+            && let Ok(Some(old)) = Contents::read(&self.dir)
+        {
+            carry::hand_over_in_place(&carry::files_of(&old)?, &contents)?;
         }
         let package = identity(&self.package);
         let lock = Lock { package: package.clone(), resolution, text: tree.lock };

@@ -71,7 +71,7 @@ impl Bench {
     }
 
     pub fn shelf(&self) -> Shelf {
-        self.deployment().shelf
+        self.deployment().shelf().unwrap()
     }
 
     pub async fn resolve(&self, version: &str, resolve: Resolve) -> Result<Install, Error> {

@@ -17,7 +17,7 @@ async fn two_installs(bench: &Bench) -> (Install, Install) {
 }
 
 fn kept_texts(bench: &Bench) -> Vec<String> {
-    let entries = walkdir::WalkDir::new(bench.shelf().kept_dir()).into_iter().flatten();
+    let entries = bench.shelf().kept_sets().into_iter().flat_map(walkdir::WalkDir::new).flatten();
     entries.filter_map(|entry| read_to_string(entry.path()).ok()).collect()
 }
 
@@ -28,15 +28,18 @@ async fn created_files_follow_there_and_back(bench: Bench) {
         write(bench.own_file(&old, name), "first").unwrap();
     }
     write(bench.own_file(&new, "trial.txt"), "from a trial").unwrap();
-    shelf.discard_created("2.0.0").unwrap();
+    shelf.discard("2.0.0").unwrap();
     shelf.carry("1.0.0", "2.0.0").unwrap();
+    shelf.confirm("2.0.0").unwrap();
     assert_eq!([read(&new, "notes.txt").unwrap(), read(&new, "seed.json").unwrap()], ["first"; 2]);
     assert_eq!(read(&new, "trial.txt"), None);
     assert_eq!(bench.run(&new), "2.0.0");
 
     write(bench.own_file(&new, "notes.txt"), "second").unwrap();
     remove_file(bench.own_file(&new, "gone.txt")).unwrap();
+    shelf.make_provisional("1.0.0").unwrap();
     shelf.carry("2.0.0", "1.0.0").unwrap();
+    shelf.confirm("1.0.0").unwrap();
     assert_eq!((read(&old, "notes.txt").unwrap(), read(&old, "gone.txt")), ("second".into(), None));
     shelf.prune(&["1.0.0"]).unwrap();
     assert_eq!(files_in(&bench.data().join("packages/server")), std::slice::from_ref(&old.dir));
@@ -56,18 +59,35 @@ async fn a_reinstall_keeps_created_files(bench: Bench) {
 }
 
 #[tokio::test]
-async fn a_file_that_cannot_follow_is_kept_aside() {
+async fn two_sets_never_merge_and_the_one_that_gives_way_is_kept_whole() {
     let bench = Bench::new(Registry::Pypi);
     let (old, new) = two_installs(&bench).await;
     write(bench.own_file(&old, "notes.txt"), "old").unwrap();
+    write(bench.own_file(&old, "index.txt"), "old index").unwrap();
     write(bench.own_file(&new, "notes.txt"), "new").unwrap();
-    let conflicts = bench.shelf().carry_late("1.0.0", "2.0.0").unwrap();
-    assert_eq!(read_to_string(&conflicts[0]).unwrap(), "old");
+    bench.shelf().carry_late("1.0.0", "2.0.0").unwrap();
     assert_eq!(read_to_string(bench.own_file(&new, "notes.txt")).unwrap(), "new");
+    assert!(!bench.own_file(&new, "index.txt").exists());
 
-    write(bench.own_file(&old, "stray.txt"), "stray").unwrap();
     bench.shelf().prune(&["2.0.0"]).unwrap();
     let mut kept = kept_texts(&bench);
     kept.sort();
-    assert_eq!(kept, ["old", "stray"]);
+    assert_eq!(kept, ["old", "old index"]);
+}
+
+#[tokio::test]
+async fn a_journal_brings_its_database_and_a_link_follows_into_the_new_install() {
+    let bench = Bench::new(Registry::Npm);
+    let (old, new) = two_installs(&bench).await;
+    write(bench.own_file(&old, "seed.json-wal"), "rows").unwrap();
+    std::os::unix::fs::symlink(bench.own_file(&old, "seed.json"), bench.own_file(&old, "link")).unwrap();
+    bench.shelf().discard("2.0.0").unwrap();
+    bench.shelf().carry("1.0.0", "2.0.0").unwrap();
+    assert_eq!(read_to_string(bench.own_file(&new, "seed.json")).unwrap(), "1.0.0");
+    assert_eq!(bench.own_file(&new, "link").read_link().unwrap(), bench.own_file(&new, "seed.json"));
+
+    // A copy that was never confirmed is no install, and is cleared.
+    assert!(bench.shelf().installed(&bench.package, "2.0.0").is_none());
+    bench.install("2.0.0").await;
+    assert!(bench.shelf().files("2.0.0").unwrap().is_empty());
 }

@@ -19,7 +19,7 @@ async fn an_install_runs_and_needs_no_network_again(bench: Bench) {
     let bin = bench.pick("node_modules/.bin/notes", "bin/notes");
     assert_eq!(install.bin, bench.data().join("packages/server/1.0.0").join(bin));
     assert_eq!(bench.run(&install), "1.0.0");
-    assert!(bench.shelf().created_files("1.0.0").unwrap().is_empty());
+    assert!(bench.shelf().files("1.0.0").unwrap().is_empty());
 
     bench.registry.take_requests();
     assert_eq!(bench.install("1.0.0").await.bin, install.bin);

@@ -1,9 +1,10 @@
 //! Changes to the server file, each applied by the hub before it returns.
 
 use axum::http::StatusCode;
-use yard_clients::{add_server, remove_server};
-use yard_config::edit::{Draft, set_variables};
+use yard_clients::{add_server, remove_server, remove_unused_secrets};
+use yard_config::edit::{Draft, EditLock, set_variables};
 use yard_config::{Entry, load_editable_dotenv};
+use yard_hub::forget_entry;
 
 use super::secrets::move_new_secrets;
 use crate::ACTOR;
@@ -42,20 +43,24 @@ pub fn replace(
     seen_revision: &str,
     change: impl FnOnce(&Entry) -> Result<Entry, Refusal>,
 ) -> Result<(), Refusal> {
+    let _lock = EditLock::for_server_file(owner.hub().config_path());
     let (path, (mut draft, old)) = (owner.hub().config_path(), open_at(owner, name, seen_revision)?);
     let (entry, secrets) = move_new_secrets(name, &change(&old)?, &old, &load_editable_dotenv(path)?)?;
     draft.replace(name, &entry)?;
     set_variables(path, &secrets)?;
     draft.save()?;
+    let cleared = remove_unused_secrets(path, &draft, name, &old);
     apply(owner, "edit", name);
+    cleared?;
     Ok(())
 }
 
 pub fn remove(owner: &Owner, name: &str, seen_revision: &str) -> Result<(), Refusal> {
     open_at(owner, name, seen_revision)?;
     remove_server(owner.hub().config_path(), name)?;
+    let forgotten = forget_entry(owner.hub().data_dir(), name);
     apply(owner, "remove", name);
-    Ok(())
+    Ok(forgotten?)
 }
 
 /// With the server's entry, if that is still the one that the form was made from.

@@ -4,6 +4,7 @@
 //! number is the start of the leader of a group that may end unnoticed. However the hub ends, that pipe closes.
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::io::{self, BufRead, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
@@ -24,12 +25,19 @@ struct Guardian {
     process: Option<Child>,
     /// Each with its line.
     groups: BTreeMap<u32, String>,
+    lock: Option<File>,
 }
 
-static GUARDIAN: Mutex<Guardian> = Mutex::new(Guardian { process: None, groups: BTreeMap::new() });
+static GUARDIAN: Mutex<Guardian> =
+    Mutex::new(Guardian { process: None, groups: BTreeMap::new(), lock: None });
 
 /// A process group that is ended if the hub dies before this is dropped.
 pub struct Ward(u32);
+
+/// Holds `lock` until both this process and its servers are gone, so that the next hub finds none of them running.
+pub fn hold_lock(lock: File) {
+    GUARDIAN.lock().lock = Some(lock);
+}
 
 pub fn watch(group: u32) -> Ward {
     watch_with(group, AFTER_TERM)
@@ -75,8 +83,8 @@ impl Guardian {
         self.dismiss();
         let mut command = Command::new(platform::own_executable()?);
         command.arg0("mcpyard").arg(ARGUMENT).env_clear().current_dir("/").process_group(0);
-        self.process =
-            Some(command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?);
+        let lock = self.lock.as_ref().map(File::try_clone).transpose()?.map_or(Stdio::null(), Stdio::from);
+        self.process = Some(command.stdin(Stdio::piped()).stdout(lock).stderr(Stdio::null()).spawn()?);
         self.tell(&self.groups.values().cloned().collect::<String>())
     }
 

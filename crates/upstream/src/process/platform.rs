@@ -3,7 +3,7 @@
 use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 use std::time::Duration;
@@ -63,6 +63,8 @@ pub(super) struct ProcessInfo {
     pub started: Duration,
     #[cfg(not(target_os = "linux"))]
     resident_bytes: u64,
+    #[cfg(not(target_os = "linux"))]
+    command: String,
 }
 
 /// Without zombies.
@@ -85,18 +87,21 @@ pub(super) fn processes() -> Vec<ProcessInfo> {
 #[cfg(not(target_os = "linux"))]
 pub(super) fn processes() -> Vec<ProcessInfo> {
     let mut ps = Command::new("/bin/ps");
-    ps.args(["-axo", "pid=,ppid=,pgid=,rss=,state=,lstart="]).env("LC_ALL", "C").env("TZ", "UTC");
+    ps.args(["-axww", "-o", "pid=,ppid=,pgid=,rss=,state=,lstart=,command="])
+        .env("LC_ALL", "C")
+        .env("TZ", "UTC");
     let read = |row: &str| {
         let columns: Vec<_> = row.split_whitespace().collect();
         let number = |at: usize| columns.get(at)?.parse::<u32>().ok();
         let started =
-            jiff::Timestamp::strptime("%a %b %d %T %Y %z", columns.get(5..)?.join(" ") + " +0000").ok()?;
+            jiff::Timestamp::strptime("%a %b %d %T %Y %z", columns.get(5..10)?.join(" ") + " +0000").ok()?;
         (!columns[4].starts_with('Z')).then_some(ProcessInfo {
             pid: number(0)?,
             parent: number(1)?,
             group: number(2)?,
             started: started.as_duration().unsigned_abs(),
             resident_bytes: u64::from(number(3)?) * 1024,
+            command: columns[10..].join(" "),
         })
     };
     String::from_utf8_lossy(&ps.output().map(|ps| ps.stdout).unwrap_or_default())
@@ -116,6 +121,19 @@ impl ProcessInfo {
     #[cfg(not(target_os = "linux"))]
     pub fn memory(&self) -> Option<u64> {
         Some(self.resident_bytes)
+    }
+
+    #[cfg(target_os = "linux")]
+    pub fn uses(&self, folder: &Path) -> bool {
+        let command = std::fs::read(format!("/proc/{}/cmdline", self.pid)).unwrap_or_default();
+        let mut open = std::fs::read_dir(format!("/proc/{}/fd", self.pid)).into_iter().flatten().flatten();
+        String::from_utf8_lossy(&command).split('\0').any(|word| Path::new(word).starts_with(folder))
+            || open.any(|file| file.path().read_link().is_ok_and(|path| path.starts_with(folder)))
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    pub fn uses(&self, folder: &Path) -> bool {
+        self.command.contains(&format!("{}/", folder.display()))
     }
 
     /// What its stdin is connected to. Only Linux tells.

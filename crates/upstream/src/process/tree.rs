@@ -1,6 +1,7 @@
 //! The processes that a server has started, also those that have left its process group.
 
 use std::collections::{HashMap, HashSet};
+use std::path::Path;
 use std::time::Duration;
 
 use super::platform::{self, ProcessInfo};
@@ -35,6 +36,16 @@ impl ProcessTable {
             })
         };
         self.trees(|pid| startups.contains_key(pid)).filter(is_helper).map(|(leader, _)| leader).collect()
+    }
+
+    /// The other processes that run a program from `folder`, or have a file in it open.
+    pub fn users_of(&self, folder: &Path) -> Vec<u32> {
+        let real = folder.canonicalize().unwrap_or_else(|_| folder.into());
+        let others = self.0.values().filter(|process| process.pid != std::process::id());
+        let mut users: Vec<_> =
+            others.filter(|it| it.uses(folder) || it.uses(&real)).map(|it| it.pid).collect();
+        users.sort();
+        users
     }
 
     /// The process groups that the tree of `leader` has made, each with the start of its own leader.

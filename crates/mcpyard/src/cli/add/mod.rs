@@ -2,12 +2,15 @@
 
 mod flags;
 
-use anyhow::{Result, anyhow, bail};
-use tokio::signal::unix::{SignalKind, signal};
+use std::sync::mpsc::sync_channel;
+
+use anyhow::{Result, bail};
 use yard_api::{Command, ServerView, ToolView};
 use yard_clients::{Connection, add_server, remove_server};
 use yard_config::{Entry, dotenv_path};
+use yard_packages::{Shelf, Versions};
 
+use super::interrupt::on_interrupt;
 use super::machine::this_machine;
 use super::terminal::{remark, say};
 use super::tools::say_tools;
@@ -18,28 +21,33 @@ pub use flags::Flags;
 
 pub fn add(locations: &Locations, flags: Flags) -> Result<()> {
     let locations = &trial::insisting(locations);
-    flags.entries()?.iter().try_for_each(|(name, entry)| add_one(locations, name, entry, flags.keep))
+    let entries = flags.entries()?;
+    let (sender, outcomes) = sync_channel(2);
+    let interrupted = sender.clone();
+    on_interrupt(move || {
+        _ = interrupted.send(Err(Failure { cause: "interrupted".into(), needs_login: false }))
+    })?;
+    for (name, entry) in &entries {
+        let secrets = add_server(&locations.config, name, entry.clone())?;
+        let (sender, for_trial, own_name) = (sender.clone(), locations.clone(), name.clone());
+        std::thread::spawn(move || _ = sender.send(try_out(&for_trial, &own_name)));
+        conclude(locations, name, entry, &secrets, outcomes.recv()?, flags.keep)?;
+    }
+    Ok(())
 }
 
-fn add_one(locations: &Locations, name: &str, entry: &Entry, keep: bool) -> Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
-    let mut interrupts = runtime.block_on(async { signal(SignalKind::interrupt()) })?;
-    let secrets = add_server(&locations.config, name, entry.clone())?;
-    let (for_trial, own_name) = (locations.clone(), name.to_owned());
-    let trial = runtime.spawn_blocking(move || try_out(&for_trial, &own_name));
-    let outcome = runtime.block_on(async {
-        tokio::select! {
-            outcome = trial => outcome.expect("it does not panic"),
-            _ = interrupts.recv() => Err(Failure { cause: "interrupted".into(), needs_login: false }),
-        }
-    });
-    runtime.shutdown_background();
-
+fn conclude(
+    locations: &Locations,
+    name: &str,
+    entry: &Entry,
+    secrets: &[String],
+    outcome: Result<ServerView, Failure>,
+    keep: bool,
+) -> Result<()> {
     if let Err(Failure { cause, needs_login: false }) = &outcome
         && !keep
     {
         remove_server(&locations.config, name)?;
-        _ = trial::reload(locations);
         trial::clear_away(locations, name, entry)?;
         let flag = if cause.contains("allowScripts") { "--allow-scripts" } else { "--keep" };
         let effect =
@@ -72,7 +80,7 @@ fn add_one(locations: &Locations, name: &str, entry: &Entry, keep: bool) -> Resu
 
 fn try_out(locations: &Locations, name: &str) -> Result<ServerView, Failure> {
     trial::reload(locations).map_err(|error| Failure { cause: format!("{error:#}"), needs_login: false })?;
-    trial::bring_up_new(locations, name, None)
+    trial::bring_up(locations, name, None)
 }
 
 pub fn remove(locations: &Locations, name: &str) -> Result<()> {
@@ -81,11 +89,17 @@ pub fn remove(locations: &Locations, name: &str) -> Result<()> {
     if !secrets.is_empty() {
         say(format!("Removed from .env: {}.", secrets.join(", ")));
     }
-    trial::reload(locations).map_err(|error| anyhow!("the running hub did not apply it: {error:#}"))?;
-    for folder in ["packages", "work"].map(|top| locations.data_dir.join(top).join(name)) {
+    trial::forget(locations, name)?;
+    let records = Versions::new(&locations.data_dir).records()?;
+    let shelves = records.all_of(name).map(|record| Shelf::new(&locations.data_dir, record.folder(name)));
+    for folder in shelves.map(|shelf| shelf.path().into()).chain([locations.data_dir.join("work").join(name)])
+    {
         if folder.read_dir().is_ok_and(|mut files| files.next().is_some()) {
             say(format!("{} stays, as it may hold the server's data.", folder.display()));
         }
+    }
+    if records.all_of(name).next().is_some() {
+        say("`mcpyard prune` deletes unused installs, and leaves the data.");
     }
     for file in this_machine().iter().flat_map(|machine| machine.open_all().flatten()) {
         let runs_it = |entry| Connection::of(entry, "").is_some_and(|it| it.option("--server") == Some(name));

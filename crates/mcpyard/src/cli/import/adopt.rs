@@ -1,28 +1,38 @@
 //! Carries out a plan. A client's entry changes only after its server has listed through the hub.
 
-use anyhow::{Context, Result, anyhow, ensure};
-use yard_api::{Command, ServerView};
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow, ensure};
+use parking_lot::Mutex;
+use yard_api::ServerView;
 use yard_clients::import::{Ledger, Plan, Runners, Server};
 use yard_clients::{Launcher, Machine};
-use yard_config::Source;
+use yard_config::{Entry, Source};
 
+use super::data;
+use crate::cli::interrupt::on_interrupt;
 use crate::cli::terminal::{confirm, counted, remark, say};
 use crate::cli::trial::{self, Failure};
 use crate::locations::Locations;
-use crate::socket::client::Line;
 
 pub struct Import<'a> {
     pub locations: &'a Locations,
     pub launcher: Launcher,
     pub machine: &'a Machine,
-    pub ledger: Ledger,
+    /// An interrupt takes it between two steps.
+    pub ledger: Arc<Mutex<Ledger>>,
     pub may_ask: bool,
 }
 
 impl Import<'_> {
-    pub fn run(mut self, mut plan: Plan) -> Result<()> {
-        self.ledger.add_servers(&plan.servers)?;
-        plan.projects.iter().try_for_each(|(name, projects)| self.ledger.set_projects(name, projects))?;
+    pub fn run(self, mut plan: Plan) -> Result<()> {
+        self.withdraw_on_interrupt(&plan)?;
+        let had_files: Vec<_> =
+            plan.servers.iter().map(|server| data::has_files(self.locations, server)).collect();
+        self.ledger.lock().add_servers(&plan.servers)?;
+        plan.projects
+            .iter()
+            .try_for_each(|(name, projects)| self.ledger.lock().set_projects(name, projects))?;
         // A hub that refuses says so again for each server, which is then withdrawn.
         _ = trial::reload(self.locations);
         if plan.servers.is_empty() {
@@ -32,9 +42,16 @@ impl Import<'_> {
         let outcomes = trial::for_each(&plan.servers, |server| bring_up(self.locations, server));
         let (runners, mut moved, mut left) = (Runners::new(self.machine), 0, 0);
         say("");
-        for (server, outcome) in plan.servers.iter_mut().zip(outcomes) {
+        for ((server, outcome), had_files) in plan.servers.iter_mut().zip(outcomes).zip(had_files) {
             let outcome = self.allow_scripts(server, &runners, outcome)?;
-            let rewritten = match self.offer_login(server, outcome) {
+            let outcome = self.offer_login(server, outcome).and_then(|view| {
+                let is_first = self.ledger.lock().places_of(&server.name).next().is_none();
+                match is_first.then(|| data::take_over(self.locations, &runners, server, had_files)) {
+                    Some(Err(error)) => Err(Failure { cause: format!("{error:#}"), needs_login: false }),
+                    _ => Ok(view),
+                }
+            });
+            let rewritten = match outcome {
                 Ok(view) => self.hand_over(server, &view),
                 Err(Failure { needs_login: true, .. }) => {
                     say(format!(
@@ -45,10 +62,7 @@ impl Import<'_> {
                 }
                 Err(Failure { cause, .. }) => {
                     self.leave(server, &cause);
-                    if server.is_new && self.ledger.withdraw(&server.name)? {
-                        _ = trial::reload(self.locations);
-                        trial::clear_away(self.locations, &server.name, &server.entry)?;
-                    }
+                    withdraw_unused(&mut self.ledger.lock(), self.locations, &server.name, &server.entry)?;
                     0
                 }
             };
@@ -60,8 +74,31 @@ impl Import<'_> {
         Ok(())
     }
 
+    fn withdraw_on_interrupt(&self, plan: &Plan) -> Result<()> {
+        let planned: Vec<_> =
+            plan.servers.iter().map(|server| (server.name.clone(), server.entry.clone())).collect();
+        // The ledger's lock on other imports must end with this import.
+        let (ledger, locations) = (Arc::downgrade(&self.ledger), self.locations.clone());
+        Ok(on_interrupt(move || {
+            let ledger = ledger.upgrade();
+            let mut ledger = ledger.as_ref().map(|ledger| ledger.lock());
+            for (name, entry) in &planned {
+                let withdrawn =
+                    ledger.as_mut().map(|ledger| withdraw_unused(ledger, &locations, name, entry));
+                withdrawn
+                    .and_then(Result::err)
+                    .into_iter()
+                    .for_each(|error| remark(format!("warning: {error:#}")));
+            }
+            remark(
+                "\nerror: interrupted. The servers whose entries were not yet rewritten have been taken out again",
+            );
+            std::process::exit(130);
+        })?)
+    }
+
     /// A package whose install scripts ran under `npx` or `uvx` may depend on them, even if it lists without.
-    fn allow_scripts(&mut self, server: &mut Server, runners: &Runners, outcome: Outcome) -> Result<Outcome> {
+    fn allow_scripts(&self, server: &mut Server, runners: &Runners, outcome: Outcome) -> Result<Outcome> {
         let Source::Package(package) = &server.entry.source else { return Ok(outcome) };
         let install =
             trial::deployment(self.locations, &server.name, &server.entry).and_then(|it| it.ready());
@@ -71,7 +108,7 @@ impl Import<'_> {
             return Ok(outcome);
         }
         remark(format!("{}: allowing its install scripts, which the clients' launcher ran too", server.name));
-        self.ledger.allow_scripts(server)?;
+        self.ledger.lock().allow_scripts(server)?;
         trial::reload(self.locations)?;
         Ok(bring_up(self.locations, server))
     }
@@ -93,18 +130,14 @@ impl Import<'_> {
     }
 
     /// Gives the number of entries that now run the server through the hub.
-    fn hand_over(&mut self, server: &Server, view: &ServerView) -> usize {
-        if let Err(error) = self.copy_data(server) {
-            self.leave(server, &format!("{error:#}"));
-            return 0;
-        }
+    fn hand_over(&self, server: &Server, view: &ServerView) -> usize {
         say(format!("{}: {}", server.name, counted(view.tools, "tool")));
         let mut rewritten = 0;
         for user in &server.users {
             // What lists in one project need not start in another.
             let listed = trial::bring_up(self.locations, &server.name, Some(&user.workspace));
             let listed = listed.map_err(|failure| anyhow!(failure.cause));
-            match listed.and_then(|_| Ok(self.ledger.rewrite(&server.name, user, &self.launcher)?)) {
+            match listed.and_then(|_| Ok(self.ledger.lock().rewrite(&server.name, user, &self.launcher)?)) {
                 Ok(()) => {
                     rewritten += 1;
                     say(format!("  rewrote {}", user.place));
@@ -115,36 +148,26 @@ impl Import<'_> {
         rewritten
     }
 
-    fn copy_data(&self, server: &Server) -> Result<()> {
-        let deployment = trial::deployment(self.locations, &server.name, &server.entry);
-        let Some((stored, deployment)) = server.stored.as_ref().zip(deployment) else { return Ok(()) };
-        let install = deployment.ready().context("its install is gone. Import again")?;
-        let set_aside = stored.copy_to_install(&install.dir, deployment.shelf.kept_dir());
-        for path in set_aside.context("its data cannot be copied")? {
-            say(format!(
-                "{}: the hub's earlier copy of a data file is kept as {}",
-                server.name,
-                path.display()
-            ));
-        }
-        // The process that listed it started without the data.
-        let mut line = Line::open(self.locations)?.in_folder(Some(&server.users[0].workspace));
-        line.ask::<ServerView>(Command::Restart { name: server.name.clone() }, &mut |_| {}).map(drop)
-    }
-
     fn leave(&self, server: &Server, cause: &str) {
         say(format!("{}: not imported. {}", server.name, cause.trim_end().replace('\n', "\n    ")));
         server.users.iter().for_each(|user| say(format!("  left {} alone", user.place)));
     }
 }
 
+/// Takes out a server that this import, or one that was killed, has added and that no entry runs.
+fn withdraw_unused(ledger: &mut Ledger, locations: &Locations, name: &str, entry: &Entry) -> Result<()> {
+    if ledger.unused_servers().iter().any(|unused| unused == name) && ledger.withdraw(name)? {
+        trial::clear_away(locations, name, entry)?;
+    }
+    Ok(())
+}
+
 type Outcome = Result<ServerView, Failure>;
 
 /// In the first of its users' projects where it comes up.
 fn bring_up(locations: &Locations, server: &Server) -> Outcome {
-    let bring_up = if server.is_new { trial::bring_up_new } else { trial::bring_up };
     let mut outcomes =
-        server.users.iter().map(|user| bring_up(locations, &server.name, Some(&user.workspace)));
+        server.users.iter().map(|user| trial::bring_up(locations, &server.name, Some(&user.workspace)));
     let first = outcomes.next().expect("a planned server has a user");
     first.or_else(|failure| outcomes.find_map(Result::ok).ok_or(failure))
 }

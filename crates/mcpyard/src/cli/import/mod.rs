@@ -1,6 +1,7 @@
 //! `import`: moves clients' servers into the hub, and back.
 
 mod adopt;
+mod data;
 mod preview;
 mod undo;
 
@@ -62,6 +63,7 @@ pub fn run(locations: &Locations, flags: Flags) -> Result<()> {
         bail!("nothing was changed. Answer y, or give --yes");
     }
     let may_ask = !flags.yes;
+    let ledger = std::sync::Arc::new(ledger.into());
     adopt::Import { locations, launcher, machine: &machine, ledger, may_ask }.run(plan)
 }
 

@@ -1,14 +1,16 @@
 //! `import --undo`.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Result, ensure};
 use yard_clients::Machine;
-use yard_clients::import::{Ledger, Restored, Rewrite, Runners, Stored};
-use yard_packages::Deployment;
+use yard_clients::import::{Ledger, Restored, Rewrite, Runners};
 
-use super::Flags;
+use super::{Flags, data};
 use crate::cli::terminal::say;
 use crate::cli::trial;
 use crate::locations::{Locations, real_path};
+use crate::socket::client::Line;
 
 pub fn run(locations: &Locations, flags: &Flags, machine: &Machine, ledger: &mut Ledger) -> Result<()> {
     let named: Vec<_> = flags.files.iter().map(|file| real_path(&machine.cwd.join(file))).collect();
@@ -25,9 +27,11 @@ pub fn run(locations: &Locations, flags: &Flags, machine: &Machine, ledger: &mut
         return Ok(());
     }
     let (runners, mut is_complete) = (Runners::new(machine), true);
+    let mut holds = BTreeMap::new();
     for rewrite in &rewrites {
         let place = &rewrite.place;
-        match hand_back_data(locations, &runners, rewrite).and_then(|()| Ok(ledger.restore(rewrite)?)) {
+        let handed_back = data::hand_back(locations, &runners, rewrite, &|name| holds.contains_key(name));
+        match handed_back.map(|hold| holds.extend(hold)).and_then(|()| Ok(ledger.restore(rewrite)?)) {
             Ok(Restored::Yes) => say(format!("restored {place}")),
             Ok(Restored::NoLongerOurs) => {
                 say(format!("left {place} alone: it was removed or replaced since"))
@@ -40,7 +44,10 @@ pub fn run(locations: &Locations, flags: &Flags, machine: &Machine, ledger: &mut
     }
     for name in ledger.unused_servers() {
         match ledger.withdraw(&name)? {
-            true => say(format!("removed {name} from the server file")),
+            true => {
+                yard_hub::forget_entry(&locations.data_dir, &name)?;
+                say(format!("removed {name} from the server file"));
+            }
             false => say(format!(
                 "{name} stays in the server file, as it was edited. `mcpyard remove {name}` removes it"
             )),
@@ -48,23 +55,11 @@ pub fn run(locations: &Locations, flags: &Flags, machine: &Machine, ledger: &mut
     }
     // The hub also notices by itself, a moment later.
     _ = trial::reload(locations);
+    holds.into_values().for_each(Line::release);
     ensure!(is_complete, "some entries were not restored. Fix the causes above, and undo again");
     if !rewrites.is_empty() {
         say("\nRestart the clients, so that they run their servers themselves.");
-    }
-    Ok(())
-}
-
-/// What the server stored in the hub's install goes to where `npx` or `uvx` will run it.
-fn hand_back_data(locations: &Locations, runners: &Runners, rewrite: &Rewrite) -> Result<()> {
-    let Some(package) = rewrite.package() else { return Ok(()) };
-    let deployment = Deployment::new(&locations.data_dir, &rewrite.server, &package);
-    let (Some(version), shelf) = (deployment.record()?.current, &deployment.shelf) else { return Ok(()) };
-    let Some(stored) = Stored::in_install(&shelf.dir(&version), &shelf.created_files(&version)?) else {
-        return Ok(());
-    };
-    for path in runners.hand_back(&stored, rewrite, shelf.kept_dir())? {
-        say(format!("{}: the older copy of a data file is kept as {}", rewrite.server, path.display()));
+        say("`mcpyard prune` deletes the installs that the hub no longer needs.");
     }
     Ok(())
 }

@@ -122,3 +122,32 @@ fn mistakes() {
     );
     assert_eq!(read(yard.config()), FILE);
 }
+
+#[test]
+fn adds_at_once_each_succeed_or_leave_nothing() {
+    let yard = yard();
+    let good = yard.script("bin/good", &yard.mock("a", json!({})).exec_line());
+    let outcomes = yard_testkit::at_once(10, |number| {
+        let (name, secret) = (format!("s{number}"), format!("API_TOKEN=value-number-{number}"));
+        yard.run(&["add", &name, "-e", &secret, "--", if number < 8 { good.to_str().unwrap() } else { "false" }])
+    });
+    let (file, dotenv) = (read(yard.config()), read(yard.config().with_file_name(".env")));
+    for (number, outcome) in outcomes.iter().enumerate() {
+        let found = [outcome.code == Some(0), file.contains(&format!("s{number}:")), dotenv.contains(&format!("number-{number}"))];
+        assert_eq!(found, [number < 8; 3], "{outcome:?}");
+    }
+}
+
+#[test]
+fn remove_takes_replaced_secrets_too_but_none_that_another_entry_or_a_comment_names() {
+    let yard = yard();
+    yard.configure(
+        "servers:\n  a: { command: x, args: ['${MCPYARD_A_TOKEN_2}', '${MCPYARD_OLD_NAME_KEY}', '${SHELLS}'] }\n  \
+         a-b: { command: x }\n  # a-c: { command: x, args: ['${MCPYARD_A_C_KEY}'] }\n",
+    );
+    let staying = "SHELLS=1\nMCPYARD_A_B_KEY=1\nMCPYARD_A_C_KEY=1\n";
+    let going = "MCPYARD_A_TOKEN=1\nMCPYARD_A_TOKEN_2=1\nMCPYARD_OLD_NAME_KEY=1\n";
+    let dotenv = yard.write(yard.config().with_file_name(".env"), format!("{going}{staying}"));
+    yard.ok(&["remove", "a"]);
+    assert_eq!(read(dotenv), staying);
+}

@@ -74,3 +74,16 @@ fn add_shows_the_install_and_a_failed_one_holds_no_version() {
     registry.set_mode(Mode::Down);
     assert_mentions(yard.run(&["doctor"]).failure().stdout, &["problem  PyPI registry", "fix: check"]);
 }
+
+#[test]
+fn data_stays_where_it_is_while_npx_runs_the_server() {
+    let (yard, _registry) = with_notes(|release| release);
+    let before = give(&yard, CLAUDE, json!({"notes": {"command": "npx", "args": ["-y", "notes"]}}));
+    let running = launch(&yard, CLAUDE, "notes");
+    running.text("append", json!({"name": "notes.txt", "line": "first"}));
+    assert_mentions(yard.run(&["import", "--yes"]).failure().stdout, &["cannot move while process", "Close that"]);
+    assert_eq!(read(yard.path(CLAUDE)), before);
+    running.close();
+    yard.ok(&["import", "--yes"]);
+    assert_eq!(note(launch(&yard, CLAUDE, "notes"), "second"), "first\nsecond\n");
+}

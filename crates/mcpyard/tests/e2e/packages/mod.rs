@@ -11,8 +11,10 @@ mod kills;
 mod load;
 mod nightly;
 mod old_releases;
+mod ownership;
 mod path;
 mod pins;
+mod sequences;
 mod updates;
 
 use std::fs;

@@ -1,0 +1,97 @@
+//! Moves a server's files between `npx` or `uvx` and the hub's install, while no process of it runs on either side.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use yard_clients::import::{Rewrite, Runners, Server, Stored};
+use yard_packages::{Deployment, FileSet, Versions};
+use yard_upstream::process::ProcessTable;
+
+use crate::cli::terminal::say;
+use crate::cli::trial;
+use crate::locations::Locations;
+use crate::socket::client::Line;
+
+/// A server whose client has just been closed may still be saving.
+const EXIT_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// Whether the hub has files of this server's. Any that it has after a trial alone are nobody's data.
+pub fn has_files(locations: &Locations, server: &Server) -> bool {
+    let files = || {
+        let deployment = trial::deployment(locations, &server.name, &server.entry)?;
+        let record = deployment.record().ok()?;
+        Some(deployment.shelf().ok()?.files(&record.current?).map_or(true, |files| !files.is_empty()))
+    };
+    files().unwrap_or(false)
+}
+
+/// For a server that no entry runs through the hub yet.
+pub fn take_over(locations: &Locations, runners: &Runners, server: &Server, had_files: bool) -> Result<()> {
+    let name = &server.name;
+    let Some(deployment) = trial::deployment(locations, name, &server.entry) else { return Ok(()) };
+    let look =
+        || server.users.iter().filter_map(|user| runners.stored_for(user)).max_by_key(|it| !it.is_empty());
+    let Some(stored) = look() else { return Ok(()) };
+    if let (Some(pid), true) = (ProcessTable::read().users_of(stored.root()).first(), stored.is_empty()) {
+        let folder = stored.root().display();
+        say(format!(
+            "{name}: process {pid} still runs it from {folder}. Anything that it saves later stays there"
+        ));
+    }
+    if stored.is_empty() {
+        return Ok(());
+    }
+    wait_for_exit(&stored, "import")?;
+    let hold = Line::open(locations)?.hold(name)?;
+    let (stored, install) = look().zip(deployment.ready()).context("its install is gone. Import again")?;
+    let received = deployment.shelf()?.receive(&install.version, &files_of(&stored), had_files);
+    hold.release();
+    if let Some(kept) = received.context("its data cannot be copied")? {
+        say(format!("{name}: the files that the hub had for it are kept in {}", kept.display()));
+    }
+    Ok(())
+}
+
+/// Copies the server's files to where the restored entry will run it. The server stays stopped until the returned
+/// line is dropped, so that no write comes after the copy.
+pub fn hand_back(
+    locations: &Locations,
+    runners: &Runners,
+    rewrite: &Rewrite,
+    is_held: &dyn Fn(&str) -> bool,
+) -> Result<Option<(String, Line)>> {
+    let Some(package) = rewrite.package() else { return Ok(None) };
+    let name =
+        Versions::new(&locations.data_dir).records()?.present_name(&rewrite.server, &package).to_owned();
+    let deployment = Deployment::new(&locations.data_dir, &name, &package);
+    if deployment.record()?.current.is_none() {
+        return Ok(None);
+    }
+    let hold = (!is_held(&name)).then(|| Line::open(locations)?.hold(&name)).transpose()?;
+    deployment.settle()?;
+    let (version, shelf) = (deployment.record()?.current.unwrap_or_default(), deployment.shelf()?);
+    if !shelf.files(&version)?.is_empty() {
+        wait_for_exit(&runners.stored_after(rewrite)?, "undo")?;
+        if let Some(kept) = shelf.hand_back(&version, &files_of(&runners.stored_after(rewrite)?))? {
+            say(format!("{name}: the older of its two sets of files is kept in {}", kept.display()));
+        }
+    }
+    Ok(hold.map(|hold| (name, hold)))
+}
+
+fn files_of(stored: &Stored) -> FileSet {
+    FileSet::new(stored.root(), stored.paths())
+}
+
+fn wait_for_exit(stored: &Stored, command: &str) -> Result<()> {
+    let began = Instant::now();
+    while let Some(pid) = ProcessTable::read().users_of(stored.root()).first() {
+        ensure!(
+            began.elapsed() < EXIT_TIMEOUT,
+            "its files cannot move while process {pid} runs it from {}. Close that client, and {command} again",
+            stored.root().display()
+        );
+        std::thread::sleep(Duration::from_millis(100));
+    }
+    Ok(())
+}

@@ -1,0 +1,42 @@
+//! `prune`: deletes the installs that no entry runs.
+
+use anyhow::{Result, ensure};
+use yard_api::{Command, Prunable};
+
+use super::terminal::{confirm, counted, megabytes, say, say_table};
+use super::trial;
+use crate::locations::Locations;
+use crate::socket::client::ask;
+
+#[derive(clap::Args)]
+pub struct Flags {
+    /// Ask nothing
+    #[arg(long, short)]
+    yes: bool,
+    /// List them, and delete nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+pub fn run(locations: &Locations, flags: Flags) -> Result<()> {
+    let locations = &trial::insisting(locations);
+    let unused: Vec<Prunable> = ask(locations, Command::Prune { delete: None })?;
+    if unused.is_empty() {
+        say("No install is unused.");
+        return Ok(());
+    }
+    let row = |install: &Prunable| {
+        let data = if install.keeps_data { "stays there" } else { "none" };
+        [install.path.display().to_string(), megabytes(install.bytes), data.into()]
+    };
+    say_table(["UNUSED INSTALL", "SIZE", "THE SERVER'S DATA"], unused.iter().map(row));
+    if flags.dry_run {
+        return Ok(());
+    }
+    ensure!(flags.yes || confirm("\nDelete these?"), "nothing was deleted. Answer y, or give --yes");
+    let delete = Some(unused.into_iter().map(|install| install.path).collect());
+    let deleted: Vec<Prunable> = ask(locations, Command::Prune { delete })?;
+    let freed = megabytes(deleted.iter().map(|install| install.bytes).sum());
+    say(format!("\nDeleted {}, of {freed}.", counted(deleted.len(), "install")));
+    Ok(())
+}
