@@ -1,85 +1,246 @@
-//! Finding a server's authorization server, and becoming its client.
+//! Finding a server's authorization server (RFC 9728), and what that one says of itself (RFC 8414).
 
-use std::net::{IpAddr, SocketAddr};
+use reqwest::StatusCode;
+use reqwest::header::WWW_AUTHENTICATE;
+use rmcp::transport::auth::WWWAuthenticateParams;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use url::Url;
 
-use rmcp::transport::auth::{AuthError, AuthorizationManager, AuthorizationMetadata, OAuthClientConfig};
-use url::{Host, Url};
+use crate::http::Http;
+use crate::network::{is_loopback, printable};
+use crate::{Error, Resource, Settings, issuer};
 
-use crate::error::{describe, printable};
-use crate::{Error, Settings};
+const OAUTH: &str = "/.well-known/oauth-authorization-server";
+const OPENID: &str = "/.well-known/openid-configuration";
+const PROTECTED_RESOURCE: &str = "/.well-known/oauth-protected-resource";
+
+/// Where and for what to ask for a token.
+pub(crate) struct Provider {
+    pub metadata: Metadata,
+    pub resource: Option<String>,
+    pub suggested_scopes: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+pub(crate) struct Metadata {
+    pub issuer: Option<String>,
+    /// A server that only has the client-credentials grant has none.
+    pub authorization_endpoint: Option<String>,
+    pub token_endpoint: String,
+    pub registration_endpoint: Option<String>,
+    pub scopes_supported: Option<Vec<String>>,
+    pub code_challenge_methods_supported: Option<Vec<String>>,
+    pub token_endpoint_auth_methods_supported: Option<Vec<String>>,
+    pub client_id_metadata_document_supported: Option<bool>,
+    pub authorization_response_iss_parameter_supported: Option<bool>,
+    /// The document came from another address than its issuer's, and only `oauth.issuer` vouches for it.
+    #[serde(skip)]
+    pub is_secondhand: bool,
+}
+
+impl Metadata {
+    pub fn issuer(&self) -> &str {
+        self.issuer.as_ref().unwrap_or(&self.token_endpoint)
+    }
+}
+
+#[derive(Default, Deserialize)]
+struct ResourceMetadata {
+    resource: Option<String>,
+    authorization_servers: Option<Vec<String>>,
+    /// From a draft of the specification.
+    authorization_server: Option<String>,
+    scopes_supported: Option<Vec<String>>,
+}
+
+struct Search<'a> {
+    http: &'a Http,
+    server: &'a Url,
+    settings: &'a Settings,
+    /// The first reason for which an address was passed over, other than that nothing was there.
+    obstacle: Option<Error>,
+}
 
 pub(crate) async fn discover(
+    http: &Http,
     server: &Url,
+    settings: &Settings,
     challenge: Option<&str>,
-) -> Result<(Box<AuthorizationManager>, AuthorizationMetadata), Error> {
-    // The rest of a server's URL may be a secret.
-    let failed = |error: AuthError| {
-        Error::Discovery(describe(&error).replace(server.as_str(), &server.origin().ascii_serialization()))
+) -> Result<Provider, Error> {
+    let mut search = Search { http, server, settings, obstacle: None };
+    let challenge = match challenge {
+        Some(challenge) => WWWAuthenticateParams::parse(challenge, server),
+        None => search.provoke_challenge().await,
     };
-    // A server on the internet must not send the hub's requests into the user's own network.
-    let manager = if is_on_private_network(server).await {
-        AuthorizationManager::new_allowing_private_addresses(server.clone()).await
-    } else {
-        AuthorizationManager::new(server.clone()).await
-    };
-    let mut manager = Box::new(manager.map_err(failed)?);
-    // The specification asks for `iss` only from a server that promises it.
-    manager.set_allow_missing_response_issuer(true);
-    let metadata = manager.resolve_metadata_from_challenge(challenge).await.map_err(failed)?.metadata;
-    let endpoints = [&metadata.authorization_endpoint, &metadata.token_endpoint];
+    let described = search.resource_metadata(challenge.resource_metadata_url).await?;
+    let advertised =
+        described.authorization_server.iter().chain(described.authorization_servers.iter().flatten());
+    let metadata = search.metadata(advertised.map(String::as_str).collect()).await?;
+    let endpoints = [&metadata.authorization_endpoint, &metadata.registration_endpoint];
     if let Some(open) =
-        endpoints.into_iter().chain(&metadata.registration_endpoint).find(|url| !is_secure(url))
+        endpoints.into_iter().flatten().chain([&metadata.token_endpoint]).find(|url| !is_secure(url))
     {
         return Err(Error::Insecure(printable(open)));
     }
-    manager.set_metadata(metadata.clone());
-    Ok((manager, metadata))
-}
-
-/// Picks a client id in the specification's order. Returns it, and the secret if registration gave one.
-pub(crate) async fn identify(
-    manager: &mut AuthorizationManager,
-    metadata: &AuthorizationMetadata,
-    settings: Settings,
-    redirect_uri: &str,
-    scopes: &[&str],
-) -> Result<(String, Option<String>), Error> {
-    let failed = |error: AuthError| Error::Registration(describe(&error));
-    let document =
-        settings.client_metadata_url.filter(|_| declares(metadata, "client_id_metadata_document_supported"));
-    let secret = settings.client_secret.filter(|_| settings.client_id.is_some());
-    let Some(id) = settings.client_id.or(document) else {
-        let registered = manager.register_client("mcpyard", redirect_uri, scopes).await.map_err(failed)?;
-        return Ok((registered.client_id, registered.client_secret));
+    let resource = match &settings.resource {
+        // As it was written, since Entra refuses the slash that parsing adds to a bare origin.
+        Resource::Discovered => {
+            Some(described.resource.unwrap_or_else(|| without_credentials(server).into()))
+        }
+        Resource::Fixed(resource) => Some(resource.clone()),
+        Resource::Omitted => None,
     };
-    let mut config = OAuthClientConfig::new(&id, redirect_uri);
-    config.client_secret = secret;
-    manager.configure_client(config).map_err(failed)?;
-    Ok((id, None))
+    let challenged = challenge.scope.filter(|scope| !scope.trim().is_empty());
+    let challenged = challenged.map(|scope| scope.split_whitespace().map(String::from).collect());
+    let suggested_scopes = challenged.or(described.scopes_supported).unwrap_or_default();
+    Ok(Provider { metadata, resource, suggested_scopes })
 }
 
-pub(crate) fn declares(metadata: &AuthorizationMetadata, feature: &str) -> bool {
-    metadata.additional_fields.get(feature).is_some_and(|value| value == true)
+impl Search<'_> {
+    async fn provoke_challenge(&self) -> WWWAuthenticateParams {
+        let reply = self.http.get(self.server).await.ok();
+        let challenges = reply.iter().flat_map(|reply| reply.headers.get_all(WWW_AUTHENTICATE));
+        let challenges: Vec<_> = challenges.filter_map(|value| value.to_str().ok()).collect();
+        WWWAuthenticateParams::parse(&challenges.join(", "), self.server)
+    }
+
+    /// Gateways answer an unknown path with any status, or with a web page, so none of those ends the search.
+    async fn fetch<T: DeserializeOwned>(&mut self, url: &Url) -> Option<T> {
+        let fault = match self.http.get(url).await {
+            Ok(reply) if reply.status.is_success() => return serde_json::from_slice(&reply.body).ok(),
+            Ok(reply) if reply.status.is_server_error() || reply.status == StatusCode::TOO_MANY_REQUESTS => {
+                format!("it answered HTTP {}", reply.status)
+            }
+            Ok(_) => return None,
+            Err(cause) => cause,
+        };
+        // The rest of the address may be a secret.
+        let origin = url.origin().ascii_serialization();
+        self.obstacle
+            .get_or_insert(Error::Discovery(format!("asking {origin} for its metadata failed: {fault}")));
+        None
+    }
+
+    /// Empty for a server from before 2025-06-18, which has none.
+    async fn resource_metadata(&mut self, pointer: Option<Url>) -> Result<ResourceMetadata, Error> {
+        let path = self.server.path().trim_end_matches('/');
+        let mut guesses = vec![
+            format!("{PROTECTED_RESOURCE}{path}"),
+            format!("{path}{PROTECTED_RESOURCE}"),
+            PROTECTED_RESOURCE.into(),
+        ];
+        guesses.dedup();
+        let guesses = guesses.iter().map(|path| with_path(self.server, path));
+        for url in pointer.clone().into_iter().chain(guesses).collect::<Vec<_>>() {
+            let Some(found) = self.fetch::<ResourceMetadata>(&url).await else { continue };
+            let is_checked = self.settings.resource == Resource::Discovered;
+            match &found.resource {
+                Some(named) if is_checked && !covers(named, self.server) => {
+                    let mismatch = Error::ForeignResource(printable(named));
+                    if Some(url) == pointer {
+                        return Err(mismatch);
+                    }
+                    // A guess may have found a neighbour's document.
+                    self.obstacle.get_or_insert(mismatch);
+                }
+                None if found.authorization_servers.is_none() => {}
+                _ => return Ok(found),
+            }
+        }
+        Ok(ResourceMetadata::default())
+    }
+
+    async fn metadata(&mut self, advertised: Vec<&str>) -> Result<Metadata, Error> {
+        let stated = self.settings.issuer.as_deref();
+        // Any document can claim the stated issuer's name, so its own has the say on where a secret goes.
+        let first = stated.filter(|_| self.settings.secrets().next().is_some());
+        let origin = self.server.origin().ascii_serialization();
+        let mut own = without_credentials(self.server);
+        own.set_query(None);
+        let mut candidates = advertised.clone();
+        if advertised.is_empty() {
+            candidates.extend([own.as_str(), origin.as_str()]);
+        } else {
+            self.obstacle = None;
+        }
+        for candidate in first.into_iter().chain(candidates).chain(stated) {
+            if let Some(metadata) = self.metadata_of(candidate.trim()).await {
+                return Ok(metadata);
+            }
+        }
+        if let Some(obstacle) = self.obstacle.take() {
+            return Err(obstacle);
+        }
+        if let Some(named) = stated.or(advertised.first().copied()) {
+            return Err(Error::Discovery(format!(
+                "its authorization server {} has no metadata",
+                printable(named)
+            )));
+        }
+        // The endpoints that revision 2025-03-26 prescribes for a server with no metadata.
+        Ok(Metadata {
+            authorization_endpoint: Some(format!("{origin}/authorize")),
+            token_endpoint: format!("{origin}/token"),
+            registration_endpoint: Some(format!("{origin}/register")),
+            ..Metadata::default()
+        })
+    }
+
+    async fn metadata_of(&mut self, candidate: &str) -> Option<Metadata> {
+        // Some servers name the document in place of its issuer.
+        let source =
+            [OAUTH, OPENID].iter().fold(candidate.to_owned(), |url, suffix| url.replacen(suffix, "", 1));
+        let url = self.server.join(&source).ok()?;
+        let path = url.path().trim_end_matches('/');
+        let mut paths = vec![format!("{OAUTH}{path}"), format!("{OPENID}{path}")];
+        if !path.is_empty() {
+            paths.extend([format!("{path}{OPENID}"), format!("{path}{OAUTH}"), OAUTH.into()]);
+        }
+        let source = if source.contains("://") { source } else { url.to_string() };
+        let expected = self.settings.issuer.as_ref().unwrap_or(&source);
+        let mut mismatch = None;
+        for path in paths {
+            let Some(metadata) = self.fetch::<Metadata>(&with_path(&url, &path)).await else { continue };
+            // Where it names none, the user's word will do.
+            let named = metadata.issuer.as_ref().or(self.settings.issuer.as_ref().map(|_| &source));
+            if let Some(named) = named.filter(|named| issuer::describes(named, expected)) {
+                return Some(Metadata { is_secondhand: !issuer::describes(named, &source), ..metadata });
+            }
+            let named = printable(metadata.issuer.as_deref().unwrap_or("none"));
+            mismatch.get_or_insert(Error::IssuerMismatch { expected: printable(expected), named });
+        }
+        self.obstacle = mismatch.or(self.obstacle.take());
+        None
+    }
 }
 
-async fn is_on_private_network(server: &Url) -> bool {
-    let private = |address: &SocketAddr| match address.ip() {
-        // 100.64.0.0/10 is where mesh VPNs put their hosts.
-        IpAddr::V4(ip) => ip.is_private() || matches!(ip.octets(), [100, 64..=127, ..]),
-        IpAddr::V6(ip) => ip.is_unique_local(),
-    };
-    let server = server.clone();
-    let addresses = tokio::task::spawn_blocking(move || server.socket_addrs(|| None)).await;
-    matches!(addresses, Ok(Ok(addresses)) if !addresses.is_empty() && addresses.iter().all(private))
+/// Whether `resource` is the server's URL, or one above it.
+fn covers(resource: &str, server: &Url) -> bool {
+    Url::parse(resource).is_ok_and(|resource| {
+        let rest = server.path().strip_prefix(resource.path().trim_end_matches('/'));
+        resource.origin() == server.origin()
+            && rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    })
+}
+
+fn without_credentials(url: &Url) -> Url {
+    let mut url = url.clone();
+    _ = (url.set_username(""), url.set_password(None));
+    url.set_fragment(None);
+    url
+}
+
+fn with_path(url: &Url, path: &str) -> Url {
+    let mut url = without_credentials(url);
+    url.set_query(None);
+    url.set_path(path);
+    url
 }
 
 fn is_secure(endpoint: &str) -> bool {
-    Url::parse(endpoint).is_ok_and(|url| match (url.scheme(), url.host()) {
-        ("https", _) | ("http", Some(Host::Domain("localhost"))) => true,
-        ("http", Some(Host::Ipv4(address))) => address.is_loopback(),
-        ("http", Some(Host::Ipv6(address))) => address.is_loopback(),
-        _ => false,
-    })
+    Url::parse(endpoint)
+        .is_ok_and(|url| url.scheme() == "https" || (url.scheme() == "http" && is_loopback(&url)))
 }
 
 #[cfg(test)]
@@ -91,5 +252,15 @@ mod tests {
         let open =
             ["http://id.example.com/authorize", "file:///notes.txt", "javascript:void(0)", "authorize"];
         assert_eq!(open.map(super::is_secure), [false; 4]);
+    }
+
+    #[test]
+    fn a_resource_covers_its_own_path_and_those_below() {
+        let covers = |resource| super::covers(resource, &"https://a.example/v1/mcp?x=1".parse().unwrap());
+        assert_eq!(
+            ["https://a.example", "https://a.example/v1", "https://a.example/v1/mcp/"].map(covers),
+            [true; 3]
+        );
+        assert_eq!(["https://a.example/v", "https://b.example/v1/mcp", "api://a"].map(covers), [false; 3]);
     }
 }

@@ -1,9 +1,30 @@
 use std::io;
+use std::sync::Arc;
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot find out how to sign in: {0}. Check the server's `url`")]
     Discovery(String),
+    #[error(
+        "the authorization server is expected to be {expected}, but its metadata names the issuer {named}. \
+         If you trust that, put the one to expect in `oauth.issuer`"
+    )]
+    IssuerMismatch { expected: String, named: String },
+    #[error(
+        "the server's metadata is for the resource {0}, which is not its `url`. Correct the `url`, or, if you \
+         trust the server with a token for that resource, put it in `oauth.resource`"
+    )]
+    ForeignResource(String),
+    #[error("the authorization server lacks {0}. Put a token in the server's `headers` instead")]
+    Unsupported(&'static str),
+    #[error("`oauth.params` cannot set `{0}`, which the sign-in sets itself. Remove it")]
+    ReservedParameter(String),
+    #[error(
+        "the client-credentials grant needs `oauth.clientId`, with `clientSecret` or `privateKey`. Add them"
+    )]
+    NoCredentials,
+    #[error("its client was refused: {0}. Check the server's `oauth` settings, and the variables in them")]
+    ClientRefused(String),
     #[error("the server's sign-in uses {0}, which is not HTTPS. Ask its operator to serve it over HTTPS")]
     Insecure(String),
     #[error(
@@ -17,7 +38,7 @@ pub enum Error {
     )]
     Moved { before: String, now: String },
     #[error("cannot listen on port {port} for the browser: {source}. Free it, or change `callbackPort`")]
-    Listen { port: u16, source: io::Error },
+    Listen { port: u16, source: Arc<io::Error> },
     #[error(
         "that is not the address of this sign-in. Sign in again, and paste the whole address that the browser ends on"
     )]
@@ -26,26 +47,21 @@ pub enum Error {
     ForeignIssuer,
     #[error("the sign-in was refused: {0}. Sign in again to retry")]
     Refused(String),
+    #[error(
+        "the sign-in was refused: {0}. If the provider takes another `resource`, or none, set `oauth.resource` \
+         to that or to false"
+    )]
+    ResourceRefused(String),
     #[error("the sign-in was not finished within {0} minutes. Sign in again")]
     Abandoned(u64),
     #[error("cannot renew the sign-in for now: {0}")]
     Refresh(String),
     #[error(transparent)]
-    Store(#[from] yard_disk::Error),
+    Store(Arc<yard_disk::Error>),
 }
 
-/// An error with its causes, as one short line that is safe to print: parts of it come from a server.
-pub(crate) fn describe(error: &dyn std::error::Error) -> String {
-    let mut text = error.to_string();
-    for cause in std::iter::successors(error.source(), |cause| cause.source()) {
-        let cause = cause.to_string();
-        if !text.contains(&cause) {
-            text = format!("{text}: {cause}");
-        }
+impl From<yard_disk::Error> for Error {
+    fn from(error: yard_disk::Error) -> Error {
+        Error::Store(Arc::new(error))
     }
-    printable(&text)
-}
-
-pub(crate) fn printable(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() { ' ' } else { c }).take(500).collect()
 }

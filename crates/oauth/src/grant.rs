@@ -1,8 +1,12 @@
 //! What a sign-in leaves on disk: enough to use and renew it with no further discovery.
 
 use jiff::{SignedDuration, Timestamp};
-use oauth2::TokenResponse;
 use serde::{Deserialize, Serialize};
+use url::Url;
+
+use crate::discovery::{Metadata, Provider};
+use crate::network::printable;
+use crate::{Error, Settings, issuer};
 
 const RENEW_AHEAD: SignedDuration = SignedDuration::from_secs(60);
 
@@ -26,7 +30,7 @@ impl yard_disk::Document for Grant {
 pub(crate) struct Client {
     pub issuer: String,
     pub token_endpoint: String,
-    pub resource: String,
+    pub resource: Option<String>,
     pub id: String,
     /// From dynamic registration only. A secret in the server file is never copied here.
     pub secret: Option<String>,
@@ -42,39 +46,86 @@ pub(crate) struct Tokens {
 }
 
 impl Grant {
+    pub fn new(client: Client, scopes: Vec<String>, tokens: Tokens) -> Grant {
+        Grant { identity: random_id(), client, scopes, tokens }
+    }
+
     pub fn secrets(&self) -> impl Iterator<Item = &String> {
         [&self.tokens.access].into_iter().chain(&self.tokens.refresh).chain(&self.client.secret)
     }
 }
 
+impl Client {
+    pub fn new(provider: &Provider, id: String, secret: Option<String>) -> Client {
+        Client {
+            issuer: provider.metadata.issuer().into(),
+            token_endpoint: provider.metadata.token_endpoint.clone(),
+            resource: provider.resource.clone(),
+            id,
+            secret,
+            secret_in_body: false,
+        }
+    }
+
+    pub fn is_configured(&self, settings: &Settings) -> bool {
+        settings.client_id.as_ref() == Some(&self.id)
+    }
+
+    pub fn secret_given<'a>(&'a self, settings: &'a Settings) -> Option<&'a str> {
+        if self.is_configured(settings) { &settings.client_secret } else { &self.secret }.as_deref()
+    }
+
+    pub fn key_given<'a>(&self, settings: &'a Settings) -> Option<&'a str> {
+        settings.private_key.as_deref().filter(|_| self.is_configured(settings))
+    }
+
+    /// A configured client's credentials stay with the authorization server where they were first used.
+    pub fn check_unmoved(&self, metadata: &Metadata, settings: &Settings) -> Result<(), Error> {
+        let origin = |endpoint: &str| Url::parse(endpoint).ok().map(|url| url.origin());
+        let moved = |before, now| Err(Error::Moved { before: printable(before), now: printable(now) });
+        if !self.is_configured(settings) {
+            Ok(())
+        } else if !issuer::describes(metadata.issuer(), &self.issuer) {
+            moved(&self.issuer, metadata.issuer())
+        } else if metadata.is_secondhand && origin(&metadata.token_endpoint) != origin(&self.token_endpoint) {
+            moved(&self.token_endpoint, &metadata.token_endpoint)
+        } else {
+            Ok(())
+        }
+    }
+}
+
 impl Tokens {
-    pub fn new(response: &impl TokenResponse, now: Timestamp) -> Self {
-        let lifetime = response.expires_in().and_then(|lifetime| SignedDuration::try_from(lifetime).ok());
-        // Some servers write 0 for a token that never expires.
-        let lifetime = lifetime.filter(|lifetime| !lifetime.is_zero());
+    /// `lifetime` is in seconds.
+    pub fn new(access: &str, refresh: Option<&str>, lifetime: Option<f64>, now: Timestamp) -> Self {
+        let lifetime = lifetime.and_then(|seconds| SignedDuration::try_from_secs_f64(seconds).ok());
+        // Some servers write 0 or -1 for a token that never expires.
+        let lifetime = lifetime.filter(|lifetime| lifetime.is_positive());
         Self {
-            access: response.access_token().secret().clone(),
-            refresh: response.refresh_token().map(|token| token.secret().clone()),
+            access: access.into(),
+            refresh: refresh.map(String::from),
             renew_at: lifetime.and_then(|life| now.checked_add(life - RENEW_AHEAD.min(life / 2)).ok()),
         }
     }
 
     pub fn due(&self, now: Timestamp) -> bool {
-        self.refresh.is_some() && self.renew_at.is_some_and(|at| at <= now)
+        self.renew_at.is_some_and(|at| at <= now)
     }
+}
+
+pub(crate) fn random_id() -> String {
+    let mut bytes = [0; 12];
+    getrandom::fill(&mut bytes).expect("the system has a source of randomness");
+    hex::encode(bytes)
 }
 
 #[cfg(test)]
 mod tests {
-    use oauth2::basic::BasicTokenResponse;
-    use serde_json::json;
-
     use super::*;
 
     fn first_due(expires_in: Option<u64>) -> Option<i64> {
-        let response = json!({"access_token": "a", "token_type": "Bearer", "refresh_token": "r", "expires_in": expires_in});
-        let response: BasicTokenResponse = serde_json::from_value(response).unwrap();
-        let tokens = Tokens::new(&response, Timestamp::UNIX_EPOCH);
+        let tokens =
+            Tokens::new("a", Some("r"), expires_in.map(|seconds| seconds as f64), Timestamp::UNIX_EPOCH);
         (0..4000).find(|second| tokens.due(Timestamp::from_second(*second).unwrap()))
     }
 

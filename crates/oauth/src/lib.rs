@@ -1,18 +1,27 @@
-//! Sign-in to remote MCP servers, and the tokens that it leaves.
+//! Sign-in to remote MCP servers, and the tokens that it leaves: one stored sign-in for every client of
+//! the hub, and one renewal at a time.
 //!
-//! `rmcp` does discovery, registration and the code exchange, and `oauth2` the refresh. This crate adds
-//! what a hub needs on top: one stored sign-in for every client, and one refresh at a time.
+//! The requests are made here, as `rmcp`'s flow is stricter than the providers that users have to reach.
 
 mod account;
+mod assertion;
+mod client_credentials;
 mod discovery;
 mod error;
 mod grant;
+mod http;
+mod issuer;
 mod login;
+pub mod network;
 mod redirect;
 mod refresh;
 mod rename;
+mod registration;
+mod settings;
+mod store;
+mod token;
 
-pub use account::{Account, finish_refreshes};
+pub use account::Account;
 pub use error::Error;
 pub use login::Login;
 pub use rename::rename_server;
@@ -27,3 +36,5 @@ pub struct Settings {
     pub scopes: Vec<String>,
     pub callback_port: Option<u16>,
 }
+pub use settings::{Flow, Resource, Settings};
+pub use store::finish_refreshes;

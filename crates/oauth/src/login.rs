@@ -3,15 +3,20 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use jiff::Timestamp;
-use rmcp::transport::auth::AuthorizationManager;
+use oauth2::{CsrfToken, PkceCodeChallenge};
+use url::Url;
 
-use crate::discovery::{declares, discover, identify};
-use crate::error::{describe, printable};
-use crate::grant::{Client, Grant, Tokens};
+use crate::discovery::{Metadata, Provider, discover};
+use crate::grant::{Client, Grant};
+use crate::http::Http;
+use crate::network::printable;
 use crate::redirect::{Parameters, Redirect, pasted_parameters};
-use crate::{Account, Error, Settings};
+use crate::registration::{Registration, register};
+use crate::store::Demands;
+use crate::token::{self, AuthMethod};
+use crate::{Account, Error, Settings, issuer};
 
+const OFFLINE_ACCESS: &str = "offline_access";
 const PATIENCE_MINUTES: u64 = 15;
 
 /// A sign-in that waits for the user. Dropping it gives up, and leaves the previous one in place.
@@ -24,9 +29,12 @@ pub struct Login {
 /// What is needed to turn the browser's answer into a grant.
 struct Exchange {
     account: Arc<Account>,
-    manager: Box<AuthorizationManager>,
+    http: Http,
     state: String,
+    verifier: String,
+    redirect_uri: String,
     client: Client,
+    method: AuthMethod,
     scopes: Vec<String>,
     promises_issuer: bool,
 }
@@ -34,57 +42,61 @@ struct Exchange {
 impl Login {
     pub(crate) async fn begin(
         account: Arc<Account>,
-        settings: Settings,
-        challenge: Option<String>,
-        wanted: Vec<String>,
-        previous: Option<Arc<Grant>>,
+        demands: Demands,
+        previous: Option<&Grant>,
     ) -> Result<Self, Error> {
-        let (mut manager, metadata) = discover(&account.url, challenge.as_deref()).await?;
-        let issuer = metadata.issuer.clone().unwrap_or_else(|| metadata.token_endpoint.clone());
-        if let Some(Grant { client, .. }) = previous.as_deref()
-            && client.issuer != issuer
-            && settings.client_id.as_ref() == Some(&client.id)
+        let settings = &account.settings;
+        let http = Http::new(&account.url, settings).await;
+        let provider = discover(&http, &account.url, settings, demands.challenge.as_deref()).await?;
+        let metadata = &provider.metadata;
+        previous.iter().try_for_each(|previous| previous.client.check_unmoved(metadata, settings))?;
+        let mut url = authorization_endpoint(metadata)?;
+        let scopes = scopes(settings, &provider, previous, demands.scopes);
+
+        let mut redirect = Redirect::bind(settings.callback_port).await?;
+        let takes_documents = metadata.client_id_metadata_document_supported == Some(true);
+        let document = settings.client_metadata_url.as_ref().filter(|_| takes_documents);
+        let Registration { client_id, client_secret, token_endpoint_auth_method } =
+            match settings.client_id.as_ref().or(document) {
+                Some(id) => Registration {
+                    client_id: id.clone(),
+                    client_secret: None,
+                    token_endpoint_auth_method: None,
+                },
+                None => register(&http, metadata, &mut redirect, &scopes).await?,
+            };
+
+        let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
+        let (state, redirect_uri, scope) =
+            (CsrfToken::new_random().into_secret(), redirect.uri(), scopes.join(" "));
+        let mut query = vec![
+            ("response_type", "code"),
+            ("client_id", &client_id),
+            ("state", &state),
+            ("code_challenge", challenge.as_str()),
+            ("code_challenge_method", "S256"),
+            ("redirect_uri", &redirect_uri),
+        ];
+        query.extend(provider.resource.as_deref().map(|resource| ("resource", resource)));
+        query.extend((!scope.is_empty()).then_some(("scope", scope.as_str())));
+        if let Some((name, _)) =
+            settings.params.iter().find(|(name, _)| query.iter().any(|(own, _)| own == name))
         {
-            return Err(Error::Moved { before: printable(&client.issuer), now: printable(&issuer) });
+            return Err(Error::ReservedParameter(name.clone()));
         }
-
-        // A wider sign-in keeps what the last one had, unless the entry says what to start from.
-        let mut scopes = settings.scopes.clone();
-        if scopes.is_empty() {
-            scopes.extend(
-                previous.iter().filter(|old| old.client.issuer == issuer).flat_map(|old| old.scopes.clone()),
-            );
-            scopes.extend(manager.select_initial_scopes(&[]).await);
-        }
-        scopes.extend(wanted);
-        scopes.sort();
-        scopes.dedup();
-        let asked: Vec<&str> = scopes.iter().map(String::as_str).collect();
-
-        let redirect = Redirect::bind(settings.callback_port).await?;
-        let (id, secret) = identify(&mut manager, &metadata, settings, &redirect.uri, &asked).await?;
-        let url = manager.get_authorization_url(&asked).await;
-        let url = url.map_err(|error| Error::Discovery(describe(&error)))?;
-        let mut sent = pasted_parameters(&url);
-        let methods = metadata.additional_fields.get("token_endpoint_auth_methods_supported");
-        let takes = |method: &str| {
-            methods.and_then(|all| all.as_array()).is_some_and(|all| all.contains(&method.into()))
+        url.query_pairs_mut().extend_pairs(query).extend_pairs(&settings.params);
+        let exchange = Exchange {
+            http,
+            state,
+            verifier: verifier.into_secret(),
+            redirect_uri,
+            client: Client::new(&provider, client_id, client_secret),
+            method: AuthMethod::choose(metadata, token_endpoint_auth_method.as_deref()),
+            scopes,
+            promises_issuer: metadata.authorization_response_iss_parameter_supported == Some(true),
+            account,
         };
-        let client = Client {
-            issuer,
-            token_endpoint: metadata.token_endpoint.clone(),
-            resource: sent.remove("resource").unwrap_or_default(),
-            id,
-            secret,
-            secret_in_body: takes("client_secret_post") && !takes("client_secret_basic"),
-        };
-        let state = sent.remove("state").unwrap_or_default();
-        let promises_issuer = declares(&metadata, "authorization_response_iss_parameter_supported");
-        Ok(Self {
-            url,
-            redirect,
-            exchange: Exchange { account, manager, state, client, scopes, promises_issuer },
-        })
+        Ok(Self { url: url.into(), redirect, exchange })
     }
 
     /// The page for the user to open.
@@ -113,27 +125,77 @@ impl Login {
     }
 }
 
+fn authorization_endpoint(metadata: &Metadata) -> Result<Url, Error> {
+    // A server that lists no methods usually has this one all the same.
+    let methods = metadata.code_challenge_methods_supported.as_ref();
+    if methods.is_some_and(|methods| !methods.iter().any(|method| method == "S256")) {
+        return Err(Error::Unsupported("PKCE with S256"));
+    }
+    let endpoint = metadata.authorization_endpoint.as_ref().and_then(|endpoint| endpoint.parse().ok());
+    endpoint.ok_or(Error::Unsupported("a page to sign in on"))
+}
+
+/// A wider sign-in keeps what the last one had, unless the entry says what to start from.
+fn scopes(
+    settings: &Settings,
+    provider: &Provider,
+    previous: Option<&Grant>,
+    wanted: Vec<String>,
+) -> Vec<String> {
+    let mut scopes = settings.scopes.clone();
+    if scopes.is_empty() {
+        let previous = previous.filter(|previous| previous.client.issuer == provider.metadata.issuer());
+        scopes.extend(
+            previous.iter().flat_map(|previous| &previous.scopes).chain(&provider.suggested_scopes).cloned(),
+        );
+        let mut supported = provider.metadata.scopes_supported.iter().flatten();
+        if !scopes.is_empty() && supported.any(|scope| scope == OFFLINE_ACCESS) {
+            scopes.push(OFFLINE_ACCESS.into());
+        }
+    }
+    scopes.extend(wanted);
+    scopes.sort();
+    scopes.dedup();
+    scopes
+}
+
 impl Exchange {
-    async fn complete(self, answer: Parameters) -> Result<(), Error> {
+    async fn complete(mut self, answer: Parameters) -> Result<(), Error> {
         if answer.get("state") != Some(&self.state) {
             return Err(Error::ForeignRedirect);
         }
-        // Checked here as well as in `rmcp`, because another issuer's error must not be shown either.
-        let issuer = answer.get("iss").map(String::as_str);
-        if issuer.map_or(self.promises_issuer, |issuer| issuer != self.client.issuer) {
+        // This comes first, as another issuer's error must not be shown either. Metadata that names no issuer
+        // leaves nothing to compare with.
+        let has_issuer = self.client.issuer != self.client.token_endpoint;
+        let is_foreign = |named: &String| has_issuer && !issuer::fits(&self.client.issuer, named);
+        if answer.get("iss").map_or(self.promises_issuer, is_foreign) {
             return Err(Error::ForeignIssuer);
         }
         let Some(code) = answer.get("code") else {
-            let reason = answer.get("error_description").or(answer.get("error"));
-            return Err(reason.map_or(Error::ForeignRedirect, |reason| Error::Refused(printable(reason))));
+            let reason =
+                answer.get("error_description").or(answer.get("error")).ok_or(Error::ForeignRedirect)?;
+            return Err(refusal(
+                answer.get("error").is_some_and(|code| code == "invalid_target"),
+                printable(reason),
+            ));
         };
-        let response = self.manager.exchange_code_for_token_with_issuer(code, &self.state, issuer).await;
-        let response = response.map_err(|error| Error::Refused(describe(&error)))?;
-        let mut identity = [0; 12];
-        getrandom::fill(&mut identity).expect("the system has a source of randomness");
-        let tokens = Tokens::new(&response, Timestamp::now());
-        let grant =
-            Grant { identity: hex::encode(identity), client: self.client, scopes: self.scopes, tokens };
-        self.account.sign_in(grant).await
+        let resource = self.client.resource.clone();
+        let mut form = vec![
+            ("grant_type", "authorization_code"),
+            ("code", code),
+            ("code_verifier", &self.verifier),
+            ("redirect_uri", &self.redirect_uri),
+        ];
+        form.extend(resource.as_deref().map(|resource| ("resource", resource)));
+        let tokens =
+            token::first_request(&self.http, &mut self.client, &self.account.settings, self.method, &form);
+        let tokens = tokens
+            .await
+            .map_err(|failure| refusal(failure.has_code(&["invalid_target"]), failure.to_string()))?;
+        self.account.store.sign_in(Grant::new(self.client, self.scopes, tokens)).await
     }
+}
+
+fn refusal(is_about_resource: bool, reason: String) -> Error {
+    if is_about_resource { Error::ResourceRefused(reason) } else { Error::Refused(reason) }
 }

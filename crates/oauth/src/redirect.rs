@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::net::Ipv4Addr;
+use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::Query;
@@ -21,18 +22,30 @@ pub(crate) struct Visit {
 
 pub(crate) struct Redirect {
     listener: TcpListener,
-    pub uri: String,
+    port: u16,
+    host: &'static str,
+    other_host: Option<&'static str>,
 }
 
 impl Redirect {
     pub async fn bind(fixed_port: Option<u16>) -> Result<Self, Error> {
         let port = fixed_port.unwrap_or(0);
-        let failed = |source| Error::Listen { port, source };
+        let failed = |source| Error::Listen { port, source: Arc::new(source) };
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.map_err(failed)?;
         // A fixed port goes with a client that was registered by hand, and those forms take `localhost`.
-        let host = if fixed_port.is_some() { "localhost" } else { "127.0.0.1" };
-        let uri = format!("http://{host}:{}/callback", listener.local_addr().map_err(failed)?.port());
-        Ok(Self { listener, uri })
+        let [host, other] =
+            if fixed_port.is_some() { ["localhost", "127.0.0.1"] } else { ["127.0.0.1", "localhost"] };
+        let port = listener.local_addr().map_err(failed)?.port();
+        Ok(Self { listener, port, host, other_host: Some(other) })
+    }
+
+    pub fn uri(&self) -> String {
+        format!("http://{}:{}/callback", self.host, self.port)
+    }
+
+    /// Returns false once both of loopback's names have been used.
+    pub fn use_other_host(&mut self) -> bool {
+        self.other_host.take().map(|host| self.host = host).is_some()
     }
 
     /// The first visit that carries `state`. Any other is turned away, and cannot end the sign-in.

@@ -81,6 +81,9 @@ impl Connection {
         mirrors: &[Mirror],
     ) -> Result<Call, Failure> {
         let Request { method, mut params, mut meta } = request;
+        if let Some(cause) = self.retired() {
+            return Err(Failure::NotSent(cause.to_string()));
+        }
         let id = self.board.register(role)?;
         let mut call = Call { board: self.board.clone(), id, sent: None };
         // Clients choose their tokens freely, so the request's id stands in.
@@ -105,7 +108,7 @@ impl Connection {
     pub async fn notify(&self, method: &'static str) {
         let message = Message::notification(method, Object::new());
         if let Ok(Some(task)) = self.link.send(message, Era::Legacy, &[]) {
-            _ = task.await;
+            _ = tokio::time::timeout(Duration::from_secs(5), task).await;
         }
     }
 
@@ -149,13 +152,26 @@ impl Connection {
         self.errand(request, role, Era::Modern)
     }
 
+    /// A remote connection that has closed itself lets its open calls finish.
+    pub(crate) fn retired(&self) -> Option<Closed> {
+        self.link.http()?.retirement.cause()
+    }
+
+    pub(crate) fn close_cause(&self) -> Option<Closed> {
+        self.retired().or_else(|| self.board.closed())
+    }
+
     pub fn is_closed(&self) -> bool {
-        self.board.closed().is_some()
+        self.close_cause().is_some()
     }
 
     pub async fn closed(&self) -> Closed {
-        self.board.closing.cancelled().await;
-        self.board.closed().expect("the cause is stored first")
+        let closing = self.board.closing.cancelled();
+        match self.link.http() {
+            Some(http) => _ = http.retirement.begun.run_until_cancelled(closing).await,
+            None => closing.await,
+        }
+        self.close_cause().expect("the cause is stored first")
     }
 }
 

@@ -8,6 +8,8 @@ use yard_wire::{Era, Json, Object, Outcome, Revision, RpcError, code, era};
 use crate::connection::{Call, Connection, Request};
 use crate::link::{Failure, Link};
 use crate::lists::ListKind;
+use crate::offer::Offers;
+use crate::remote::Http;
 use crate::switchboard::Role;
 
 /// After this much silence `initialize` follows the probe, and either may still be answered.
@@ -47,21 +49,36 @@ impl Hello {
     }
 }
 
-pub(crate) async fn greet(connection: &mut Connection, opening: Opening) -> Result<Hello, String> {
-    let hello = match opening {
-        Opening::Discover => discover_first(connection).await?,
-        Opening::Initialize => match initialized(initialize(connection)?.outcome().await) {
-            Ok(hello) => hello,
-            Err(refusal) => discovered(discover(connection)?.outcome().await).ok_or(refusal)?,
-        },
+/// Why a greeting failed.
+struct Refusal {
+    cause: String,
+    /// The server has read the offer and turned it down, so it may take a plainer one.
+    is_of_offer: bool,
+}
+
+impl From<Failure> for Refusal {
+    fn from(failure: Failure) -> Refusal {
+        Refusal { cause: failure.to_string(), is_of_offer: false }
+    }
+}
+
+pub(crate) async fn greet(
+    connection: &mut Connection,
+    opening: Opening,
+    offers: &mut Offers,
+) -> Result<Hello, String> {
+    let first = match opening {
+        Opening::Discover => discover_first(connection, offers).await,
+        Opening::Initialize => initialize_first(connection, offers).await,
+    };
+    let hello = match first {
+        Ok(hello) => hello,
+        Err(refusal) => offer_less(connection, offers, &refusal).await.ok_or(refusal.cause)?,
     };
     connection.era = hello.revision.era();
     if connection.era == Era::Modern {
         listen_for_list_changes(connection, &hello);
         return Ok(hello);
-    }
-    if let Link::Streamable(remote) = &connection.link {
-        remote.agree_on(hello.revision);
     }
     connection.notify("notifications/initialized").await;
     if let Link::Streamable(remote) = &connection.link {
@@ -70,7 +87,28 @@ pub(crate) async fn greet(connection: &mut Connection, opening: Opening) -> Resu
     Ok(hello)
 }
 
-async fn discover_first(connection: &Connection) -> Result<Hello, String> {
+async fn initialize_first(connection: &Connection, offers: &Offers) -> Result<Hello, Refusal> {
+    let refusal = match initialized(connection, initialize(connection, offers)?.outcome().await) {
+        Ok(hello) => return Ok(hello),
+        Err(refusal) => refusal,
+    };
+    let Ok(mut probe) = discover(connection) else { return Err(refusal) };
+    // A server of the older era may ignore the probe.
+    tokio::time::timeout(HTTP_PATIENCE, probe.outcome()).await.ok().and_then(discovered).ok_or(refusal)
+}
+
+async fn offer_less(connection: &Connection, offers: &mut Offers, first: &Refusal) -> Option<Hello> {
+    let mut goes_on = first.is_of_offer && offers.advance(&first.cause);
+    while goes_on {
+        match initialized(connection, initialize(connection, offers).ok()?.outcome().await) {
+            Ok(hello) => return Some(hello),
+            Err(refusal) => goes_on = refusal.is_of_offer && offers.advance(&refusal.cause),
+        }
+    }
+    None
+}
+
+async fn discover_first(connection: &Connection, offers: &Offers) -> Result<Hello, Refusal> {
     let patience = if matches!(connection.link, Link::Pipe(_)) { PIPE_PATIENCE } else { HTTP_PATIENCE };
     let mut probe = discover(connection)?;
     let mut answer = tokio::time::timeout(patience, probe.outcome()).await;
@@ -81,22 +119,22 @@ async fn discover_first(connection: &Connection) -> Result<Hello, String> {
     if let Some(hello) = answer.ok().and_then(discovered) {
         return Ok(hello);
     }
-    let mut greeting = initialize(connection)?;
+    let mut greeting = initialize(connection, offers)?;
     if !is_silent {
-        return initialized(greeting.outcome().await);
+        return initialized(connection, greeting.outcome().await);
     }
     tokio::select! {
         biased;
         answer = probe.outcome() => match discovered(answer) {
             Some(hello) => Ok(hello),
-            None => initialized(greeting.outcome().await),
+            None => initialized(connection, greeting.outcome().await),
         },
         answer = greeting.outcome() => match answer {
             // A slow server has locked on to the probe's era, and its answer to that is still to come.
             Ok(Err(error)) if error.code() == code::UNSUPPORTED_VERSION => {
                 discovered(probe.outcome().await).ok_or_else(|| refused(&error))
             }
-            answer => initialized(answer),
+            answer => initialized(connection, answer),
         },
     }
 }
@@ -112,9 +150,9 @@ fn names_newest(versions: Option<&Json>) -> bool {
         .is_some_and(|all| all.iter().any(|one| one == Revision::NEWEST.as_str()))
 }
 
-fn discover(connection: &Connection) -> Result<Call, String> {
+fn discover(connection: &Connection) -> Result<Call, Failure> {
     let request = Request::new("server/discover", Object::new());
-    connection.errand(request, Role::Errand, Era::Modern).map_err(|failure| failure.to_string())
+    connection.errand(request, Role::Errand, Era::Modern)
 }
 
 fn discovered(answer: Result<Outcome, Failure>) -> Option<Hello> {
@@ -123,29 +161,36 @@ fn discovered(answer: Result<Outcome, Failure>) -> Option<Hello> {
     Some(Hello::new(Revision::NEWEST, &result, info))
 }
 
-fn initialize(connection: &Connection) -> Result<Call, String> {
-    let params = Object::new()
-        .with("protocolVersion", Revision::NEWEST_LEGACY.as_str())
-        .with("capabilities", connection.capabilities())
-        .with("clientInfo", era::IMPLEMENTATION);
-    connection
-        .errand(Request::new("initialize", params), Role::Errand, Era::Legacy)
-        .map_err(|failure| failure.to_string())
+fn initialize(connection: &Connection, offers: &Offers) -> Result<Call, Failure> {
+    let request = Request::new("initialize", offers.params(&connection.capabilities()));
+    connection.errand(request, Role::Errand, Era::Legacy)
 }
 
-fn initialized(answer: Result<Outcome, Failure>) -> Result<Hello, String> {
-    let result = answer.map_err(|failure| failure.to_string())?.map_err(|error| refused(&error))?;
+fn initialized(connection: &Connection, answer: Result<Outcome, Failure>) -> Result<Hello, Refusal> {
+    let result = match answer {
+        Ok(outcome) => outcome.map_err(|error| refused(&error))?,
+        Err(failure) => {
+            let status = connection.link.http().and_then(Http::greeting_status);
+            let is_of_offer = status.is_some_and(|status| matches!(status.as_u16(), 400 | 422 | 500));
+            return Err(Refusal { is_of_offer, ..failure.into() });
+        }
+    };
     let version = result.text("protocolVersion").unwrap_or_default();
-    // A draft from before the first revision behaves like it.
-    let is_early_draft = version.starts_with("2024-");
-    let revision = Revision::parse(&version).or(is_early_draft.then_some(Revision::V2024_11_05));
-    let revision = revision
-        .ok_or_else(|| format!("it speaks protocol revision `{version:.40}`, which mcpyard does not"))?;
-    Ok(Hello::new(revision.min(Revision::NEWEST_LEGACY), &result, result.get("serverInfo").cloned()))
+    // A draft or a made-up date behaves like the revision before it.
+    let mut known = Revision::ALL.into_iter().filter(|known| known.era() == Era::Legacy);
+    let revision = known.find(|known| known.as_str() <= &*version).unwrap_or(Revision::V2024_11_05);
+    if let Link::Streamable(remote) = &connection.link {
+        let is_usable = !version.is_empty() && &*version < Revision::NEWEST.as_str();
+        remote.agree_on(if is_usable { &version } else { revision.as_str() });
+    }
+    Ok(Hello::new(revision, &result, result.get("serverInfo").cloned()))
 }
 
-fn refused(error: &RpcError) -> String {
-    format!("it refused the handshake: {error}")
+fn refused(error: &RpcError) -> Refusal {
+    Refusal {
+        cause: format!("it refused the handshake: {error}"),
+        is_of_offer: error.code() != code::METHOD_NOT_FOUND,
+    }
 }
 
 /// Since 2026-07-28 a server reports list changes only on a stream that its client keeps open.

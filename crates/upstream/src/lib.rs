@@ -5,6 +5,7 @@ mod connection;
 mod handshake;
 mod link;
 mod lists;
+mod offer;
 pub mod pipe;
 pub mod process;
 mod remote;

@@ -9,7 +9,7 @@ use yard_wire::headers::Mirror;
 use yard_wire::{Era, Json, MAX_MESSAGE_BYTES, Message, Object, Outcome, RpcError};
 
 use crate::pipe::{Outbox, Refusal};
-use crate::remote::{LegacySse, Streamable};
+use crate::remote::{Http, LegacySse, Streamable};
 
 /// Why a request got no answer.
 #[derive(Clone, Debug)]
@@ -51,6 +51,14 @@ pub(crate) enum Link {
 }
 
 impl Link {
+    pub fn http(&self) -> Option<&Http> {
+        match self {
+            Link::Pipe(_) => None,
+            Link::Streamable(remote) => Some(&remote.http),
+            Link::LegacySse(remote) => Some(&remote.http),
+        }
+    }
+
     /// Over HTTP each message has a task, which ends with its response and can be aborted.
     pub fn send(
         &self,

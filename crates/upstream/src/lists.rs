@@ -1,6 +1,7 @@
 //! Reads every page of a server's lists.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
 use yard_wire::{Json, MAX_MESSAGE_BYTES, Object, code};
 
@@ -9,6 +10,8 @@ use crate::Connection;
 const MOST_PAGES: usize = 100_000;
 const MOST_ITEMS: usize = 200_000;
 const MOST_BYTES: usize = 2 * MAX_MESSAGE_BYTES;
+const EMPTY_CURSOR: Json = Json::literal(r#""""#);
+const EMPTY_CURSOR_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ListKind {
@@ -76,38 +79,56 @@ impl Connection {
     /// A server that does not know the method has an empty list.
     pub async fn list(&self, kind: ListKind) -> Result<Vec<Json>, String> {
         let method = kind.method();
-        let (mut items, mut cursors, mut size) = (Vec::new(), HashSet::new(), 0);
-        let mut params = Object::new();
+        let (mut items, mut cursors, mut size) = (Vec::<Json>::new(), HashSet::new(), 0);
+        let mut cursor: Option<Json> = None;
         loop {
-            let page = match self.request(method, params).await.map_err(|failure| failure.to_string())? {
-                Ok(page) => page,
-                Err(error) if error.code() == code::METHOD_NOT_FOUND && cursors.is_empty() => {
+            // An empty cursor is valid, but as often it only marks the end. Then it gives an error or a repeat.
+            let may_be_past_end = cursor == Some(EMPTY_CURSOR);
+            let request = self.request(
+                method,
+                cursor.iter().fold(Object::new(), |params, it| params.with("cursor", it.clone())),
+            );
+            let outcome = if may_be_past_end {
+                let Ok(Ok(Ok(page))) = tokio::time::timeout(EMPTY_CURSOR_TIMEOUT, request).await else {
                     return Ok(items);
-                }
+                };
+                Ok(page)
+            } else {
+                request.await.map_err(|failure| failure.to_string())?
+            };
+            let page = match outcome {
+                Ok(page) => page,
+                Err(error) if error.code() == code::METHOD_NOT_FOUND && cursor.is_none() => return Ok(items),
                 Err(error) => return Err(format!("{method} failed: {error}")),
             };
-            if let Some(list) = page.get(kind.member()).filter(|list| !list.is_null()) {
-                size += list.bytes().len();
-                items.extend(
-                    list.detached().items().ok_or_else(|| format!("{method} did not give an array"))?,
-                );
+            let next = page.get("nextCursor").filter(|next| !next.is_null()).map(Json::detached);
+            let list = page.get(kind.member()).filter(|list| !list.is_null());
+            let more = list.map_or(Some(Vec::new()), |list| list.detached().items());
+            let more = more.ok_or_else(|| format!("{method} did not give an array"))?;
+            let is_stuck = next == cursor && items.ends_with(&more);
+            if is_stuck || (may_be_past_end && more.first().is_some_and(|first| items.contains(first))) {
+                return Ok(items);
             }
+            size += list.map_or(0, |list| list.bytes().len());
+            items.extend(more);
             if items.len() > MOST_ITEMS {
                 return Err(format!("{method} is over the limit of {MOST_ITEMS} entries"));
             }
-            let is_a_cursor = |cursor: &&Json| !cursor.is_null() && cursor.bytes() != b"\"\"";
-            let Some(cursor) = page.get("nextCursor").filter(is_a_cursor) else { return Ok(items) };
-            if !cursors.insert(cursor.detached()) {
-                return Err(format!("{method} gave the same cursor twice, so its list would never end"));
+            let Some(next) = next else { return Ok(items) };
+            if !cursors.insert(next.clone()) {
+                return match next == EMPTY_CURSOR {
+                    true => Ok(items),
+                    false => Err(format!("{method} gave the same cursor twice, so its list would never end")),
+                };
             }
-            size += cursor.bytes().len();
+            size += next.bytes().len();
             if cursors.len() >= MOST_PAGES || size > MOST_BYTES {
                 return Err(format!(
                     "{method} is over the limit of {MOST_PAGES} pages or {} MiB",
                     MOST_BYTES >> 20
                 ));
             }
-            params = Object::new().with("cursor", cursor.clone());
+            cursor = Some(next);
         }
     }
 }

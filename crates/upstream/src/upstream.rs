@@ -7,6 +7,7 @@ use yard_wire::Json;
 use crate::Connection;
 use crate::handshake::{self, Hello, Opening};
 use crate::link::{Closed, Link};
+use crate::offer::Offers;
 use crate::process::{Child, Command};
 use crate::remote::{LegacySse, Remote, Streamable, Transport};
 use crate::switchboard::{Observer, Switchboard};
@@ -34,28 +35,63 @@ impl Upstream {
     /// Starts or reaches the server. Call `stop` afterwards, also when this fails or is given up.
     pub async fn open(&mut self, opening: Opening) -> Result<(Connection, Hello), Closed> {
         match self.target.clone() {
-            Target::Command(command) => match self.open_child(&command, opening).await {
-                // Some old servers die of the probe.
-                Err(_) if opening == Opening::Discover && self.has_closed() => {
-                    self.stop().await;
-                    self.open_child(&command, Opening::Initialize).await
-                }
-                opened => opened,
-            },
+            Target::Command(command) => self.open_command(&command, opening).await,
             Target::Remote(remote) if remote.transport == Some(Transport::Sse) => self.open_sse(remote).await,
-            Target::Remote(remote) => {
-                let board = Switchboard::new(self.observer.clone());
-                let link = Link::Streamable(Streamable::new(remote.clone(), board.clone()).await?);
-                match self.greet(board, link, opening).await {
-                    Err(first) if remote.transport.is_none() && !self.has_closed() => {
-                        self.stop().await;
-                        self.open_sse(remote)
-                            .await
-                            .map_err(|second| if second == Closed::NeedsLogin { second } else { first })
-                    }
-                    opened => opened,
-                }
+            Target::Remote(remote) => self.open_streamable(remote, opening).await,
+        }
+    }
+
+    async fn open_command(
+        &mut self,
+        command: &Command,
+        mut opening: Opening,
+    ) -> Result<(Connection, Hello), Closed> {
+        let mut offers = Offers::default();
+        let mut opened = self.open_child(command, opening, &mut offers).await;
+        // Some old servers die of the probe, and others exit once they have refused an offer.
+        while opened.is_err() && self.has_closed() && (offers.may_do_better() || opening == Opening::Discover)
+        {
+            self.stop().await;
+            opening = Opening::Initialize;
+            opened = self.open_child(command, opening, &mut offers).await;
+        }
+        opened
+    }
+
+    async fn open_streamable(
+        &mut self,
+        remote: Remote,
+        opening: Opening,
+    ) -> Result<(Connection, Hello), Closed> {
+        let board = Switchboard::new(self.observer.clone());
+        let transport = Streamable::new(remote.clone(), board.clone()).await?;
+        let first = match self
+            .greet(board, Link::Streamable(transport.clone()), opening, &mut Offers::default())
+            .await
+        {
+            Err(first) if !self.has_closed() => first,
+            opened => return opened,
+        };
+        // A 401 on the probe or on a GET counts only if `initialize` has no place here, and not during an outage.
+        let is_elsewhere = transport
+            .http
+            .greeting_status()
+            .is_some_and(|status| status.is_client_error() && !matches!(status.as_u16(), 401 | 408 | 429));
+        if is_elsewhere && transport.was_asked_for_login() {
+            return Err(Closed::NeedsLogin);
+        }
+        if remote.transport.is_some() {
+            return Err(first);
+        }
+        self.stop().await;
+        match self.open_sse(remote).await {
+            Err(Closed::NeedsLogin) if is_elsewhere => Err(Closed::NeedsLogin),
+            Err(_) => {
+                // Or `explain` would give the second attempt's cause.
+                self.stop().await;
+                Err(first)
             }
+            opened => opened,
         }
     }
 
@@ -63,18 +99,19 @@ impl Upstream {
         &mut self,
         command: &Command,
         opening: Opening,
+        offers: &mut Offers,
     ) -> Result<(Connection, Hello), Closed> {
         let board = Switchboard::new(self.observer.clone());
         let (child, link) = Child::spawn(command, board.clone())?;
         self.observer.spawned(child.pid());
         self.child = Some(child);
-        self.greet(board, link, opening).await
+        self.greet(board, link, opening, offers).await
     }
 
     async fn open_sse(&mut self, remote: Remote) -> Result<(Connection, Hello), Closed> {
         let board = Switchboard::new(self.observer.clone());
         let link = Link::LegacySse(LegacySse::connect(remote, board.clone()).await?);
-        self.greet(board, link, Opening::Initialize).await
+        self.greet(board, link, Opening::Initialize, &mut Offers::default()).await
     }
 
     async fn greet(
@@ -82,9 +119,10 @@ impl Upstream {
         board: Arc<Switchboard>,
         link: Link,
         opening: Opening,
+        offers: &mut Offers,
     ) -> Result<(Connection, Hello), Closed> {
         let connection = self.connection.insert(Connection::new(board, link, self.capabilities.clone()));
-        match handshake::greet(connection, opening).await {
+        match handshake::greet(connection, opening, offers).await {
             Ok(hello) => Ok((connection.clone(), hello)),
             Err(cause) => Err(self.explain(cause).await),
         }
@@ -95,7 +133,7 @@ impl Upstream {
         if let Some(child) = &self.child {
             child.settle().await;
         }
-        let closed = self.connection.as_ref().and_then(|connection| connection.board.closed());
+        let closed = self.connection.as_ref().and_then(Connection::close_cause);
         closed.unwrap_or_else(|| match &self.child {
             Some(child) => Closed::Lost(child.with_stderr(cause)),
             None => Closed::Lost(cause),
@@ -110,7 +148,9 @@ impl Upstream {
     pub async fn stop(&mut self) {
         let Some(connection) = &self.connection else { return };
         let was_open = !connection.is_closed();
-        connection.board.close(Closed::Lost("it was stopped".into()));
+        if connection.retired().is_none() {
+            connection.board.close(Closed::Lost("it was stopped".into()));
+        }
         if let Some(child) = &self.child {
             child.gone().await;
         }

@@ -11,6 +11,7 @@ mod message;
 mod names;
 mod object;
 mod pieces;
+pub mod repair;
 mod revision;
 mod scanner;
 pub mod sse;
@@ -25,6 +26,9 @@ pub use revision::{Era, Revision};
 
 /// The largest message in either direction.
 pub const MAX_MESSAGE_BYTES: usize = 64 << 20;
+
+/// The most messages in a client's batch.
+pub const MAX_BATCH_MESSAGES: usize = 256;
 
 /// The deepest nesting in a client's message. Common parsers give up soon after, and then answer no one.
 pub const MAX_DEPTH: usize = 128;

@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 
 use crate::json::on_one_line;
 use crate::scanner::{Fault, Scanner, scan};
-use crate::{Json, MAX_DEPTH, Malformed, Object, RpcError, Sink, code, names};
+use crate::{Json, MAX_BATCH_MESSAGES, MAX_DEPTH, Malformed, Object, RpcError, Sink, code, names};
 
 pub type Outcome = Result<Object, RpcError>;
 
@@ -56,9 +56,17 @@ impl Message {
         Err(Malformed { id: id.cloned(), error: RpcError::invalid_request(problem) })
     }
 
+    /// The members of a batch, unread. `None` for anything but an array with members.
+    pub fn split_batch(source: &Bytes) -> Option<Vec<Bytes>> {
+        source.trim_ascii_start().starts_with(b"[").then_some(())?;
+        let members =
+            scan(source, |json| json.items(Scanner::value)).ok().filter(|members| !members.is_empty())?;
+        Some(members.into_iter().map(|member| member.0).collect())
+    }
+
     /// At least the length of what `write` writes, for names that need no escapes.
     pub fn size(&self) -> usize {
-        48 + match self {
+        56 + match self {
             Message::Request { id, method, params } => id.0.len() + method.len() + params.size(),
             Message::Notification { method, params } => method.len() + params.size(),
             Message::Response { id, outcome: Ok(body) | Err(RpcError(body)) } => id.0.len() + body.size(),
@@ -76,7 +84,8 @@ impl Message {
             Message::Request { method, params, .. } | Message::Notification { method, params } => {
                 out.put(br#","method":"#);
                 names::write(method, out);
-                if !params.is_empty() {
+                // Some servers refuse a request without them.
+                if !params.is_empty() || matches!(self, Message::Request { .. }) {
                     out.put(br#","params":"#);
                     params.write(out);
                 }
@@ -137,9 +146,9 @@ fn is_too_deep(text: &[u8]) -> bool {
 fn explain(fault: Fault, source: &[u8]) -> RpcError {
     match fault {
         Fault::NotUtf8 => RpcError::new(code::PARSE_ERROR, "The message is not valid UTF-8."),
-        _ if source.trim_ascii_start().starts_with(b"[") => {
-            RpcError::invalid_request("Batches are not supported. Send one message at a time.")
-        }
+        _ if source.trim_ascii_start().starts_with(b"[") => RpcError::invalid_request(format!(
+            "Batches are for revision 2025-03-26 only, with 1 to {MAX_BATCH_MESSAGES} messages. Send one message at a time."
+        )),
         Fault::Syntax(problem) => RpcError::new(code::PARSE_ERROR, format!("Not valid JSON: {problem}")),
         Fault::Shape(problem) => RpcError::invalid_request(format!("Not a JSON-RPC message: {problem}")),
     }

@@ -45,6 +45,10 @@ impl Revision {
         }
     }
 
+    pub fn has_batches(self) -> bool {
+        self == Revision::V2025_03_26
+    }
+
     pub fn era(self) -> Era {
         if self > Revision::NEWEST_LEGACY { Era::Modern } else { Era::Legacy }
     }

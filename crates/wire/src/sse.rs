@@ -33,6 +33,8 @@ pub struct Decoder {
     data: Vec<Bytes>,
     data_size: usize,
     is_after_return: bool,
+    /// It counts only once its event is whole, or a resumed stream would skip that event.
+    id: Option<String>,
     /// What a client needs to resume the stream.
     pub last_id: Option<String>,
     pub retry: Option<Duration>,
@@ -48,6 +50,7 @@ impl Decoder {
             data: Vec::new(),
             data_size: 0,
             is_after_return: false,
+            id: None,
             last_id: None,
             retry: None,
         }
@@ -87,7 +90,7 @@ impl Decoder {
                     self.data.push(value);
                 }
                 b"event" => self.name = value,
-                b"id" => self.last_id = Some(String::from_utf8_lossy(&value).into_owned()),
+                b"id" => self.id = Some(String::from_utf8_lossy(&value).into_owned()),
                 b"retry" => {
                     self.retry = String::from_utf8_lossy(&value).parse().ok().map(Duration::from_millis)
                 }
@@ -100,7 +103,22 @@ impl Decoder {
         Ok(None)
     }
 
+    /// At the end of the stream: a last event that lacks its blank line, if it holds a whole message.
+    pub fn finish(&mut self) -> Option<Event> {
+        let last_id = self.last_id.clone();
+        self.push(b"\n\n");
+        let event =
+            self.next_event().ok().flatten().filter(|event| Message::parse(event.data.clone()).is_ok());
+        if event.is_none() {
+            self.last_id = last_id;
+        }
+        event
+    }
+
     fn take_event(&mut self) -> Option<Event> {
+        if let Some(id) = self.id.take() {
+            self.last_id = Some(id).filter(|id| !id.is_empty());
+        }
         let name = std::mem::take(&mut self.name);
         self.data_size = 0;
         let data = self.data.drain(..).reduce(|joined, part| {
@@ -110,5 +128,21 @@ impl Decoder {
             joined.freeze()
         })?;
         (!data.is_empty()).then_some(Event { name, data })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stream_is_resumed_after_its_last_whole_event() {
+        for (end, last_id) in [(r#"{"id":1,"res"#, "1"), (r#"{"id":1,"result":{}}"#, "2")] {
+            let mut decoder = Decoder::new(100);
+            decoder.push(format!("id: 1\ndata:\n\nid: 2\ndata: {end}").as_bytes());
+            assert_eq!(decoder.next_event(), Ok(None));
+            assert_eq!(decoder.finish().is_some(), last_id == "2");
+            assert_eq!(decoder.last_id.as_deref(), Some(last_id));
+        }
     }
 }

@@ -21,8 +21,13 @@ impl Admin {
         let server = self.server(name)?;
         let login = async {
             let account = self.account(&server)?;
+            if !account.needs_user() {
+                return Err(Error(format!(
+                    "{name} signs in with its client credentials, and needs no login. `mcpyard status {name}` shows how that went"
+                )));
+            }
             // The server's refusal says where to sign in, and with which scopes.
-            let is_open = self.bring_up(&server, Wanted::Proof).await.is_ok() && account.identity().is_none();
+            let is_open = self.bring_up(&server, Wanted::Proof).await.is_ok() && !account.is_signed_in();
             account.begin_login().await.map_err(|error| match self.masked(error) {
                 cause if is_open => {
                     Error(format!("{name} works without a sign-in, and may have none: {cause}"))

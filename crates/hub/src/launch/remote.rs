@@ -34,6 +34,8 @@ impl Recipe<'_> {
             client_metadata_url: oauth.client_metadata_url,
             scopes: oauth.scopes,
             callback_port: oauth.callback_port,
+            headers: headers.clone(),
+            ..Default::default()
         };
         let account = (!headers.contains_key(header::AUTHORIZATION))
             .then(|| Account::open(&self.commons.data_dir, self.server, &url, settings));

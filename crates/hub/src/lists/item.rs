@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use yard_upstream::ListKind;
 use yard_wire::headers::Mirror;
-use yard_wire::{Json, Object};
+use yard_wire::{Json, Object, repair};
 
 pub(crate) struct Item {
     /// Its name, URI or URI template.
@@ -34,6 +34,8 @@ pub(crate) fn name_member(kind: ListKind) -> &'static str {
 
 impl Item {
     pub fn new(kind: ListKind, definition: Json) -> Item {
+        let definition =
+            if kind == ListKind::Tools { repair::tool(definition) } else { repair::item(definition) };
         let members = definition.object().unwrap_or_default();
         let mut item = Item {
             name: members.text(name_member(kind)).unwrap_or_default().into(),

@@ -3,6 +3,7 @@
 //! Dozens of these run all day, so it has no runtime and knows nothing of MCP but request ids. It outlives
 //! any hub, because clients do not restart a stdio server.
 
+mod batches;
 mod ledger;
 mod lines;
 
@@ -13,7 +14,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use bytes::Buf;
+use bytes::{Buf, Bytes};
 use parking_lot::{Condvar, Mutex};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde::{Deserialize, Serialize};
@@ -22,6 +23,7 @@ use yard_wire::{Frame, Json, Message, Pieces, RpcError, Sink};
 use crate::locations::Locations;
 use crate::socket::client::Line;
 use crate::socket::{Purpose, RESUME_MARK};
+use batches::Batches;
 use ledger::Ledger;
 use lines::Lines;
 
@@ -59,6 +61,7 @@ struct Front {
 struct State {
     hub: Option<Arc<UnixStream>>,
     ledger: Ledger,
+    batches: Batches,
     resume: Option<Json>,
 }
 
@@ -74,10 +77,10 @@ pub fn run(mut locations: Locations, flags: Flags) -> Result<()> {
         front.refuse_first_request(&mut input, &error);
         return Err(error);
     }
-    let mut batch = Pieces::default();
+    let mut pending = Pieces::default();
     while let Some(frames) = input.read() {
-        frames.for_each(|frame| front.take(frame, &mut batch));
-        front.send(&mut batch);
+        frames.for_each(|frame| front.take(frame, &mut pending));
+        front.send(&mut pending);
     }
     front.answered.wait_while_for(
         &mut front.state.lock(),
@@ -117,8 +120,8 @@ impl Front {
         Ok(())
     }
 
-    /// Adds a client's line to `batch`, or answers it if no hub can be had.
-    fn take(self: &Arc<Self>, frame: Frame, batch: &mut Pieces) {
+    /// Adds a client's line to `pending`, or answers it if no hub can be had.
+    fn take(self: &Arc<Self>, frame: Frame, pending: &mut Pieces) {
         let line = match frame {
             Frame::Line(line) => line,
             Frame::TooLong { head, tail } => {
@@ -127,17 +130,30 @@ impl Front {
             }
         };
         let message = Message::parse(line.clone());
+        let (members, reply) = match &message {
+            Ok(message) => (None, self.state.lock().batches.sent(message)),
+            Err(_) => self
+                .state
+                .lock()
+                .batches
+                .begin(&line)
+                .map_or((None, None), |(members, reply)| (Some(members), reply)),
+        };
+        self.write(reply);
+        if let Some(members) = members {
+            return members.into_iter().for_each(|member| self.take(Frame::Line(member), pending));
+        }
         let mut state = self.state.lock();
         if state.hub.is_none() {
             // What is in there was meant for the hub that is gone, and has been answered.
-            batch.clear();
+            pending.clear();
             match message {
                 Ok(Message::Request { ref id, .. }) => {
                     drop(state);
                     if let Err(error) = self.connect() {
                         return self.fail(id.clone(), unreachable_hub(&error));
                     }
-                    return self.take(Frame::Line(line), batch);
+                    return self.take(Frame::Line(line), pending);
                 }
                 Ok(message) => return state.ledger.sent(&message, &line),
                 Err(malformed) => {
@@ -149,19 +165,19 @@ impl Front {
         if let Ok(message) = &message {
             state.ledger.sent(message, &line);
         }
-        batch.share(&line);
-        batch.put(b"\n");
+        pending.share(&line);
+        pending.put(b"\n");
     }
 
-    fn send(&self, batch: &mut Pieces) {
+    fn send(&self, pending: &mut Pieces) {
         let hub = self.state.lock().hub.clone();
         // A failure shows on the reading side too, which answers what is open.
-        _ = hub.map(|hub| lines::write_all(&*hub, batch));
-        batch.clear();
+        _ = hub.map(|hub| lines::write_all(&*hub, pending));
+        pending.clear();
     }
 
     fn relay(&self, mut lines: Lines) {
-        let mut batch = Pieces::default();
+        let mut pending = Pieces::default();
         while let Some(frames) = lines.read() {
             let stdout = self.stdout.lock();
             let mut state = self.state.lock();
@@ -169,15 +185,17 @@ impl Front {
                 let Frame::Line(line) = frame else { continue };
                 if let [RESUME_MARK, resume @ ..] = &line[..] {
                     state.resume = serde_json::from_slice(resume).ok();
-                } else if state.ledger.received(&line) {
-                    batch.share(&line);
-                    batch.put(b"\n");
+                } else if state.ledger.received(&line)
+                    && let Some(line) = state.batches.collect(line)
+                {
+                    pending.share(&line);
+                    pending.put(b"\n");
                 }
             }
             drop(state);
             self.answered.notify_one();
-            write_or_exit(&stdout, &mut batch);
-            batch.clear();
+            write_or_exit(&stdout, &mut pending);
+            pending.clear();
         }
         let open = {
             let mut state = self.state.lock();
@@ -209,7 +227,14 @@ impl Front {
 
     fn fail(&self, id: Json, error: RpcError) {
         let line = Message::Response { id, outcome: Err(error) }.to_bytes();
-        write_or_exit(&self.stdout.lock(), &mut line.chain(&b"\n"[..]));
+        let line = self.state.lock().batches.collect(line);
+        self.write(line);
+    }
+
+    fn write(&self, line: Option<Bytes>) {
+        if let Some(line) = line {
+            write_or_exit(&self.stdout.lock(), &mut line.chain(&b"\n"[..]));
+        }
     }
 }
 

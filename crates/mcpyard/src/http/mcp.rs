@@ -2,17 +2,18 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
-use yard_hub::{Endpoint, Incoming};
+use yard_hub::{Endpoint, Exchange, Incoming, Session};
 use yard_keys::Key;
 use yard_wire::era::{self, Profile};
-use yard_wire::{Era, Json, Message, Object, Revision, RpcError, code, headers};
+use yard_wire::{Era, Json, MAX_BATCH_MESSAGES, Message, Object, Revision, RpcError, code, headers};
 
 use super::access::text;
 use super::bell::Bell;
 use super::reply::{self, Refusal, Response};
 use super::stream::Delivery;
-use super::{Request, Site};
+use super::{Request, Site, batch};
 
 static SESSION: HeaderName = HeaderName::from_static(headers::SESSION);
 static VERSION: HeaderName = HeaderName::from_static(headers::VERSION);
@@ -49,6 +50,31 @@ impl Site {
             }
         }
         let (body, held) = super::body::read(body, &allowances.requests, bell).await?;
+        if let Some(members) =
+            Message::split_batch(&body).filter(|members| members.len() <= MAX_BATCH_MESSAGES)
+        {
+            let session = match session_id {
+                Some(id) => self.sessions.find(&key, &endpoint, id)?,
+                None => self.sessions.stateless(&key, &endpoint)?,
+            };
+            // The header came after 2025-03-26, so its absence means that revision.
+            let declared = text(&head.headers, &VERSION).map_or(Some(Revision::V2025_03_26), Revision::parse);
+            let agreed = session.profile().map(|profile| profile.revision);
+            if agreed.or(declared).is_some_and(Revision::has_batches) {
+                let (exchanges, refused) = take_batch(&session, session_id.is_some(), members);
+                let mut held = Some(held);
+                let deliveries = exchanges.into_iter().map(|exchange| {
+                    Delivery::new(&self.daemon, exchange, Era::Legacy, allowances.results.clone())
+                        .holding(held.take().unwrap_or_default())
+                });
+                return Ok(Box::pin(batch::respond(
+                    deliveries.collect(),
+                    refused,
+                    accepts_streams(&head.headers),
+                ))
+                .await);
+            }
+        }
         let message =
             Message::parse_from_client(body).map_err(|bad| Refusal::bad_request(bad.id, bad.error))?;
         let Message::Request { id, method, params } = message else {
@@ -69,10 +95,8 @@ impl Site {
                 self.sessions.find(&key, &endpoint, new_id.insert(id))?
             }
             (Era::Legacy, _, Some(id)) => self.sessions.find(&key, &endpoint, id)?,
-            (Era::Legacy, "logging/setLevel" | "resources/subscribe", None) => {
-                let error =
-                    RpcError::invalid_request("This request needs a session. Send `initialize` first.");
-                return Err(Refusal::bad_request(Some(incoming.id), error));
+            (Era::Legacy, method, None) if needs_session(method) => {
+                return Err(Refusal::bad_request(Some(incoming.id), no_session()));
             }
             _ => self.sessions.stateless(&key, &endpoint)?,
         };
@@ -87,6 +111,44 @@ impl Site {
         }
         Ok(response)
     }
+}
+
+fn needs_session(method: &str) -> bool {
+    matches!(method, "logging/setLevel" | "resources/subscribe")
+}
+
+fn no_session() -> RpcError {
+    RpcError::invalid_request("This request needs a session. Send `initialize` first.")
+}
+
+/// Returns the exchanges of a batch's requests, and the responses to the members that it refuses.
+fn take_batch(
+    session: &Arc<Session>,
+    has_session_id: bool,
+    members: Vec<Bytes>,
+) -> (Vec<Exchange>, Vec<Message>) {
+    let (mut exchanges, mut refused) = (Vec::new(), Vec::new());
+    let check = |incoming: Incoming| match &*incoming.request.method {
+        method if matches!(method, "initialize" | "subscriptions/listen") || incoming.profile.is_some() => {
+            Err(RpcError::invalid_request("This request cannot be part of a batch. Send it alone."))
+        }
+        method if needs_session(method) && !has_session_id => Err(no_session()),
+        _ => Ok(incoming),
+    };
+    for member in members {
+        match Message::parse_from_client(member) {
+            Ok(Message::Request { id, method, params }) => {
+                match Incoming::new(id.clone(), method, params).and_then(check) {
+                    Ok(incoming) => exchanges.push(session.answer(incoming)),
+                    Err(error) => refused.push(Message::Response { id, outcome: Err(error) }),
+                }
+            }
+            Ok(other) if has_session_id => session.hear(other),
+            Ok(_) => {}
+            Err(malformed) => refused.push(malformed.into_response()),
+        }
+    }
+    (exchanges, refused)
 }
 
 fn accepts_streams(headers: &HeaderMap) -> bool {

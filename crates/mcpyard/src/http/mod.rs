@@ -1,6 +1,7 @@
 //! The HTTP front: MCP, health, metrics and the web UI on one port.
 
 mod access;
+mod batch;
 mod bell;
 mod body;
 mod connections;

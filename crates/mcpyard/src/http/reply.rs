@@ -1,4 +1,4 @@
-//! Responses that are whole when they are sent.
+//! The kinds of response that the hub sends.
 
 use std::convert::Infallible;
 use std::pin::Pin;
@@ -99,6 +99,13 @@ impl<I: Iterator<Item = Bytes> + Unpin> hyper::body::Body for InPieces<I> {
     fn size_hint(&self) -> SizeHint {
         SizeHint::with_exact(self.left as u64)
     }
+}
+
+pub fn event_stream(events: Body) -> Response {
+    let mut response = with_type(StatusCode::OK, "text/event-stream", events);
+    response.headers_mut().insert(header::CACHE_CONTROL, HeaderValue::from_static("no-cache"));
+    response.headers_mut().insert("x-accel-buffering", HeaderValue::from_static("no"));
+    response
 }
 
 pub fn text(status: StatusCode, text: &'static str) -> Response {

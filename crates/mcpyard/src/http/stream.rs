@@ -8,7 +8,7 @@ use std::time::Duration;
 use axum::body::Body;
 use bytes::Bytes;
 use futures_util::future::poll_immediate;
-use http::{HeaderMap, HeaderValue, StatusCode, header};
+use http::{HeaderMap, StatusCode};
 use tokio::sync::mpsc;
 use tokio::time::error::Elapsed;
 use tokio::time::timeout;
@@ -88,12 +88,22 @@ impl Delivery {
         }
     }
 
-    pub async fn respond(mut self, may_stream: bool, headers: HeaderMap) -> Response {
-        let first = match may_stream || self.exchange().is_standing() {
+    /// Fails where a client that takes streams has waited long enough for its headers.
+    pub async fn first(&mut self, may_stream: bool) -> Result<Option<Message>, Elapsed> {
+        match may_stream || self.exchange().is_standing() {
             true => self.first_message().await,
             false => Ok(self.exchange().response().await),
-        };
-        match first {
+        }
+    }
+
+    /// `response` is what `first` gave, which is nothing for a cancelled request.
+    pub fn finish_with(mut self, response: Option<Message>) -> Option<(Message, Held)> {
+        self.finish();
+        response.map(|response| self.charge(response))
+    }
+
+    pub async fn respond(mut self, may_stream: bool, headers: HeaderMap) -> Response {
+        match self.first(may_stream).await {
             Ok(Some(response @ Message::Response { .. })) => {
                 self.finish();
                 let (response, held) = self.charge(response);
@@ -172,10 +182,7 @@ impl Delivery {
             }
         };
         daemon.connections.spawn(work);
-        let mut response = reply::with_type(StatusCode::OK, "text/event-stream", Body::from_stream(events));
-        response.headers_mut().insert(header::CACHE_CONTROL, HeaderValue::from_static("no-cache"));
-        response.headers_mut().insert("x-accel-buffering", HeaderValue::from_static("no"));
-        response
+        reply::event_stream(Body::from_stream(events))
     }
 }
 

@@ -11,6 +11,7 @@ mod real_import;
 mod real_search;
 mod real_sharing;
 mod real_updates;
+mod remotes;
 mod search;
 mod serving;
 mod sharing;

@@ -41,9 +41,9 @@ async fn the_browser_finishes_the_sign_in_and_a_stray_visit_does_not() {
 async fn tokens_answer_only_for_the_url_that_they_were_given_for() {
     let scene = Scene::signed_in(json!({})).await;
     let (same, _data) = scene.restarted(&scene.authority.resource());
-    assert_eq!(same.token().await.unwrap(), Some(scene.token().await));
+    assert_eq!(same.token().await, Some(scene.token().await));
     let (other, _data) = scene.restarted(&format!("{}/other", scene.authority.origin));
-    assert_eq!(other.token().await.unwrap(), None);
+    assert_eq!(other.token().await, None);
 }
 
 #[tokio::test]
@@ -135,6 +135,6 @@ async fn signing_out_leaves_nothing() {
     let scene = Scene::signed_in(json!({})).await;
     let file = scene.file();
     assert!(scene.account.sign_out().await.unwrap());
-    assert_eq!((scene.account.token().await.unwrap(), file.exists()), (None, false));
+    assert_eq!((scene.account.token().await, file.exists()), (None, false));
     assert!(!scene.account.sign_out().await.unwrap());
 }

@@ -38,7 +38,7 @@ impl Scene {
     }
 
     async fn token(&self) -> String {
-        self.account.token().await.unwrap().expect("a sign-in")
+        self.account.token().await.expect("a sign-in")
     }
 
     fn file(&self) -> PathBuf {

@@ -55,7 +55,7 @@ async fn a_rotated_token_is_stored_even_when_its_caller_gave_up() {
     yard_oauth::finish_refreshes().await;
 
     let (account, _data) = scene.restarted(&scene.authority.resource());
-    let renewed = account.rejected(account.token().await.unwrap().as_deref(), None).await.unwrap();
+    let renewed = account.rejected(account.token().await.as_deref(), None).await.unwrap();
     assert!(scene.authority.accepts(&renewed.expect("the stored refresh token still works")));
 }
 

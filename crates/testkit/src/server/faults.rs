@@ -63,7 +63,8 @@ pub fn spoil_list(exchange: &Exchange) -> Option<Reply> {
         "same" => ("again".into(), 1),
         _ => (exchange.message["id"].to_string(), 10_000),
     };
-    Some(Reply::Result(json!({"tools": vec![json!({"name": "a"}); count], "nextCursor": cursor})))
+    let tool = json!({"name": exchange.message["id"].to_string()});
+    Some(Reply::Result(json!({"tools": vec![tool; count], "nextCursor": cursor})))
 }
 
 /// The fault is the text of a response, after which the connection closes, or `stall` or `reset`.

@@ -1,217 +1,210 @@
-//! One HTTP exchange with a remote server: sign-in, redirects, bounded bodies and errors without secrets.
+//! One HTTP exchange with a remote server: its token, cookies and redirects.
 
-use std::error::Error;
 use std::sync::Arc;
-use std::time::Duration;
+use std::sync::atomic::{AtomicU16, Ordering::Relaxed};
 
-use bytes::{Bytes, BytesMut};
-use http::header::{CONTENT_TYPE, LOCATION, RETRY_AFTER, WWW_AUTHENTICATE};
-use http::{HeaderMap, Method, StatusCode};
-use reqwest::{Client, Response, redirect};
+use bytes::Bytes;
+use http::header::{ACCEPT_ENCODING, CONTENT_TYPE, COOKIE, SET_COOKIE};
+use http::{HeaderMap, HeaderValue, Method, StatusCode};
+use reqwest::cookie::{CookieStore, Jar};
+use reqwest::{RequestBuilder, Response};
 use tokio::sync::OnceCell;
-use url::{Host, Url};
-use yard_wire::sse::{Decoder, Event};
-use yard_wire::{MAX_MESSAGE_BYTES, RpcError};
+use url::Url;
+use yard_oauth::network::{self, MAX_REDIRECTS, describe, is_loopback};
+use yard_wire::Message;
 
-use super::Remote;
+use super::refusal::{Refusal, challenge, lacks_scope};
+use super::retirement::Retirement;
+use super::{Remote, redirect};
 use crate::link::{Closed, Failure};
-use crate::switchboard::Switchboard;
+use crate::switchboard::{Switchboard, our_id};
 
-pub(super) const JSON: &str = "application/json";
-pub(super) const EVENT_STREAM: &str = "text/event-stream";
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
-const MOST_REDIRECTS: usize = 5;
+/// What a request is for, which decides what its failure means for the connection.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Purpose {
+    /// A client's request.
+    Call,
+    /// `initialize`, or the stream of the legacy transport.
+    Greeting,
+    ToolList,
+    /// The connection works without it. Gateways refuse such requests, as they do not know them.
+    Optional,
+}
 
-pub(super) struct Http {
-    client: &'static Client,
-    pub remote: Remote,
-    pub board: Arc<Switchboard>,
+/// Stands for a client, whose type nests too deep for the compiler to check the hub's types around it.
+type NewRequest = dyn Fn(Method, Url) -> RequestBuilder + Send + Sync;
+
+pub(crate) struct Http {
+    new_request: &'static NewRequest,
+    /// A balancer finds a session's node by its cookie, so each connection has its own.
+    cookies: Jar,
+    greeting_status: AtomicU16,
+    pub(super) remote: Remote,
+    pub(super) board: Arc<Switchboard>,
+    pub retirement: Arc<Retirement>,
 }
 
 impl Http {
     pub async fn new(remote: Remote, board: Arc<Switchboard>) -> Result<Http, Closed> {
         // Shared, as building one reads all of the system's certificates.
-        static CLIENTS: [OnceCell<Client>; 2] = [OnceCell::const_new(), OnceCell::const_new()];
+        static CLIENTS: [OnceCell<Box<NewRequest>>; 2] = [OnceCell::const_new(), OnceCell::const_new()];
         let is_local = is_loopback(&remote.url);
-        let build = || async move {
-            tokio::task::spawn_blocking(move || build_client(is_local)).await.expect("no panic")
+        let build = move || {
+            let client = network::client_builder(is_local).build()?;
+            Ok(Box::new(move |method, url: Url| client.request(method, url)) as Box<NewRequest>)
         };
+        let build = || async move { tokio::task::spawn_blocking(build).await.expect("no panic") };
         let client = CLIENTS[usize::from(is_local)].get_or_try_init(build).await;
-        Ok(Http { client: client.map_err(|error| Closed::Lost(describe(error)))?, remote, board })
+        Ok(Http {
+            new_request: client.map_err(|error| Closed::Lost(describe(error)))?,
+            cookies: Jar::default(),
+            greeting_status: AtomicU16::new(0),
+            remote,
+            retirement: Retirement::new(board.clone()),
+            board,
+        })
     }
 
-    /// A server that cannot be reached, or that wants a sign-in, closes the connection. `id` is that of the
-    /// request in `body`.
-    pub async fn send(
+    /// The status of the answer to the last `initialize`.
+    pub fn greeting_status(&self) -> Option<StatusCode> {
+        StatusCode::from_u16(self.greeting_status.load(Relaxed)).ok()
+    }
+
+    /// A message's purpose, and its id if it is a request.
+    pub(super) fn classify(&self, message: &Message) -> (Purpose, Option<u64>) {
+        let Message::Request { id, method, .. } = message else { return (Purpose::Optional, None) };
+        let id = our_id(id);
+        let purpose = match &**method {
+            "initialize" => Purpose::Greeting,
+            _ if id.is_some_and(|id| self.board.is_call(id)) => Purpose::Call,
+            "tools/list" => Purpose::ToolList,
+            _ => Purpose::Optional,
+        };
+        (purpose, id)
+    }
+
+    /// A request whose token is refused is repeated once, with a new token.
+    pub(super) async fn send(
         &self,
+        purpose: Purpose,
         method: Method,
         url: &Url,
         headers: HeaderMap,
         body: Option<Bytes>,
-        id: Option<u64>,
     ) -> Result<Response, Failure> {
-        let passing =
-            |error: yard_oauth::Error| Failure::NotSent(format!("its sign-in could not be renewed: {error}"));
-        let mut token = match &self.remote.account {
-            Some(account) => account.token().await.map_err(passing)?,
-            None => None,
+        let mut outgoing = Outgoing { purpose, method, headers, body, token: None };
+        if let Some(account) = &self.remote.account {
+            outgoing.token = account.token().await;
+        }
+        let mut response = self.follow_redirects(url, &outgoing).await?;
+        let wants_token = |response: &Response| {
+            response.status() == StatusCode::UNAUTHORIZED
+                || lacks_scope(response.status(), response.headers())
         };
-        for _ in 0..2 {
-            let mut request = self.client.request(method.clone(), url.clone());
-            request = request.headers(self.remote.headers.clone()).headers(headers.clone());
-            if let Some(token) = &token {
-                request = request.bearer_auth(token);
-            }
-            if let Some(body) = &body {
-                request = request.header(CONTENT_TYPE, JSON).body(body.clone());
-            }
-            let response = request.send().await.map_err(|error| self.failure(error, id))?;
-            let challenge = header(&response, WWW_AUTHENTICATE);
-            let wants_more_scope = response.status() == StatusCode::FORBIDDEN
-                && challenge.is_some_and(|challenge| challenge.contains("insufficient_scope"));
-            let wants_sign_in = response.status() == StatusCode::UNAUTHORIZED || wants_more_scope;
-            let Some(account) = self.remote.account.as_ref().filter(|_| wants_sign_in) else {
-                return Ok(response);
-            };
-            token = account.rejected(token.as_deref(), challenge).await.map_err(passing)?;
-            if token.is_none() {
-                // The server's other tools may need no more than the hub has.
-                if wants_more_scope && id.is_some_and(|id| self.board.is_call(id)) {
-                    let name = &account.server;
-                    let cause = format!("it needs a sign-in with a wider scope. Run `mcpyard login {name}`");
-                    return Err(Failure::NotSent(cause));
-                }
-                break;
+        if let Some(account) = self.remote.account.as_ref().filter(|_| wants_token(&response)) {
+            let renewed =
+                account.rejected(outgoing.token.as_deref(), challenge(response.headers()).as_deref()).await;
+            outgoing.token = renewed.map_err(|error| self.not_renewed(purpose, &error))?;
+            if outgoing.token.is_some() {
+                response = self.follow_redirects(url, &outgoing).await?;
             }
         }
-        Err(self.board.close_before(id, Closed::NeedsLogin))
+        if purpose == Purpose::Greeting {
+            self.greeting_status.store(response.status().as_u16(), Relaxed);
+        }
+        Ok(response)
     }
 
-    fn failure(&self, error: reqwest::Error, id: Option<u64>) -> Failure {
+    async fn follow_redirects(&self, url: &Url, outgoing: &Outgoing) -> Result<Response, Failure> {
+        let mut response = self.send_once(url, outgoing).await?;
+        for _ in 0..MAX_REDIRECTS {
+            let Some(target) = network::redirect_target(&response) else { break };
+            let Some(next) = redirect::next(&outgoing.method, response.status(), response.url(), target)
+            else {
+                break;
+            };
+            response = self.send_once(&redirect::with_credentials_of(url, next), outgoing).await?;
+        }
+        Ok(response)
+    }
+
+    async fn send_once(&self, url: &Url, outgoing: &Outgoing) -> Result<Response, Failure> {
+        let mut headers = self.remote.headers.clone();
+        headers.extend(outgoing.headers.clone());
+        // Compression holds back a stream's events. What comes compressed all the same is decoded.
+        headers.entry(ACCEPT_ENCODING).or_insert(HeaderValue::from_static("identity"));
+        if let Some(cookies) = self.cookies.cookies(url) {
+            let all: Vec<_> =
+                headers.get(COOKIE).into_iter().chain([&cookies]).map(HeaderValue::as_bytes).collect();
+            headers.extend(HeaderValue::from_bytes(&all.join(&b"; "[..])).map(|all| (COOKIE, all)));
+        }
+        if outgoing.body.is_some() {
+            headers.insert(CONTENT_TYPE, HeaderValue::from_static(super::body::JSON));
+        }
+        let mut request = (self.new_request)(outgoing.method.clone(), url.clone()).headers(headers);
+        if let Some(token) = &outgoing.token {
+            request = request.bearer_auth(token);
+        }
+        if let Some(body) = &outgoing.body {
+            request = request.body(body.clone());
+        }
+        let response = request.send().await.map_err(|error| self.broken(outgoing.purpose, error))?;
+        if response.headers().contains_key(SET_COOKIE) {
+            self.cookies.set_cookies(&mut response.headers().get_all(SET_COOKIE).iter(), url);
+        }
+        Ok(response)
+    }
+
+    fn broken(&self, purpose: Purpose, error: reqwest::Error) -> Failure {
         if !error.is_connect() {
             return Failure::OutcomeUnknown(format!("its connection broke: {}", describe(error)));
         }
-        self.board.close_before(id, Closed::Lost(format!("it cannot be reached: {}", describe(error))))
-    }
-}
-
-fn build_client(is_local: bool) -> reqwest::Result<Client> {
-    // Other redirects would turn a POST into a GET, or carry secret headers to another origin.
-    let redirects = redirect::Policy::custom(|attempt| {
-        let keeps_method =
-            matches!(attempt.status(), StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT);
-        let same_origin = attempt.previous().iter().all(|earlier| earlier.origin() == attempt.url().origin());
-        if keeps_method && same_origin && attempt.previous().len() <= MOST_REDIRECTS {
-            attempt.follow()
-        } else {
-            attempt.stop()
+        let cause = format!("it cannot be reached: {}", describe(error));
+        // Other calls that are still open show that the server and the session may be alive.
+        if self.retirement.open_calls() > usize::from(purpose == Purpose::Call) {
+            return Failure::NotSent(cause);
         }
-    });
-    let builder = Client::builder()
-        .user_agent(concat!("mcpyard/", env!("CARGO_PKG_VERSION")))
-        .redirect(redirects)
-        .referer(false)
-        .connect_timeout(CONNECT_TIMEOUT)
-        // Under the 5 seconds after which Node and uvicorn drop an idle connection, and a call sent on it.
-        .pool_idle_timeout(Duration::from_secs(4));
-    if is_local { builder.no_proxy() } else { builder }.build()
-}
-
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
+        self.retirement.begin(Closed::Lost(cause))
     }
-}
 
-/// The innermost cause. A URL may hold a secret, so it is left out.
-fn describe(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
-    causes.last().map(ToString::to_string).unwrap_or_default()
-}
-
-pub(super) fn header(response: &Response, name: impl http::header::AsHeaderName) -> Option<&str> {
-    response.headers().get(name)?.to_str().ok()
-}
-
-pub(super) fn has_type(response: &Response, wanted: &str) -> bool {
-    let kind = header(response, CONTENT_TYPE).and_then(|value| value.split(';').next());
-    kind.is_some_and(|kind| kind.trim().eq_ignore_ascii_case(wanted))
-}
-
-/// Says what is wrong with a response that holds no message.
-pub(super) fn refusal(response: &Response) -> Failure {
-    let status = response.status();
-    let advice = match status.as_u16() {
-        200..=299 => {
-            let kind = header(response, CONTENT_TYPE).unwrap_or("no content");
-            format!(" with {kind:.60} instead of an MCP message. Check that `url` is its MCP endpoint")
+    fn not_renewed(&self, purpose: Purpose, error: &yard_oauth::Error) -> Failure {
+        if purpose == Purpose::Optional || matches!(error, yard_oauth::Error::Refresh(_)) {
+            return Failure::NotSent(error.to_string());
         }
-        300..=399 => {
-            let target = header(response, LOCATION).and_then(|location| response.url().join(location).ok());
-            let origin = target.map_or("nowhere".into(), |target| target.origin().ascii_serialization());
-            format!(", a redirect to {origin} that is not safe to follow. Put the final address in `url`")
-        }
-        401 | 403 => ". Check the token in its `headers`".into(),
-        404 | 405 => ". Check that `url` is its MCP endpoint".into(),
-        _ => header(response, RETRY_AFTER)
-            .map(|after| format!(". Retry after: {after:.40}"))
-            .unwrap_or_default(),
-    };
-    let cause = format!("it answered HTTP {status}{advice}");
-    if status.is_client_error() || status.is_redirection() {
-        Failure::NotSent(cause)
-    } else {
-        Failure::OutcomeUnknown(cause)
-    }
-}
-
-fn too_large() -> Failure {
-    Failure::OutcomeUnknown(format!("its answer could not be read: {}", RpcError::too_large()))
-}
-
-async fn next_chunk(response: &mut Response) -> Result<Option<Bytes>, Failure> {
-    response
-        .chunk()
-        .await
-        .map_err(|error| Failure::OutcomeUnknown(format!("its answer broke off: {}", describe(error))))
-}
-
-pub(super) async fn read_body(response: &mut Response) -> Result<Bytes, Failure> {
-    let expected = response.content_length().unwrap_or(0);
-    if expected > MAX_MESSAGE_BYTES as u64 {
-        return Err(too_large());
-    }
-    let mut body = BytesMut::with_capacity(expected as usize);
-    while let Some(chunk) = next_chunk(response).await? {
-        body.extend_from_slice(&chunk);
-        if body.len() > MAX_MESSAGE_BYTES {
-            return Err(too_large());
-        }
-    }
-    Ok(body.freeze())
-}
-
-pub(super) struct Events {
-    response: Response,
-    pub decoder: Decoder,
-}
-
-impl Events {
-    pub fn new(response: Response) -> Events {
-        Events { response, decoder: Decoder::new(MAX_MESSAGE_BYTES) }
+        self.retirement.begin(Closed::Lost(error.to_string()))
     }
 
-    pub async fn next(&mut self) -> Result<Option<Event>, Failure> {
-        loop {
-            tokio::task::coop::consume_budget().await;
-            if let Some(event) = self.decoder.next_event().map_err(|_| too_large())? {
-                return Ok(Some(event));
+    /// The hub then connects anew, reads the lists again, and tells its clients that their state is gone.
+    pub(super) fn retire_expired(&self) -> Failure {
+        self.retirement.begin(Closed::Lost("its session expired".into()))
+    }
+
+    /// What a refusal means. A demand for a sign-in retires the connection.
+    pub(super) fn refused(&self, purpose: Purpose, refusal: &Refusal) -> Failure {
+        let failure = refusal.failure(&self.remote);
+        let Some(account) = self.remote.account.as_ref().filter(|_| refusal.asks_for_login(&self.remote))
+        else {
+            return failure;
+        };
+        match purpose {
+            Purpose::Optional => failure,
+            // The server's other tools may need no more than the hub has.
+            Purpose::Call if refusal.status == StatusCode::FORBIDDEN => {
+                let name = &account.server;
+                Failure::NotSent(format!("it needs a sign-in with a wider scope. Run `mcpyard login {name}`"))
             }
-            let Some(chunk) = next_chunk(&mut self.response).await? else { return Ok(None) };
-            self.decoder.push(&chunk);
+            _ => {
+                self.board.observer.output(&failure.to_string());
+                self.retirement.begin(Closed::NeedsLogin)
+            }
         }
     }
+}
+
+struct Outgoing {
+    purpose: Purpose,
+    method: Method,
+    headers: HeaderMap,
+    body: Option<Bytes>,
+    token: Option<String>,
 }

@@ -4,19 +4,24 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use http::header::ACCEPT;
-use http::{HeaderMap, HeaderValue, Method};
+use http::{HeaderMap, HeaderValue, Method, StatusCode};
+use tokio::sync::watch;
 use tokio::task::JoinHandle;
 use url::Url;
 use yard_wire::Message;
 
 use super::Remote;
-use super::http::{EVENT_STREAM, Events, Http, has_type, refusal};
+use super::body::{EVENT_STREAM, Events, deliver, is_stream};
+use super::http::{Http, Purpose};
+use super::refusal::Refusal;
 use crate::link::{Closed, Failure, Link};
-use crate::switchboard::{Switchboard, our_id};
+use crate::switchboard::Switchboard;
 
 pub(crate) struct LegacySse {
-    http: Http,
+    pub http: Http,
     endpoint: Url,
+    /// Touched after each message from the server.
+    heard: watch::Sender<()>,
 }
 
 impl LegacySse {
@@ -24,16 +29,17 @@ impl LegacySse {
         let http = Http::new(remote, board.clone()).await?;
         let opened = open_stream(&http).await;
         let (mut events, endpoint) =
-            opened.map_err(|failure| board.closed().unwrap_or(Closed::Lost(failure.to_string())))?;
-        let transport = Arc::new(LegacySse { http, endpoint });
-        let link = Link::LegacySse(transport.clone());
+            opened.map_err(|failure| http.retirement.cause().unwrap_or(Closed::Lost(failure.to_string())))?;
+        let transport = Arc::new(LegacySse { http, endpoint, heard: watch::Sender::default() });
+        let (link, heard) = (Link::LegacySse(transport.clone()), transport.heard.clone());
         tokio::spawn(board.closing.clone().run_until_cancelled_owned(async move {
             let cause = loop {
                 match events.next().await {
-                    Ok(Some(event)) => board.receive(event.data, None, &link),
+                    Ok(Some(event)) => deliver(&board, event.data, None, &link),
                     Ok(None) => break "it closed its event stream".into(),
                     Err(failure) => break failure.to_string(),
                 }
+                heard.send_replace(());
             };
             board.close(Closed::Lost(cause));
         }));
@@ -42,30 +48,43 @@ impl LegacySse {
 
     pub fn send(self: &Arc<Self>, message: Message) -> JoinHandle<()> {
         let (this, closing) = (self.clone(), self.http.board.closing.clone());
-        let id = if let Message::Request { id, .. } = &message { our_id(id) } else { None };
+        let (purpose, id) = self.http.classify(&message);
+        let hold = (purpose == Purpose::Call).then(|| self.http.retirement.hold());
         let post = async move {
-            let body = Some(message.to_bytes());
-            let failure = match this.http.send(Method::POST, &this.endpoint, HeaderMap::new(), body, id).await
-            {
-                Ok(response) if response.status().is_success() => return,
-                Ok(response) => refusal(&response),
-                Err(failure) => failure,
-            };
-            if let Some(id) = id {
-                this.http.board.finish(id, Err(failure));
+            match (this.post(purpose, &message).await, id) {
+                (Err(failure), Some(id)) => this.http.board.finish(id, Err(failure)),
+                (Ok(()), Some(id)) if hold.is_some() => {
+                    _ = this.heard.subscribe().wait_for(|()| !this.http.board.is_waiting(id)).await;
+                }
+                _ => {}
             }
+            drop(hold);
         };
         tokio::spawn(closing.run_until_cancelled_owned(post).map(drop))
+    }
+
+    async fn post(&self, purpose: Purpose, message: &Message) -> Result<(), Failure> {
+        let body = Some(message.to_bytes());
+        let response = self.http.send(purpose, Method::POST, &self.endpoint, HeaderMap::new(), body).await?;
+        if response.status().is_success() {
+            return Ok(());
+        }
+        let refusal = Refusal::read(response).await;
+        // The endpoint is the session's own, and a proxy may keep the stream open after that has gone.
+        if purpose == Purpose::Call && matches!(refusal.status, StatusCode::NOT_FOUND | StatusCode::GONE) {
+            return Err(self.http.retire_expired());
+        }
+        Err(self.http.refused(purpose, &refusal))
     }
 }
 
 async fn open_stream(http: &Http) -> Result<(Events, Url), Failure> {
-    let url = &http.remote.url;
     let headers = HeaderMap::from_iter([(ACCEPT, HeaderValue::from_static(EVENT_STREAM))]);
-    let response = http.send(Method::GET, url, headers, None, None).await?;
-    if !response.status().is_success() || !has_type(&response, EVENT_STREAM) {
-        return Err(refusal(&response));
+    let response = http.send(Purpose::Greeting, Method::GET, &http.remote.url, headers, None).await?;
+    if !is_stream(&response) {
+        return Err(http.refused(Purpose::Greeting, &Refusal::read(response).await));
     }
+    let url = super::redirect::with_credentials_of(&http.remote.url, response.url().clone());
     let mut events = Events::new(response);
     while let Some(event) = events.next().await? {
         if event.name == "endpoint" {

@@ -1,11 +1,18 @@
 //! Servers that are reached over HTTP.
 
+mod body;
+mod expiry;
 mod http;
 mod legacy_sse;
+mod redirect;
+mod refusal;
+mod retirement;
 mod streamable;
+mod streams;
 
 use std::sync::Arc;
 
+pub(crate) use self::http::Http;
 pub(crate) use legacy_sse::LegacySse;
 pub(crate) use streamable::Streamable;
 
