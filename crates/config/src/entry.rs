@@ -65,8 +65,8 @@ impl Entry {
             Source::Package(_) => Vec::new(),
             Source::Command(command) => vec![command],
             Source::Remote(remote) => {
-                let oauth = remote.oauth.iter().flat_map(|oauth| [&oauth.client_id, &oauth.client_secret]);
-                [&remote.url].into_iter().chain(remote.headers.values()).chain(oauth.flatten()).collect()
+                let oauth = remote.oauth.iter().flat_map(OAuth::templates);
+                [&remote.url].into_iter().chain(remote.headers.values()).chain(oauth).collect()
             }
         };
         of_source.into_iter().chain(&self.args).chain(&self.cwd).chain(self.env.values())
@@ -106,6 +106,34 @@ pub struct OAuth {
     pub client_metadata_url: Option<String>,
     pub scopes: Vec<String>,
     pub callback_port: Option<u16>,
+    pub grant: Option<Grant>,
+    pub private_key: Option<Template>,
+    pub issuer: Option<String>,
+    pub resource: Option<Resource>,
+    pub params: BTreeMap<String, Template>,
+}
+
+impl OAuth {
+    fn templates(&self) -> impl Iterator<Item = &Template> {
+        [&self.client_id, &self.client_secret, &self.private_key]
+            .into_iter()
+            .flatten()
+            .chain(self.params.values())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Grant {
+    AuthorizationCode,
+    ClientCredentials,
+}
+
+/// What a sign-in sends as `resource`, in place of the server's URL.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Resource {
+    Omitted,
+    Fixed(String),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -16,7 +16,7 @@ mod text;
 mod yaml;
 
 pub use dotenv::{dotenv_path, load_dotenv, load_editable_dotenv};
-pub use entry::{Entry, OAuth, Remote, Share, Source, Transport};
+pub use entry::{Entry, Grant, OAuth, Remote, Resource, Share, Source, Transport};
 pub use error::{Error, Invalid};
 pub use file::{Http, Limits, ServerFile, Updates};
 pub use filter::{Filter, split_globs};

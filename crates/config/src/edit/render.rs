@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
-use crate::{Entry, OAuth, Package, Period, Registry, Source, Template};
+use crate::{Entry, OAuth, Package, Period, Registry, Resource, Source, Template};
 
 /// Lists and maps up to this width stay on one line.
 const INLINE_WIDTH: usize = 80;
@@ -70,6 +70,14 @@ fn oauth_json(oauth: &OAuth) -> Value {
         "clientMetadataUrl": oauth.client_metadata_url,
         "scopes": oauth.scopes,
         "callbackPort": oauth.callback_port,
+        "grant": oauth.grant,
+        "privateKey": oauth.private_key.as_ref().map(Template::as_written),
+        "issuer": oauth.issuer,
+        "resource": oauth.resource.as_ref().map(|resource| match resource {
+            Resource::Omitted => json!(false),
+            Resource::Fixed(resource) => json!(resource),
+        }),
+        "params": written(&oauth.params),
     }))
 }
 

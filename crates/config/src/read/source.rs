@@ -7,7 +7,7 @@ use super::entry::local_text;
 use super::field::{Field, Section};
 use super::web_address;
 use crate::package::check_bin;
-use crate::{Error, Invalid, OAuth, Package, Registry, Remote, Source, Template, Transport};
+use crate::{Error, Grant, Invalid, OAuth, Package, Registry, Remote, Resource, Source, Template, Transport};
 
 const LOCAL_KEYS: &[&str] = &["args", "cwd", "env", "passEnv"];
 const REMOTE_KEYS: &[&str] = &["transport", "headers", "oauth"];
@@ -98,8 +98,20 @@ fn headers(field: &Field) -> Result<BTreeMap<String, Template>, Error> {
 }
 
 fn oauth(field: &Field) -> Result<OAuth, Error> {
-    let oauth =
-        field.section(&["clientId", "clientSecret", "clientMetadataUrl", "scopes", "callbackPort"])?;
+    let oauth = field.section(&[
+        "clientId",
+        "clientSecret",
+        "clientMetadataUrl",
+        "scopes",
+        "callbackPort",
+        "grant",
+        "privateKey",
+        "issuer",
+        "resource",
+        "params",
+    ])?;
+    let grants =
+        [("authorization_code", Grant::AuthorizationCode), ("client_credentials", Grant::ClientCredentials)];
     Ok(OAuth {
         client_id: oauth.read("clientId", |it| it.parse(Template::parse))?,
         client_secret: oauth.read("clientSecret", |it| it.parse(Template::parse))?,
@@ -108,5 +120,34 @@ fn oauth(field: &Field) -> Result<OAuth, Error> {
             .read("scopes", |it| it.list(|scope| scope.text().map(String::from)))?
             .unwrap_or_default(),
         callback_port: oauth.read("callbackPort", Field::number)?.map(NonZeroU16::get),
+        grant: oauth.read("grant", |it| it.choice(&grants))?,
+        private_key: oauth.read("privateKey", private_key)?,
+        issuer: oauth.read("issuer", |it| checked(it, web_address))?,
+        resource: oauth.read("resource", resource)?,
+        params: oauth.read("params", params)?.unwrap_or_default(),
     })
+}
+
+fn private_key(field: &Field) -> Result<Template, Error> {
+    let key = field.parse(Template::parse)?;
+    if key.variables().next().is_none() {
+        return Err(
+            field.refuse("a private key does not belong in this file. Put it in .env, and write ${ITS_NAME}")
+        );
+    }
+    Ok(key)
+}
+
+fn resource(field: &Field) -> Result<Resource, Error> {
+    match (field.flag(), field.text()?) {
+        (Ok(false), _) => Ok(Resource::Omitted),
+        (Ok(true), _) | (_, "") => {
+            Err(field.refuse("expected the resource's identifier, or false to send none"))
+        }
+        (_, text) => Ok(Resource::Fixed(text.into())),
+    }
+}
+
+fn params(field: &Field) -> Result<BTreeMap<String, Template>, Error> {
+    field.pairs()?.into_iter().map(|(name, value)| Ok((name.into(), value.parse(Template::parse)?))).collect()
 }

@@ -41,6 +41,11 @@ servers:
       clientMetadataUrl: https://example.com/client.json
       scopes: [read]
       callbackPort: 8765
+      grant: client_credentials
+      privateKey: ${SEARCH_KEY}
+      issuer: https://id.example.com
+      resource: false
+      params: { audience: search }
 
 # Settings of the hub.
 updates: { checkEvery: 12h, nightly: "02:00", minAge: 1w }

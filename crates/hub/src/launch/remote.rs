@@ -1,8 +1,8 @@
 //! The launch of a remote server: its URL, headers and sign-in.
 
 use http::{HeaderMap, HeaderName, HeaderValue, header};
-use yard_config::{Template, Transport};
-use yard_oauth::Account;
+use yard_config::{Grant, Resource, Template, Transport};
+use yard_oauth::{Account, Flow};
 use yard_upstream::{Remote, Target};
 
 use super::{Expander, Identity, Recipe};
@@ -35,7 +35,18 @@ impl Recipe<'_> {
             scopes: oauth.scopes,
             callback_port: oauth.callback_port,
             headers: headers.clone(),
-            ..Default::default()
+            flow: match oauth.grant {
+                Some(Grant::ClientCredentials) => Flow::ClientCredentials,
+                Some(Grant::AuthorizationCode) | None => Flow::AuthorizationCode,
+            },
+            private_key: expand(oauth.private_key)?,
+            issuer: oauth.issuer,
+            resource: match oauth.resource {
+                Some(Resource::Omitted) => yard_oauth::Resource::Omitted,
+                Some(Resource::Fixed(resource)) => yard_oauth::Resource::Fixed(resource),
+                None => yard_oauth::Resource::Discovered,
+            },
+            params: expander.expand_all(&oauth.params)?.into_iter().collect(),
         };
         let account = (!headers.contains_key(header::AUTHORIZATION))
             .then(|| Account::open(&self.commons.data_dir, self.server, &url, settings));

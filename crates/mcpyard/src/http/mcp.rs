@@ -57,8 +57,7 @@ impl Site {
                 Some(id) => self.sessions.find(&key, &endpoint, id)?,
                 None => self.sessions.stateless(&key, &endpoint)?,
             };
-            // The header came after 2025-03-26, so its absence means that revision.
-            let declared = text(&head.headers, &VERSION).map_or(Some(Revision::V2025_03_26), Revision::parse);
+            let declared = text(&head.headers, &VERSION).and_then(Revision::parse);
             let agreed = session.profile().map(|profile| profile.revision);
             if agreed.or(declared).is_some_and(Revision::has_batches) {
                 let (exchanges, refused) = take_batch(&session, session_id.is_some(), members);

@@ -49,6 +49,7 @@ const SHARES: Shape = Choice(&[
     ("session", "One for each session"),
 ]);
 const TRANSPORTS: Shape = Choice(&[("", "Find out"), ("streamable-http", "Streamable HTTP"), ("sse", "SSE")]);
+const GRANTS: Shape = Choice(&[("", "A user, in the browser"), ("client_credentials", "Client credentials")]);
 const SECRETS_HINT: &str = "One a line. `${VAR}` expands, and a secret typed here is moved to `.env`.";
 
 pub const BASIC: &[Setting] = &[
@@ -83,6 +84,11 @@ pub const FURTHER: &[Setting] = &[
     setting("oauth.clientId", "OAuth client ID", Text, "url"),
     setting("oauth.clientSecret", "OAuth client secret", Text, "url"),
     setting("oauth.scopes", "OAuth scopes", Lines, "url"),
+    setting("oauth.grant", "Who signs in", GRANTS, "url"),
+    setting("oauth.privateKey", "OAuth private key", Text, "url").like("${MY_KEY}"),
+    setting("oauth.issuer", "OAuth issuer to expect", Text, "url"),
+    setting("oauth.resource", "OAuth resource", Text, "url").like("the address, or false for none"),
+    setting("oauth.params", "More OAuth parameters", Pairs("="), "url").like("access_type=offline"),
     setting("stateless", "It keeps no state, so clients may share it", Flag(true), ANY),
     setting("lazy", "Keep one process running", Flag(false), ANY),
     setting("roots", "Pass the client's roots to it", Flag(true), ANY),

@@ -4,6 +4,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { createInterface } from "node:readline";
+import { setTimeout } from "node:timers/promises";
 import * as sdk from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { rows as handshakes } from "./handshakes.js";
@@ -11,6 +12,9 @@ import { rows as lists } from "./lists.js";
 import { Server } from "./server.js";
 import { rows as signIns } from "./sign_ins.js";
 import { rows as transports } from "./transports.js";
+
+// The SDK logs to stdout.
+Object.assign(console, { debug: console.error, log: console.error });
 
 const rows = [...transports, ...handshakes, ...lists, ...signIns.map((row) => ({ signIn: true, ...row }))];
 
@@ -100,13 +104,13 @@ async function behindHub(server, hub) {
 
 const [name, hub] = process.argv.slice(2);
 const row = rows.find((row) => row.name === name);
-const fault = async (attempt) =>
-  attempt(await Server.start(row), hub).then(
-    () => null,
-    (error) => String(error),
-  );
+/** The SDK waits for ever on some of the rows that it fails. */
+async function fault(attempt, seconds) {
+  const late = setTimeout(seconds * 1000).then(() => assert.fail("it gave no result in time"));
+  return Promise.race([attempt(await Server.start(row), hub), late]).then(() => null, String);
+}
 const outcome = async () => {
-  const [sdk, hub] = await Promise.all([fault(directly), fault(behindHub)]);
+  const [sdk, hub] = await Promise.all([fault(directly, row.beatsSdk ? 10 : 120), fault(behindHub, 120)]);
   return { sdk, hub };
 };
 process.stdout.write(JSON.stringify(row ? await outcome() : rows), () => process.exit());
