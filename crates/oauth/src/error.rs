@@ -54,7 +54,7 @@ pub enum Error {
     ResourceRefused(String),
     #[error("the sign-in was not finished within {0} minutes. Sign in again")]
     Abandoned(u64),
-    #[error("cannot renew the sign-in for now: {0}")]
+    #[error("cannot renew the sign-in for now: {0}. Try again later, and sign in again if that lasts")]
     Refresh(String),
     #[error(transparent)]
     Store(Arc<yard_disk::Error>),

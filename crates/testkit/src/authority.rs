@@ -8,6 +8,7 @@
 //! | `answer` | The same for the parameters of the redirect |
 //! | `token` | The same for each answer of the token endpoint |
 //! | `tokenStatus`, `holdTokens` | The token endpoint fails with this status; waits while this is true |
+//! | `clientSecret` | The token endpoint demands it of the client `ours`, in a header |
 //! | `needsScope` | `/mcp` answers 403 to a token without this scope |
 //! | `movedTo` | `/mcp` redirects there |
 
@@ -16,7 +17,7 @@ use std::io::{self, BufReader, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::Arc;
 
-use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -173,6 +174,12 @@ impl Authority {
         if let Some(status) = self.state.lock().options["tokenStatus"].as_u64() {
             return refuse(status as u16, "temporarily_unavailable");
         }
+        if let Some(secret) = self.state.lock().options["clientSecret"].as_str()
+            && request["authorization"]
+                != format!("Basic {}", BASE64_STANDARD.encode(format!("ours:{secret}")))
+        {
+            return refuse(401, "invalid_client");
+        }
         let (access, refresh) = (self.mint("access"), self.mint("refresh"));
         let answer = self.patched(
             "token",
@@ -185,6 +192,7 @@ impl Authority {
                 state.refresh.get(text("refresh_token")).cloned()
             }
             "refresh_token" => state.refresh.remove(text("refresh_token")),
+            "client_credentials" => Some(request.clone()),
             _ => state.codes.remove(text("code")).filter(|consent| {
                 consent["code_challenge"]
                     == BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(text("code_verifier")))

@@ -2,17 +2,9 @@ use std::os::unix::fs::PermissionsExt;
 
 use yard_oauth::{Error, Settings};
 use yard_testkit::http::Request;
-use yard_testkit::json;
+use yard_testkit::{assert_mentions, json};
 
-use crate::Scene;
-
-fn own_client() -> Settings {
-    Settings {
-        client_id: Some("ours".into()),
-        client_secret: Some("our-secret".into()),
-        ..Settings::default()
-    }
-}
+use crate::{Scene, own_client};
 
 #[tokio::test]
 async fn a_pasted_redirect_signs_in_and_only_the_owner_can_read_the_tokens() {
@@ -137,4 +129,43 @@ async fn signing_out_leaves_nothing() {
     assert!(scene.account.sign_out().await.unwrap());
     assert_eq!((scene.account.token().await, file.exists()), (None, false));
     assert!(!scene.account.sign_out().await.unwrap());
+}
+
+#[tokio::test]
+async fn another_issuer_is_shown_in_full_and_needs_the_users_word() {
+    let options = json!({"metadata": {"issuer": "https://id.example/a/b"}, "answer": {"iss": "https://id.example/a/b"}});
+    let scene = Scene::new(options, Settings::default());
+    let refusal = scene.sign_in().await.unwrap_err();
+    assert_mentions(refusal, &[&scene.authority.origin, "https://id.example/a/b", "`oauth.issuer`"]);
+
+    // The stated issuer is a mock too, as it may be asked for its metadata.
+    let other = yard_testkit::Authority::start(json!({}));
+    let options = json!({"metadata": {"issuer": other.origin}, "answer": {"iss": other.origin}});
+    let scene = Scene::new(options, Settings { issuer: Some(other.origin.clone()), ..Settings::default() });
+    scene.sign_in().await.unwrap();
+    assert!(scene.authority.accepts(&scene.token().await));
+}
+
+#[tokio::test]
+async fn a_secret_goes_to_the_stated_issuer_and_not_to_one_that_claims_its_name() {
+    let real = yard_testkit::Authority::start(json!({}));
+    let settings = Settings { issuer: Some(real.origin.clone()), ..own_client() };
+    let scene = Scene::new(json!({"metadata": {"issuer": real.origin}}), settings);
+    assert!(scene.account.begin_login().await.unwrap().url().starts_with(&real.origin));
+}
+
+#[tokio::test]
+async fn the_entrys_headers_and_parameters_stay_in_their_place() {
+    let other = yard_testkit::Authority::start(json!({}));
+    let headers = [(reqwest::header::AUTHORIZATION, "the-key".parse().unwrap())].into_iter().collect();
+    let options = json!({"resourceMetadata": {"authorization_servers": [other.origin]}});
+    let settings =
+        Settings { headers, params: vec![("state".into(), "fixed".into())], ..Settings::default() };
+    let scene = Scene::new(options, settings);
+    assert!(matches!(scene.account.begin_login().await, Err(Error::ReservedParameter(_))));
+    assert_eq!(
+        scene.authority.requests("/.well-known/oauth-protected-resource/mcp")[0]["authorization"],
+        "the-key"
+    );
+    assert!(other.requests("/register")[0]["authorization"].is_null());
 }

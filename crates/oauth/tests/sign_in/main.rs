@@ -1,5 +1,6 @@
 //! The sign-in and its renewal, against a mock authorization server.
 
+mod client_credentials;
 mod login;
 mod renewal;
 
@@ -9,6 +10,14 @@ use std::sync::Arc;
 use tempfile::TempDir;
 use yard_oauth::{Account, Error, Settings};
 use yard_testkit::{Authority, Value};
+
+fn own_client() -> Settings {
+    Settings {
+        client_id: Some("ours".into()),
+        client_secret: Some("our-secret".into()),
+        ..Settings::default()
+    }
+}
 
 struct Scene {
     authority: Authority,
@@ -43,6 +52,11 @@ impl Scene {
 
     fn file(&self) -> PathBuf {
         self.data.path().join("oauth").read_dir().unwrap().next().unwrap().unwrap().path()
+    }
+
+    /// The same sign-in, for a client whose variables give other settings.
+    fn with_settings(&self, settings: Settings) -> Arc<Account> {
+        Account::open(self.data.path(), "docs", &self.authority.resource().parse().unwrap(), settings)
     }
 
     /// What a hub that started now would find.

@@ -4,7 +4,7 @@ use tokio::task::JoinSet;
 use yard_oauth::{Error, Settings};
 use yard_testkit::{PATIENCE, json};
 
-use crate::Scene;
+use crate::{Scene, own_client};
 
 /// What the transport does when the server refuses the current token.
 async fn renew(scene: &Scene) -> Result<Option<String>, Error> {
@@ -35,7 +35,7 @@ async fn fifty_refused_calls_cause_one_refresh() {
 
 #[tokio::test]
 async fn a_token_is_renewed_before_it_expires() {
-    let scene = Scene::new(json!({"token": {"expires_in": 1}}), Settings::default());
+    let scene = Scene::new(json!({"token": {"expires_in": "1"}}), Settings::default());
     scene.sign_in().await.unwrap();
     scene.authority.set("token", json!({}));
     until(async || !scene.token().await.is_empty() && scene.authority.refreshes() > 0).await;
@@ -109,4 +109,34 @@ async fn a_damaged_file_is_reported_and_left_alone() {
     let (account, _data) = scene.restarted(&scene.authority.resource());
     let failure = account.rejected(None, None).await.unwrap_err().to_string();
     assert!(failure.contains("is damaged") && !failure.contains("secret-"), "{failure}");
+}
+
+#[tokio::test]
+async fn a_stale_client_secret_fails_only_the_client_that_has_it() {
+    let scene = Scene::new(json!({"clientSecret": "our-secret"}), own_client());
+    scene.sign_in().await.unwrap();
+    let stale = scene.with_settings(Settings { client_secret: Some("old-secret".into()), ..own_client() });
+    assert_ne!(stale.identity(), scene.account.identity());
+    let refusal = stale.rejected(Some(&scene.token().await), None).await.unwrap_err();
+    assert!(matches!(refusal, Error::ClientRefused(_)), "{refusal}");
+    assert!(scene.authority.accepts(&renew(&scene).await.unwrap().unwrap()));
+}
+
+#[tokio::test]
+async fn a_file_from_the_first_release_is_renewed() {
+    let scene = Scene::signed_in(json!({})).await;
+    let origin = &scene.authority.origin;
+    let client = json!({
+        "issuer": origin, "tokenEndpoint": format!("{origin}/token"), "resource": scene.authority.resource(),
+        "id": "registered-client", "secret": null, "secretInBody": false,
+    });
+    let stored: yard_testkit::Value = serde_json::from_slice(&std::fs::read(scene.file()).unwrap()).unwrap();
+    let tokens =
+        json!({"access": "old", "refresh": stored["tokens"]["refresh"], "renewAt": "2020-01-01T00:00:00Z"});
+    let file =
+        json!({"format": 1, "identity": "first", "client": client, "scopes": ["read"], "tokens": tokens});
+    std::fs::write(scene.file(), file.to_string()).unwrap();
+    let (account, _data) = scene.restarted(&scene.authority.resource());
+    assert!(scene.authority.accepts(&account.token().await.unwrap()));
+    assert_eq!(account.identity().as_deref(), Some("first"));
 }

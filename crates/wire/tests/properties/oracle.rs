@@ -25,7 +25,10 @@ pub fn check_message(input: &[u8]) {
     // The plain parser also refuses huge numbers, lone surrogates and deep nesting, which may pass through.
     let Ok(plain) = serde_json::from_slice::<Value>(input) else { return };
     for (key, value) in serde_json::from_slice::<Value>(&written).unwrap().as_object().unwrap() {
-        let is_supplied = key == "jsonrpc" || (matches!(&**key, "result" | "params") && plain[key].is_null() && *value == serde_json::json!({}));
+        let is_supplied = key == "jsonrpc"
+            || (matches!(&**key, "result" | "params")
+                && plain[key].is_null()
+                && *value == serde_json::json!({}));
         assert!(is_supplied || *value == plain[key], "{key} changed");
     }
     if let Message::Response { id, outcome } = message {

@@ -48,7 +48,13 @@ fn play(revision: &'static str, url: &str) {
     if context["client_id"].is_string() {
         oauth = json!({"clientId": context["client_id"], "clientSecret": context["client_secret"]});
     }
-    let yard = yard();
+    let mut yard = yard();
+    if env::var("MCP_CONFORMANCE_SCENARIO").unwrap().starts_with("auth/client-credentials") {
+        oauth["grant"] = json!("client_credentials");
+        if let Some(key) = context["private_key_pem"].as_str() {
+            (oauth["privateKey"], yard) = (json!("${KEY}"), yard.with_env("KEY", key));
+        }
+    }
     yard.servers(json!({"a": {"url": url, "oauth": oauth, "roots": true}}));
     let capabilities = json!({"elicitation": {}, "sampling": {}, "roots": {}});
     let client = yard.connect(Opening { capabilities, ..revision.into() }, &["--server", "a"]);

@@ -13,6 +13,8 @@ use yard_testkit::third_party::{npm, tool};
 use yard_testkit::{Running, Value, Yard};
 
 const REVISIONS: [&str; 2] = ["2025-11-25", "2026-07-28"];
+/// The suite runs these with each revision, and does not require them.
+const CLIENT_EXTENSIONS: [&str; 2] = ["auth/client-credentials-basic", "auth/client-credentials-jwt"];
 
 struct Suite {
     node: PathBuf,
@@ -40,7 +42,9 @@ impl Suite {
         command.args(["--requirements", revision, "--timeout", "180000", "--output-dir"]).arg(results.path());
         let output = Running::start(&mut command).finish_within(Duration::from_secs(600));
         let required = self.required(role, revision);
-        let faults: Vec<_> = required.iter().flat_map(|name| faults_of(results.path(), role, name)).collect();
+        let extensions = CLIENT_EXTENSIONS.into_iter().filter(|_| role == "client");
+        let checked = required.iter().map(String::as_str).chain(extensions);
+        let faults: Vec<_> = checked.flat_map(|name| faults_of(results.path(), role, name)).collect();
         assert!(faults.is_empty(), "{revision}:\n{}", faults.join("\n"));
         output.success();
         required.len()

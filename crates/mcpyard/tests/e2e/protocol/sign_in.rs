@@ -156,3 +156,35 @@ fn secret_headers_follow_no_redirect_to_another_origin() {
     assert_mentions(scene.refusal(), &["redirect", "Put the final address in `url`"]);
     assert_eq!(other.requests("/mcp").len(), 0);
 }
+
+#[test]
+fn a_refresh_that_is_refused_for_good_shows_in_the_status() {
+    for code in ["invalid_target", "bad_refresh_token"] {
+        let scene = Scene::new();
+        scene.sign_in();
+        let client = scene.yard.connect(Era::Legacy, &[]);
+        client.text("a-echo", json!({}));
+        // As GitHub does, it answers 200.
+        scene.authority.set("token", json!({"access_token": null, "refresh_token": null, "error": code}));
+        scene.authority.expire_access_tokens();
+        assert_mentions(client.refusal("a-echo", json!({})), &["mcpyard login a"]);
+        assert_eq!(scene.yard.server("a")["needsLogin"], true);
+    }
+}
+
+#[test]
+fn client_credentials_need_no_login_and_a_wrong_secret_is_named() {
+    let scene = Scene::new();
+    let (yard, authority) = (&scene.yard, &scene.authority);
+    authority.set("clientSecret", json!("the-right-secret"));
+    let use_secret = |secret| {
+        let oauth = json!({"grant": "client_credentials", "clientId": "ours", "clientSecret": secret});
+        yard.servers(json!({"a": {"url": authority.resource(), "oauth": oauth}}));
+    };
+    use_secret("the-wrong-secret");
+    assert_mentions(scene.refusal(), &["invalid_client", "Check the server's `oauth` settings"]);
+    assert_eq!(yard.server("a")["needsLogin"], false);
+    use_secret("the-right-secret");
+    yard.ok(&["call", "a-echo"]);
+    assert_mentions(yard.error(&["login", "a"]), &["needs no login"]);
+}

@@ -12,6 +12,7 @@ const hasMembers = (object) => Object.keys(object ?? {}).length > 0;
 
 const probed = (name, refuse, more) => ({
   name: `the probe gets ${name}`,
+  // The SDK does not probe by default. This makes sure that the hub does.
   mode: "auto",
   handle: (x) => x.method === "server/discover" && refuse(x),
   ...more,

@@ -46,9 +46,11 @@ async function consent(page) {
 
 function provider(server) {
   const { clientId, clientSecret, grant } = server.row.entry?.(server).oauth ?? {};
+  const { privateKey } = server;
+  if (privateKey) return new sdk.PrivateKeyJwtProvider({ clientId, privateKey, algorithm: "RS256", expectedIssuer: server.origin });
   if (grant) return new sdk.ClientCredentialsProvider({ clientId, clientSecret, expectedIssuer: server.origin });
   const saved = { clientInformation: clientId && { client_id: clientId, client_secret: clientSecret } };
-  const redirectUrl = "http://localhost:1/callback";
+  const redirectUrl = `http://${server.row.redirectHost ?? "localhost"}:1/callback`;
   const store = {
     saved,
     redirectUrl,
@@ -68,12 +70,12 @@ async function directly(server) {
   const options = { authProvider, requestInit: { headers: row.entry?.(server).headers } };
   const Transport = row.isLegacySse ? sdk.SSEClientTransport : sdk.StreamableHTTPClientTransport;
   const transport = () => new Transport(new URL(urlOf(server)), options);
-  let client = newClient(row.mode);
+  let client = newClient();
   const first = transport();
   await client.connect(first).catch(async (refusal) => {
     if (!authProvider?.saved?.callback) throw refusal;
     await first.finishAuth(new URL(authProvider.saved.callback).searchParams);
-    client = newClient(row.mode);
+    client = newClient();
     await client.connect(transport());
   });
   await use(client, server);
@@ -110,7 +112,7 @@ async function fault(attempt, seconds) {
   return Promise.race([attempt(await Server.start(row), hub), late]).then(() => null, String);
 }
 const outcome = async () => {
-  const [sdk, hub] = await Promise.all([fault(directly, row.beatsSdk ? 10 : 120), fault(behindHub, 120)]);
+  const [sdk, hub] = await Promise.all([fault(directly, row.hangsSdk ? 10 : 120), fault(behindHub, 120)]);
   return { sdk, hub };
 };
 process.stdout.write(JSON.stringify(row ? await outcome() : rows), () => process.exit());

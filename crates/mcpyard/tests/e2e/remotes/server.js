@@ -57,6 +57,7 @@ export class Server {
     server.origin = `http://127.0.0.1:${server.http.address().port}`;
     /** The same server as another origin. */
     server.alias = server.origin.replace("127.0.0.1", "localhost");
+    row.prepare?.(server);
     return server;
   }
 

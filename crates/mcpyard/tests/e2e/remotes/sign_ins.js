@@ -1,4 +1,5 @@
 // Authorization servers as real providers run them. The members of a row are explained in transports.js.
+import { generateKeyPairSync, verify } from "node:crypto";
 import { gzipSync } from "node:zlib";
 
 const TYPESCRIPT_SDK = "modelcontextprotocol/typescript-sdk";
@@ -141,6 +142,7 @@ export const rows = [
   {
     name: "a redirect that must be to 127.0.0.1",
     reported: "punkpeye/mcp-remote/issues/81",
+    redirectHost: "127.0.0.1",
     handle: (x) => x.message.redirect_uris?.[0].includes("localhost") && refuse(x, "invalid_redirect_uri"),
   },
   {
@@ -179,5 +181,21 @@ export const rows = [
   {
     name: "client credentials",
     entry: oauth({ grant: "client_credentials", clientId: "client", clientSecret: "the-secret" }),
+  },
+  {
+    name: "client credentials with an RSA key",
+    prepare: (s) => {
+      const { privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
+      s.privateKey = privateKey.export({ type: "pkcs8", format: "pem" });
+    },
+    env: (s) => ({ KEY: s.privateKey.replaceAll("\n", "\\n") }),
+    entry: oauth({ grant: "client_credentials", clientId: "client", privateKey: "$".concat("{KEY}") }),
+    handle: (x, s) => {
+      if (!isToken(x)) return false;
+      const [header, claims, signature] = x.form.client_assertion.split(".");
+      const isSigned = verify("sha256", `${header}.${claims}`, s.privateKey, Buffer.from(signature, "base64url"));
+      const { aud, sub } = JSON.parse(Buffer.from(claims, "base64url"));
+      return isSigned && aud === s.origin && sub === "client" ? x.send(200, s.tokens(x)) : refuse(x, "invalid_client");
+    },
   },
 ];

@@ -9,6 +9,8 @@ use yard_testkit::{Running, Value, at_once, offline};
 
 use crate::yard;
 
+/// The rows that the SDK fails alone. They are checked too, as that shows each row to be the fault that it claims.
+const SDK_FAILS: &str = include_str!("sdk_fails.txt");
 const LANES: usize = 4;
 
 /// What `run.js` prints, in a yard of its own.
@@ -36,21 +38,19 @@ fn the_hub_reaches_every_server_that_the_typescript_sdk_does_and_more() {
         let fault_of = |row: &Value| {
             let name = row["name"].as_str().unwrap();
             let outcome = run(&node, &modules, &[name, env!("CARGO_BIN_EXE_mcpyard")]);
-            // The SDK's outcome is checked too, as it shows that the row is the fault that it claims to be.
-            let is_as_expected =
-                outcome["hub"].is_null() && outcome["sdk"].is_null() != (row["beatsSdk"] == true);
+            let sdk_fails = SDK_FAILS.lines().any(|failed| failed == name);
+            let is_as_expected = outcome["hub"].is_null() && outcome["sdk"].is_string() == sdk_fails;
             (!is_as_expected).then(|| format!("{name}: {outcome}"))
         };
         let lane = |lane| rows.iter().skip(lane).step_by(LANES).filter_map(fault_of).collect::<Vec<_>>();
         let faults = at_once(LANES, lane).concat();
         assert!(faults.is_empty(), "{}", faults.join("\n"));
-        let count = |key: &str| rows.iter().filter(|row| !row[key].is_null()).count();
+        let reported = rows.iter().filter(|row| row["reported"].is_string()).count();
         println!(
-            "{} rows, {} from trackers. The SDK fails {}.",
+            "{} rows, {reported} from trackers. The SDK fails {}.",
             rows.len(),
-            count("reported"),
-            count("beatsSdk")
+            SDK_FAILS.lines().count()
         );
-        assert!(count("reported") >= 20);
+        assert!(reported >= 20);
     });
 }

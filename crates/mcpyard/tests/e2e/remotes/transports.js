@@ -1,4 +1,4 @@
-// Servers that bend HTTP. `reported` is the thread that a row follows, and `beatsSdk` marks those that the SDK fails.
+// Servers that bend HTTP. `reported` is the thread that a row follows, as a path on GitHub.
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { brotliCompressSync, deflateSync, gzipSync, zstdCompressSync } from "node:zlib";
@@ -20,8 +20,9 @@ const restarted = (name, refuse, more) => ({
 });
 
 /** A call's stream ends at once. `polls` meet each attempt to resume it, and the next brings the answer. */
-const polled = (name, polls) => ({
+const polled = (name, polls, more) => ({
   name,
+  ...more,
   deliver: (x, reply, s) => {
     if (!x.isCall) return undefined;
     s.owed = { reply, polls: [...polls] };
@@ -71,7 +72,7 @@ export const rows = [
   compressed("br", brotliCompressSync),
   compressed("zstd", zstdCompressSync),
   { name: "a response in an array", deliver: (x, reply) => x.send(200, [reply]) },
-  { name: "an array in an event", deliver: (x, reply) => x.stream(event([reply])).end() },
+  { name: "an array in an event", hangsSdk: true, deliver: (x, reply) => x.stream(event([reply])).end() },
   { name: "JSON labelled as text", deliver: (x, reply) => x.send(200, reply, { "content-type": "text/plain" }) },
   { name: "JSON after a byte order mark", deliver: (x, reply) => x.send(200, `\ufeff${JSON.stringify(reply)}`, JSON_TYPE) },
   { name: "a stream that stays open after its answer", deliver: (x, reply) => x.stream(event(reply)) },
@@ -87,7 +88,7 @@ export const rows = [
       return x.send(202).on("close", async () => (await s.listener.promise).write(event(reply)));
     },
   },
-  polled("empty reconnects while polling", Array(4).fill((x) => x.stream("").end())),
+  polled("empty reconnects while polling", Array(4).fill((x) => x.stream("").end()), { hangsSdk: true }),
   polled("a 502 while polling", [(x) => x.send(502)]),
   {
     name: "a balancer's sticky cookie",
@@ -120,7 +121,7 @@ export const rows = [
     reported: "openai/codex/issues/5044",
     handle: (x) => x.method?.startsWith("notifications/") && x.send(200),
   },
-  { name: "an open stream for a notification", handle: (x) => x.method?.startsWith("notifications/") && x.stream() },
+  { name: "an open stream for a notification", hangsSdk: true, handle: (x) => x.method?.startsWith("notifications/") && x.stream() },
   {
     name: "a session id that changes with each call",
     deliver: (x, reply, s) => {
