@@ -34,6 +34,17 @@ pub enum Closed {
     NeedsLogin,
 }
 
+impl Closed {
+    pub(crate) fn session_expired() -> Closed {
+        Closed::Lost("its session expired".into())
+    }
+
+    /// The server is well, and has only forgotten the session.
+    pub fn is_session_expiry(&self) -> bool {
+        *self == Closed::session_expired()
+    }
+}
+
 impl fmt::Display for Closed {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(match self {

@@ -176,7 +176,7 @@ impl Http {
 
     /// The hub then connects anew, reads the lists again, and tells its clients that their state is gone.
     pub(super) fn retire_expired(&self) -> Failure {
-        self.retirement.begin(Closed::Lost("its session expired".into()))
+        self.retirement.begin(Closed::session_expired())
     }
 
     /// What a refusal means. A demand for a sign-in retires the connection.

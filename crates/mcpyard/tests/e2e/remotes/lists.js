@@ -9,8 +9,16 @@ export const rows = [
   withSchema("that is missing", undefined),
   withSchema("with an array for its properties", { type: "object", properties: [] }),
   withSchema("with true for a property", { type: "object", properties: { anything: true } }),
-  withSchema("with null for required", { type: "object", required: null }, { reported: "anthropics/claude-code/issues/44364" }),
-  withSchema("with anyOf and no type", { anyOf: [{ type: "object" }] }, { reported: "anthropics/claude-code/issues/88049" }),
+  withSchema(
+    "with null for required",
+    { type: "object", required: null },
+    { reported: "anthropics/claude-code/issues/44364" },
+  ),
+  withSchema(
+    "with anyOf and no type",
+    { anyOf: [{ type: "object" }] },
+    { reported: "anthropics/claude-code/issues/88049" },
+  ),
   { name: "null members of a tool", tool: { annotations: null, outputSchema: null, title: null, icons: null } },
   { name: "null and quoted hints", tool: { annotations: { readOnlyHint: "false", destructiveHint: null } } },
   {

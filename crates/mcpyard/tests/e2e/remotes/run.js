@@ -47,7 +47,8 @@ async function consent(page) {
 function provider(server) {
   const { clientId, clientSecret, grant } = server.row.entry?.(server).oauth ?? {};
   const { privateKey } = server;
-  if (privateKey) return new sdk.PrivateKeyJwtProvider({ clientId, privateKey, algorithm: "RS256", expectedIssuer: server.origin });
+  if (privateKey)
+    return new sdk.PrivateKeyJwtProvider({ clientId, privateKey, algorithm: "RS256", expectedIssuer: server.origin });
   if (grant) return new sdk.ClientCredentialsProvider({ clientId, clientSecret, expectedIssuer: server.origin });
   const saved = { clientInformation: clientId && { client_id: clientId, client_secret: clientSecret } };
   const redirectUrl = `http://${server.row.redirectHost ?? "localhost"}:1/callback`;

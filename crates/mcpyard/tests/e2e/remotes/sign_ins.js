@@ -41,7 +41,8 @@ const challenged = (name, headers) => ({
   },
 });
 
-const wantsSecretInBody = (x) => isToken(x) && x.form.client_secret !== "the-secret" && refuse(x, "invalid_client", 401);
+const wantsSecretInBody = (x) =>
+  isToken(x) && x.form.client_secret !== "the-secret" && refuse(x, "invalid_client", 401);
 
 export const rows = [
   { name: "an ordinary sign-in" },
@@ -150,7 +151,10 @@ export const rows = [
     handle: (x) => x.message.redirect_uris?.[0].includes("127.0.0.1") && x.send(403, { message: "Forbidden" }),
   },
   { name: "a quoted expires_in", tokens: () => ({ expires_in: "3600" }) },
-  { name: "null members and no type in a token", tokens: () => ({ token_type: undefined, scope: null, id_token: null }) },
+  {
+    name: "null members and no type in a token",
+    tokens: () => ({ token_type: undefined, scope: null, id_token: null }),
+  },
   {
     name: "tokens in a form",
     reported: `${TYPESCRIPT_SDK}/pull/2535`,

@@ -74,7 +74,10 @@ export const rows = [
   { name: "a response in an array", deliver: (x, reply) => x.send(200, [reply]) },
   { name: "an array in an event", hangsSdk: true, deliver: (x, reply) => x.stream(event([reply])).end() },
   { name: "JSON labelled as text", deliver: (x, reply) => x.send(200, reply, { "content-type": "text/plain" }) },
-  { name: "JSON after a byte order mark", deliver: (x, reply) => x.send(200, `\ufeff${JSON.stringify(reply)}`, JSON_TYPE) },
+  {
+    name: "JSON after a byte order mark",
+    deliver: (x, reply) => x.send(200, `\ufeff${JSON.stringify(reply)}`, JSON_TYPE),
+  },
   { name: "a stream that stays open after its answer", deliver: (x, reply) => x.stream(event(reply)) },
   {
     name: "a 202 whose result comes on the GET stream",
@@ -88,7 +91,11 @@ export const rows = [
       return x.send(202).on("close", async () => (await s.listener.promise).write(event(reply)));
     },
   },
-  polled("empty reconnects while polling", Array(4).fill((x) => x.stream("").end()), { hangsSdk: true }),
+  polled(
+    "empty reconnects while polling",
+    Array(4).fill((x) => x.stream("").end()),
+    { hangsSdk: true },
+  ),
   polled("a 502 while polling", [(x) => x.send(502)]),
   {
     name: "a balancer's sticky cookie",
@@ -121,7 +128,11 @@ export const rows = [
     reported: "openai/codex/issues/5044",
     handle: (x) => x.method?.startsWith("notifications/") && x.send(200),
   },
-  { name: "an open stream for a notification", hangsSdk: true, handle: (x) => x.method?.startsWith("notifications/") && x.stream() },
+  {
+    name: "an open stream for a notification",
+    hangsSdk: true,
+    handle: (x) => x.method?.startsWith("notifications/") && x.stream(),
+  },
   {
     name: "a session id that changes with each call",
     deliver: (x, reply, s) => {
