@@ -79,6 +79,7 @@ impl Entry {
 }
 
 #[derive(Clone, Debug, PartialEq)]
+#[expect(clippy::large_enum_variant, reason = "there is one for each server in the file")]
 pub enum Source {
     Package(Package),
     Command(Template),
