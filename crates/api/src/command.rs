@@ -46,6 +46,8 @@ pub enum Command {
     Hold { name: String },
     /// `Reloaded`.
     Reload,
+    /// `Reloaded`. The caller has edited the server file.
+    ApplyEdits,
     /// Nothing. `keys.json` has changed, by this action.
     ReloadKeys { action: String },
     /// Nothing. With `spare_state`, it is refused while a process holds a session's state.

@@ -33,6 +33,17 @@ pub fn load_dotenv(server_file: &Path) -> Result<BTreeMap<String, String>, Error
     Ok(assignments.into_iter().map(|assignment| (assignment.name, assignment.value)).collect())
 }
 
+/// For a command, which must not wait for ever on a pipe that nothing writes to.
+pub fn load_dotenv_promptly(server_file: &Path) -> Result<BTreeMap<String, String>, Error> {
+    let ((sender, loaded), path) = (std::sync::mpsc::sync_channel(1), dotenv_path(server_file));
+    let read = path.clone();
+    std::thread::spawn(move || sender.send(load_dotenv(&read)));
+    loaded.recv_timeout(std::time::Duration::from_secs(5)).unwrap_or_else(|_| {
+        Err(Error::new("gave nothing within 5 seconds. If it is a named pipe, unlock or start its program")
+            .in_file(&path))
+    })
+}
+
 /// The variables that an edit could change. A pipe has none, and is not read.
 pub fn load_editable_dotenv(server_file: &Path) -> Result<BTreeMap<String, String>, Error> {
     if text::is_pipe(&dotenv_path(server_file)) { Ok(BTreeMap::new()) } else { load_dotenv(server_file) }

@@ -38,6 +38,12 @@ pub fn is_pipe(path: &Path) -> bool {
     path.metadata().is_ok_and(|file| file.file_type().is_fifo())
 }
 
+/// Whether it is missing, or has nothing but comments, such as the heading that a generator writes first.
+pub fn is_blank_file(path: &Path) -> bool {
+    read_if_present(path)
+        .is_ok_and(|text| without_bom(&text.unwrap_or_default()).lines().all(is_blank_or_comment))
+}
+
 pub fn without_bom(text: &str) -> &str {
     text.strip_prefix('\u{feff}').unwrap_or(text)
 }

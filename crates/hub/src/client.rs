@@ -6,10 +6,9 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use jiff::Timestamp;
-use yard_config::WORKSPACE_FOLDER;
+use yard_config::{Folder, WORKSPACE_FOLDER};
 use yard_keys::Key;
 
-use crate::folder::Folder;
 use crate::lists::digest;
 
 pub type Variables = BTreeMap<String, String>;

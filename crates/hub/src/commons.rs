@@ -47,9 +47,10 @@ pub(crate) struct Commons {
 }
 
 impl Commons {
-    /// From the hub's environment, or else from `.env`.
+    /// From the environment of `serve`, or else from `.env`. A hub on demand has some session's, which it lends to none.
     pub fn variable(&self, name: &str) -> Option<String> {
-        self.env.get(name).cloned().or_else(|| self.dotenv.load().get(name).cloned())
+        let own = self.env.get(name).filter(|_| !self.is_on_demand || yard_packages::is_base_variable(name));
+        own.cloned().or_else(|| self.dotenv.load().get(name).cloned())
     }
 
     /// A server's default working directory.

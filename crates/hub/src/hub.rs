@@ -150,6 +150,11 @@ impl Hub {
         self.servers.load().contains_key(name)
     }
 
+    /// False where the server's `projects` leave this client out.
+    pub fn has_server_for(&self, name: &str, client: &Client) -> bool {
+        self.servers.load().get(name).is_some_and(|server| server.is_for(client))
+    }
+
     /// Each server and session such that a process holds that session's state.
     pub async fn held_state(&self) -> Vec<String> {
         let servers = self.servers.load_full();

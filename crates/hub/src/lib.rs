@@ -6,7 +6,6 @@
 mod admin;
 mod client;
 mod commons;
-mod folder;
 mod hub;
 mod launch;
 mod lists;

@@ -15,8 +15,8 @@ mod login;
 pub mod network;
 mod redirect;
 mod refresh;
-mod rename;
 mod registration;
+mod rename;
 mod settings;
 mod store;
 mod token;
@@ -25,16 +25,5 @@ pub use account::Account;
 pub use error::Error;
 pub use login::Login;
 pub use rename::rename_server;
-
-/// The `oauth` block of a server's entry. Most servers need none of it.
-#[derive(Clone, Default)]
-pub struct Settings {
-    pub client_id: Option<String>,
-    pub client_secret: Option<String>,
-    pub client_metadata_url: Option<String>,
-    /// Asked for in place of those that the server suggests.
-    pub scopes: Vec<String>,
-    pub callback_port: Option<u16>,
-}
 pub use settings::{Flow, Resource, Settings};
 pub use store::finish_refreshes;

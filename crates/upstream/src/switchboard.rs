@@ -253,6 +253,15 @@ impl Switchboard {
 
     /// `stream` is the request on whose own HTTP response the message came.
     pub fn receive(&self, bytes: Bytes, stream: Option<u64>, link: &Link) {
+        // An array of anything else is a line of the server's log.
+        let is_batch = |members: &Vec<Bytes>| Message::parse(members[0].clone()).is_ok();
+        match Message::split_batch(&bytes).filter(is_batch) {
+            Some(batch) => batch.into_iter().for_each(|message| self.receive_one(message, stream, link)),
+            None => self.receive_one(bytes, stream, link),
+        }
+    }
+
+    fn receive_one(&self, bytes: Bytes, stream: Option<u64>, link: &Link) {
         let size = bytes.len();
         let message =
             Message::parse(bytes.clone()).or_else(|malformed| match String::from_utf8_lossy(&bytes) {

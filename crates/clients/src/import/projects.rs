@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use yard_config::{ServerFile, Template};
+use yard_config::{Folder, ServerFile, Template};
 
 use super::{Ledger, Server};
 use crate::{Machine, Place};
@@ -15,7 +15,8 @@ pub(super) fn project_of(place: &Place, machine: &Machine) -> Option<PathBuf> {
 
 /// The `projects` of a server that only this entry runs.
 pub(super) fn projects_of(place: &Place, machine: &Machine) -> Vec<Template> {
-    let written = project_of(place, machine).map(|folder| match folder.strip_prefix(&machine.home) {
+    let written = project_of(place, machine).map(|folder| Folder::open(&folder).in_main_worktree());
+    let written = written.map(|folder| match folder.strip_prefix(&machine.home) {
         Ok(rest) => format!("~/{}", Template::escape(&rest.to_string_lossy())),
         Err(_) => Template::escape(&folder.to_string_lossy()),
     });

@@ -26,9 +26,14 @@ impl Admin {
         Ok(reloaded)
     }
 
+    /// Unlike `reload`, it reads no pipe again, and leaves a file that something else has emptied for later.
+    pub fn apply_edits(&self) -> Result<Reloaded, Error> {
+        self.hub.apply_files(false)
+    }
+
     /// Applies the files after an edit of one entry, and sets about listing that server.
     pub fn apply_edit(&self, name: &str) {
-        _ = self.hub.apply_files(true);
+        _ = self.apply_edits();
         if let Ok(server) = self.server(name) {
             server.wake(&server.seat(&self.client), &self.client, Wanted::Anything);
         }

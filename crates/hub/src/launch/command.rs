@@ -14,7 +14,7 @@ impl Recipe<'_> {
     pub(super) fn command(&self, expander: &Expander) -> Result<(Target, Identity), String> {
         let Recipe { entry, commons, .. } = self;
         let mut args = entry.args.iter().map(|arg| expander.expand(arg)).collect::<Result<Vec<_>, _>>()?;
-        let mut private = expander.passed(&entry.pass_env);
+        let mut private = expander.passed(&entry.pass_env, self.settings.has_hubs_environment);
         // A package's own folder is put before the client's PATH in any case.
         private.remove("PATH");
         private.extend(expander.expand_all(&entry.env)?);
@@ -47,6 +47,9 @@ impl Recipe<'_> {
         let base =
             hubs.iter().chain(clients.into_iter().flatten()).filter(|(name, _)| is_base_variable(name));
         let mut base: Variables = base.map(|(name, value)| (name.clone(), value.clone())).collect();
+        if self.commons.is_on_demand && clients.is_some_and(|env| !env.is_empty()) {
+            base.retain(|name, _| client.env.contains_key(name) || !is_preference(name));
+        }
         let own = self.install.and_then(|install| install.bin.parent()?.to_str().map(String::from));
         let path = join_paths([own.as_ref(), clients.and_then(|env| env.get("PATH")), hubs.get("PATH")]);
         base.extend((!path.is_empty()).then(|| ("PATH".into(), path)));
@@ -61,6 +64,11 @@ impl Recipe<'_> {
         let path = || join_paths([self.commons.env.get("PATH"), client.env.get("PATH")]);
         node.program.clone().unwrap_or_else(|| locate("node", &path(), Path::new("/")))
     }
+}
+
+/// A hub on demand has these from whichever session started it, and they are no other session's.
+fn is_preference(name: &str) -> bool {
+    ["LANG", "LC_", "TZ", "TMP", "TEMP"].iter().any(|start| name.starts_with(start))
 }
 
 fn join_paths<const COUNT: usize>(paths: [Option<&String>; COUNT]) -> String {

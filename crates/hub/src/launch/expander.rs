@@ -3,24 +3,32 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 
-use yard_config::{Entry, PassEnv, Template, WORKSPACE_FOLDER, looks_secret};
+use yard_config::{Entry, Folder, PassEnv, Template, WORKSPACE_FOLDER, is_proxy_variable, looks_secret};
 use yard_packages::is_base_variable;
 
 use super::Projects;
 use crate::client::{Client, Kind, Variables};
 use crate::commons::Commons;
-use crate::folder::Folder;
+
+/// What an entry's variables stood for.
+#[derive(Default)]
+pub(crate) struct Values {
+    /// None of these may be written to the store, or shown to a launch with others.
+    pub all: Vec<String>,
+    /// Those to mask.
+    pub secret: Vec<String>,
+}
 
 pub(super) struct Expander<'a> {
     pub client: &'a Client,
     commons: &'a Commons,
     /// Where the CLI or the web UI runs a server from outside its projects: in the first of them.
     project: Option<Folder>,
-    values: RefCell<Vec<String>>,
+    values: RefCell<Values>,
     uses_workspace: Cell<bool>,
 }
 
-pub(super) fn is_folder_variable(name: &str) -> bool {
+pub(crate) fn is_folder_variable(name: &str) -> bool {
     name == "workspace" || name == WORKSPACE_FOLDER
 }
 
@@ -32,7 +40,7 @@ impl<'a> Expander<'a> {
     }
 
     /// The values, and the folder if any template asked for it.
-    pub fn finish(self) -> (Vec<String>, Option<Folder>) {
+    pub fn finish(self) -> (Values, Option<Folder>) {
         let own = || self.client.folders().iter().flatten().next_back().cloned();
         let folder = self.uses_workspace.get().then(|| self.project.clone().or_else(own)).flatten();
         (self.values.into_inner(), folder)
@@ -51,7 +59,8 @@ impl<'a> Expander<'a> {
         }
         let value = self.given(name)?;
         if !is_base_variable(name) && !is_folder {
-            self.values.borrow_mut().push(value.clone());
+            let Values { all, secret } = &mut *self.values.borrow_mut();
+            [all, secret].into_iter().for_each(|values| values.push(value.clone()));
         }
         Some(value)
     }
@@ -79,14 +88,23 @@ impl<'a> Expander<'a> {
     }
 
     /// Some clients forward a variable that is not set as an empty one, so that counts as none.
-    pub fn passed(&self, wanted: &PassEnv) -> Variables {
+    /// With `has_hubs_proxies`, a session's own proxy settings do not split a process that all share.
+    pub fn passed(&self, wanted: &PassEnv, has_hubs_proxies: bool) -> Variables {
         let matching = self.client.env.keys().map(String::as_str).filter(|name| wanted.covers(name));
-        let set = |name: &str| Some((name.to_owned(), self.given(name).filter(|value| !value.is_empty())?));
-        let passed: Variables = wanted.names().chain(matching).filter_map(set).collect();
-        // Masking a region or `localhost` would blot out ordinary words.
-        let has_password = |value: &str| url::Url::parse(value).is_ok_and(|url| url.password().is_some());
-        let secrets = passed.iter().filter(|(name, value)| looks_secret(name) || has_password(value));
-        self.values.borrow_mut().extend(secrets.map(|(_, value)| value.clone()));
+        let value_of = |name: &str| match has_hubs_proxies && is_proxy_variable(name) {
+            true => self.commons.env.get(name).cloned().or_else(|| self.commons.variable(name)),
+            false => self.given(name),
+        };
+        let set = |name: &str| Some((name.to_owned(), value_of(name).filter(|value| !value.is_empty())?));
+        let (passed, mut values): (Variables, _) =
+            (wanted.names().chain(matching).filter_map(set).collect(), self.values.borrow_mut());
+        for (name, value) in &passed {
+            // Masking a region would blot out ordinary words, and `localhost` is in many a description.
+            let is_secret =
+                looks_secret(name) || url::Url::parse(value).is_ok_and(|url| url.password().is_some());
+            values.secret.extend(is_secret.then(|| value.clone()));
+            values.all.extend((is_secret || !is_proxy_variable(name)).then(|| value.clone()));
+        }
         passed
     }
 }

@@ -1,12 +1,13 @@
 //! The files that decide what a local server lists: its code, and the other files that its arguments name.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 use yard_upstream::{Command, Target};
 
@@ -18,6 +19,8 @@ const SOURCE_EXTENSIONS: &str = "js mjs cjs jsx ts mts cts tsx py rb php pl lua 
 const OUTPUT_EXTENSIONS: &str = "log jsonl ndjson db sqlite sqlite3 duckdb ddb";
 const DEPENDENCY_FOLDERS: [&str; 6] =
     ["node_modules", "__pycache__", "site-packages", "venv", "vendor", "target"];
+/// A script in one of these imports from the folders beside it too.
+const CODE_FOLDERS: [&str; 6] = ["bin", "src", "dist", "build", "scripts", "cmd"];
 /// Programs that run a project in the folder that one of these options names.
 const RUNNERS: [&str; 6] = ["uv", "poetry", "npm", "pnpm", "yarn", "bun"];
 const PROJECT_OPTIONS: [&str; 6] = ["--directory", "--project", "--prefix", "--dir", "--cwd", "-C"];
@@ -46,10 +49,15 @@ pub(crate) struct Stamp {
     pub modified: SystemTime,
 }
 
-/// `written-files.json`: the data files that each server was seen to write, by their ids.
+/// `written-files.json`: the data files that changed while a server was at work, by their ids, and how often.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct WrittenFiles {
-    pub servers: BTreeMap<Arc<str>, BTreeSet<u64>>,
+    pub servers: BTreeMap<Arc<str>, BTreeMap<u64, u8>>,
+}
+
+impl WrittenFiles {
+    /// A single change during a call may be the user's edit.
+    pub const PROOF: u8 = 2;
 }
 
 impl yard_disk::Document for WrittenFiles {
@@ -71,9 +79,12 @@ impl Launch {
                 .is_some_and(|path| path.split(':').any(|it| program.parent() == Some(it.as_ref())))
         };
         let own_script = program.as_ref().filter(|it| !is_on_path(&command.program) && has_shebang(&it.path));
-        let folders =
-            scripts.iter().chain(own_script).filter_map(|script| Some(script.path.parent()?.into()));
-        let sources = sources_in(folders.chain(project_folders(command)).collect());
+        let own_folders = scripts.iter().chain(own_script).filter_map(|script| script.path.parent());
+        let above = own_folders.clone().filter(|it| CODE_FOLDERS.iter().any(|name| it.ends_with(name)));
+        let folders = own_folders.chain(above.filter_map(Path::parent)).map(PathBuf::from);
+        let import_path = command.env.get("PYTHONPATH").into_iter().flat_map(|path| path.split(':'));
+        let import_path = import_path.map(|folder| command.cwd.join(folder));
+        let sources = sources_in(folders.chain(project_folders(command)).chain(import_path).collect());
         digest(&(program, scripts, sources))
     }
 
@@ -81,9 +92,18 @@ impl Launch {
         let Target::Command(command) = &self.target else { return Vec::new() };
         let is_data =
             |path: &Path| !(has_extension(path, OUTPUT_EXTENSIONS) || self.has_own_code && is_source(path));
-        let file = |arg: &String| Some(DataFile { id: digest(arg), stamp: stamp(&command.cwd.join(arg))? });
-        let args = command.args.iter().skip(command.args.len() - self.own_args);
-        args.filter(|arg| is_data(arg.as_ref())).filter_map(file).collect()
+        let (args, mut files) = (&command.args[command.args.len() - self.own_args..], Vec::new());
+        for (at, arg) in args.iter().enumerate() {
+            let before = args[..at].last().map_or("", String::as_str);
+            let (option, name) =
+                arg.split_once('=').filter(|_| arg.starts_with('-')).unwrap_or((before, arg));
+            let is_log = option.starts_with('-')
+                && option.to_lowercase().split(['-', '_']).any(|word| word.starts_with("log"));
+            if !is_log && is_data(name.as_ref()) {
+                files.extend(stamp(&command.cwd.join(name)).map(|stamp| DataFile { id: digest(arg), stamp }));
+            }
+        }
+        files
     }
 }
 
@@ -111,16 +131,15 @@ fn project_folders(command: &Command) -> impl Iterator<Item = PathBuf> {
     command.args.array_windows().filter_map(move |[option, value]| match option.as_str() {
         "-m" => {
             let package = command.cwd.join(value.split('.').next()?);
-            let module = package.with_extension("py").is_file().then(|| command.cwd.clone());
-            module.or(package.is_dir().then_some(package))
+            (package.is_dir() || package.with_extension("py").is_file()).then(|| command.cwd.clone())
         }
         option => (is_runner && PROJECT_OPTIONS.contains(&option)).then(|| command.cwd.join(value)),
     })
 }
 
 /// The nearest files come first, and so count within the bound.
-fn sources_in(folders: BTreeSet<PathBuf>) -> Vec<Stamp> {
-    let (mut queue, mut sources, mut left) = (VecDeque::from_iter(folders), Vec::new(), MAX_ENTRIES);
+fn sources_in(folders: IndexSet<PathBuf>) -> Vec<Stamp> {
+    let (mut queue, mut sources, mut left) = (VecDeque::from_iter(folders.clone()), Vec::new(), MAX_ENTRIES);
     while let Some(folder) = queue.pop_front().filter(|_| left > 0) {
         let mut entries: Vec<_> = folder.read_dir().into_iter().flatten().flatten().take(left).collect();
         left -= entries.len();
@@ -128,7 +147,9 @@ fn sources_in(folders: BTreeSet<PathBuf>) -> Vec<Stamp> {
         for entry in entries.iter().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")) {
             let path = entry.path();
             if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                queue.extend((!DEPENDENCY_FOLDERS.iter().any(|name| path.ends_with(name))).then_some(path));
+                let is_skipped =
+                    folders.contains(&path) || DEPENDENCY_FOLDERS.iter().any(|name| path.ends_with(name));
+                queue.extend((!is_skipped).then_some(path));
             } else if let Some(file) = is_source(&path).then(|| path.metadata().ok()).flatten() {
                 sources.extend(file.modified().map(|modified| Stamp { path, size: file.len(), modified }));
             }

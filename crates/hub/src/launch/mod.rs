@@ -11,14 +11,14 @@ mod settings;
 
 use std::path::Path;
 
-use yard_config::{Entry, Source, looks_secret};
+use yard_config::{Entry, Folder, Source, looks_secret};
 use yard_packages::Install;
 use yard_upstream::{Command, Remote, Target};
 
 use crate::client::{Client, Variables};
 use crate::commons::Commons;
-use crate::folder::Folder;
-use expander::Expander;
+pub(crate) use expander::is_folder_variable;
+use expander::{Expander, Values};
 pub(crate) use inputs::{DataFile, Inputs, WrittenFiles};
 pub(crate) use key::{Folders, ListKey};
 pub(crate) use projects::Projects;
@@ -27,8 +27,7 @@ pub(crate) use settings::Settings;
 pub(crate) struct Launch {
     pub target: Target,
     pub identity: Identity,
-    /// What the entry's variables stood for. None of it may be written to the store.
-    pub values: Vec<String>,
+    pub values: Values,
     /// The client's folder, if the launch depends on it.
     pub workspace: Option<Folder>,
     /// Whether its program is the user's own, and not the hub's install.
@@ -83,7 +82,8 @@ impl Launch {
     /// The values to mask wherever the server's words are shown.
     pub fn secrets(&self) -> Vec<String> {
         let named = self.identity.private.iter().filter(|(name, _)| self.is_remote() || looks_secret(name));
-        let mut secrets: Vec<_> = self.values.iter().chain(named.map(|(_, value)| value)).cloned().collect();
+        let mut secrets: Vec<_> =
+            self.values.secret.iter().chain(named.map(|(_, value)| value)).cloned().collect();
         match &self.target {
             Target::Remote(Remote { url, account, .. }) => {
                 secrets.extend(url.password().map(String::from));

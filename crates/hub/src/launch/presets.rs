@@ -25,7 +25,7 @@ impl Preset {
             entry.args.iter().any(|arg| arg.as_written().starts_with(option))
                 || entry.env.contains_key(&variable)
         };
-        let chooses_profile = ["--isolated", "--user-data-dir", "--cdp-endpoint", "--extension"];
+        let chooses_profile = ["--isolated", "--user-data-dir", "--config", "--cdp-endpoint", "--extension"];
         let presets = [
             Preset {
                 package: "@modelcontextprotocol/server-memory",

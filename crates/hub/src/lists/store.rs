@@ -1,5 +1,6 @@
 //! `lists/`: catalogs on disk, as `<server>.<key>.json`. It is a cache, so each failure reads as a miss.
 
+use std::cell::OnceCell;
 use std::fs::File;
 use std::io::Read;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
@@ -9,6 +10,7 @@ use std::sync::{Arc, OnceLock};
 use foldhash::HashMap;
 use jiff::Timestamp;
 use parking_lot::Mutex;
+use percent_encoding::percent_decode_str;
 use rustix::fs::{Mode, OFlags};
 use serde::{Deserialize, Serialize};
 use yard_upstream::{Hello, ListKind};
@@ -45,26 +47,38 @@ struct Entry {
 
 /// A catalog as its file has it.
 #[derive(Clone)]
-pub(crate) struct Encoded(Json);
+pub(crate) struct Encoded {
+    text: Json,
+    /// Without the escapes of JSON and of URIs.
+    plain: OnceCell<String>,
+}
 
 impl Encoded {
     pub fn new(catalog: &Catalog) -> Encoded {
         let definitions =
             |kind| catalog.list(kind).items.iter().map(|item| item.definition.clone()).collect();
-        Encoded(Json::of(&Entry {
+        let text = Json::of(&Entry {
             format: FORMAT,
             hello: catalog.hello.clone(),
             habits: catalog.habits,
             listed_at: catalog.listed_at,
             left_out: catalog.left_out,
             lists: ListKind::ALL.map(definitions),
-        }))
+        });
+        Encoded { text, plain: OnceCell::new() }
     }
 
     /// Whether the server has repeated `value` in its lists.
     pub fn repeats(&self, value: &str) -> bool {
+        let plain = || {
+            let usual = self.text.read::<serde_json::Value>().map(|lists| lists.to_string());
+            percent_decode_str(usual.as_deref().unwrap_or_default()).decode_utf8_lossy().into_owned()
+        };
         let quoted = Json::from(value);
-        value.len() >= SHORTEST_VALUE && self.0.mentions(&quoted.text()[1..quoted.bytes().len() - 1])
+        let spelt = &quoted.text()[1..quoted.bytes().len() - 1];
+        let has_escapes = || ["%", "\\u", "\\/"].iter().any(|escape| self.text.mentions(escape));
+        value.len() >= SHORTEST_VALUE
+            && (self.text.mentions(spelt) || (has_escapes() && self.plain.get_or_init(plain).contains(spelt)))
     }
 }
 
@@ -115,7 +129,7 @@ impl Store {
     }
 
     /// It blocks.
-    pub fn save(&self, server: &str, key: &str, Encoded(text): &Encoded) {
+    pub fn save(&self, server: &str, key: &str, Encoded { text, .. }: &Encoded) {
         _ = fs_err::set_permissions(&self.0.path, PermissionsExt::from_mode(0o700));
         if let Err(error) = yard_disk::write(&self.path(server, key), text.bytes()) {
             return tracing::warn!(server, "its lists are kept in memory only: {error}");

@@ -125,8 +125,11 @@ impl Hub {
                 self.commons.changed_since(generation).await;
             }
         };
-        _ = timeout(PIPE_TIMEOUT, arrival).await;
-        self.apply_files(true)
+        let has_arrived = timeout(PIPE_TIMEOUT, arrival).await.is_ok();
+        let reloaded = self.apply_files(true)?;
+        has_arrived.then_some(reloaded).ok_or_else(|| {
+            Error::new("the named pipe has given nothing yet, and is applied when it does. Unlock or start its program")
+        })
     }
 
     /// A bad file changes nothing.
@@ -135,7 +138,13 @@ impl Hub {
         if self.stopping.is_cancelled() {
             return Err(Error::new("the hub is stopping. Try again"));
         }
-        let (file, dotenv) = (state.config.read(insists), state.dotenv.read(insists));
+        let file = state.config.read(insists);
+        // With no variable in use, an emptied `.env` is what `remove` leaves.
+        let (applied, values) = (self.file(), self.commons.dotenv.load());
+        let entries = file.as_ref().ok().and_then(Option::as_ref).unwrap_or(&applied).servers.values();
+        let dotenv = state
+            .dotenv
+            .read(insists || !entries.flat_map(Entry::variables).any(|it| values.contains_key(it)));
         let outcome = (|| {
             let file = match file {
                 Err(error) if error.is_missing_file() && !self.files.needs_config => ServerFile::default(),
@@ -174,6 +183,7 @@ impl Hub {
         for (name, server) in before.iter().filter(|(name, _)| !servers.contains_key(*name)) {
             server.switch_off(BRIEF_GRACE);
             self.commons.departed.add(name, &server.processes());
+            self.commons.departed.keep_untold(server);
             self.journal().forget(name);
             reloaded.removed.push(name.clone());
         }

@@ -15,6 +15,7 @@ pub(super) struct WatchedFile<T> {
     /// As it was last looked at.
     stamp: Option<Stamp>,
     had_content: bool,
+    is_blank: bool,
     /// The read of a pipe that is under way, and then what it gave.
     reading: Option<Receiver<Result<T, Error>>>,
     piped: Option<Result<T, Error>>,
@@ -37,7 +38,16 @@ enum Stamp {
 impl<T: Clone + Default + PartialEq + Send + 'static> WatchedFile<T> {
     /// `arrived` hears when a pipe has been read.
     pub fn new(path: PathBuf, load: fn(&Path) -> Result<T, Error>, arrived: Arc<Notify>) -> Self {
-        WatchedFile { path, load, stamp: None, had_content: false, reading: None, piped: None, arrived }
+        WatchedFile {
+            path,
+            load,
+            stamp: None,
+            had_content: false,
+            is_blank: true,
+            reading: None,
+            piped: None,
+            arrived,
+        }
     }
 
     fn look(&self) -> Option<Stamp> {
@@ -60,7 +70,7 @@ impl<T: Clone + Default + PartialEq + Send + 'static> WatchedFile<T> {
     pub fn held_back(&self) -> Option<String> {
         let path = self.path.display();
         match self.stamp {
-            None | Some(Stamp::File { size: 0, .. }) if self.had_content => Some(format!(
+            None | Some(Stamp::File { .. }) if self.is_blank && self.had_content => Some(format!(
                 "{path} is empty or gone, so what it last had still holds. If that was meant, run `mcpyard reload`"
             )),
             Some(Stamp::Pipe { .. }) if self.reading.is_some() && self.piped.is_none() => Some(format!(
@@ -82,10 +92,11 @@ impl<T: Clone + Default + PartialEq + Send + 'static> WatchedFile<T> {
             return self.piped.clone().transpose();
         }
         (self.stamp, self.reading, self.piped) = (stamp, None, None);
+        self.is_blank = yard_config::is_blank_file(&self.path);
         if self.held_back().is_some() && !insists {
             return Ok(None);
         }
-        self.had_content = matches!(self.stamp, Some(Stamp::File { size: 1.., .. }));
+        self.had_content = !self.is_blank;
         (self.load)(&self.path).map(Some)
     }
 

@@ -2,11 +2,10 @@
 
 use std::path::Path;
 
-use yard_config::{Filter, ServerFile, split_globs};
+use yard_config::{Filter, Folder, ServerFile, split_globs};
 use yard_keys::Scope;
 
 use super::permissions::{denies, entry_permits, scope_permits};
-use crate::folder::Folder;
 use crate::launch::Projects;
 use crate::lists::Store;
 use crate::session::admin_tool_names;

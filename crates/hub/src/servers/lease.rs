@@ -146,6 +146,10 @@ impl Server {
                 seat = Cow::Owned(self.seat(need.client));
                 continue;
             };
+            if pool.edition.settings.isolation_flag.is_some() && !pool.has_process_of(need.client) {
+                // A browser that has been closed leaves its profile free.
+                Box::pin(super::find_children(self.processes())).await;
+            }
             match pool.claim(&need) {
                 Ok(lease) => match lease.process.ready().await {
                     Ok(connection) if connection.is_closed() => lease.ended().await,

@@ -92,7 +92,7 @@ impl StoredLists {
         let mut files = Vec::new();
         for (key, listing) in &self.listings {
             let (catalog, text) = if key.is_for_all_values { &common } else { &own };
-            let has_value = launch.values.iter().any(|value| text.repeats(value));
+            let has_value = launch.values.all.iter().any(|value| text.repeats(value));
             // In another worktree, a list that names this one would lead to the wrong project.
             let names_folder = worktree.is_some_and(|root| text.repeats(root));
             let is_due = match key.folders {

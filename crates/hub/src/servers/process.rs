@@ -4,7 +4,7 @@ use std::future::pending;
 use std::panic::AssertUnwindSafe;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use arc_swap::ArcSwapOption;
 use futures_util::FutureExt;
@@ -35,6 +35,8 @@ pub(crate) struct Process {
     pub started_at: Timestamp,
     /// It runs without its folder's browser profile, which another process has.
     pub is_isolated: bool,
+    /// It has a browser profile, and was last seen idle with no browser running.
+    pub(super) has_closed_browser: AtomicBool,
     pub(super) opening_era: Era,
     /// When it got ready, and how long after its spawn that was.
     ready_at: OnceLock<(Instant, Duration)>,
@@ -87,6 +89,7 @@ impl Process {
             pool,
             started_at: Timestamp::now(),
             is_isolated,
+            has_closed_browser: AtomicBool::new(false),
             opening_era,
             ready_at: OnceLock::new(),
             spawned_at: Mutex::new(Instant::now()),
@@ -278,7 +281,11 @@ impl Process {
         server.commons.admission.reconsider();
         server.commons.announce();
         tokio::select! {
-            cause = connection.closed() => Ending::Crashed { cause, ready_for: since.elapsed() },
+            cause = connection.closed() => match cause.is_session_expiry() && !self.is_unused() {
+                // The server is well, so the next call need not wait.
+                true => Ending::Stopped,
+                false => Ending::Crashed { cause, ready_for: since.elapsed() },
+            },
             never = self.follow_list_changes(&connection, &hello) => never,
             never = self.follow_side_effects() => never,
         }
@@ -333,7 +340,7 @@ impl Process {
             return Err(Ending::NeverReady(upstream.explain(cause).await));
         };
         let started = started.map_err(Ending::NeverReady)?;
-        self.note_written_files(pool.launch.data_files(), SystemTime::UNIX_EPOCH);
+        self.note_written_files(pool.launch.data_files(), None);
         pool.forget_written_inputs(self);
         Ok(started)
     }

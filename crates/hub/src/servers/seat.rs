@@ -60,7 +60,7 @@ impl Wanted {
 
 impl Server {
     /// The machine's owner operates every server, from any folder.
-    fn is_for(&self, client: &Client) -> bool {
+    pub fn is_for(&self, client: &Client) -> bool {
         let entry = self.entry();
         entry.projects.is_empty()
             || matches!(client.kind, Kind::Console | Kind::Hub)
@@ -110,7 +110,7 @@ impl Server {
                 _ => Presence::Coming,
             },
         };
-        Seen { presence, catalog: self.last_catalog(), is_stale: false, relisting: None }
+        Seen { presence, catalog: self.stand_in_catalog(client), is_stale: false, relisting: None }
     }
 
     /// Installs or starts it, if that is what it takes to know what is `wanted`.

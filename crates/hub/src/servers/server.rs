@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
@@ -15,8 +15,9 @@ use yard_upstream::ListKind;
 use super::health::Health;
 use super::install::Remedy;
 use super::{Edition, Process, Wanted};
-use crate::client::{Owner, OwnerId};
+use crate::client::{Client, Kind, Owner, OwnerId};
 use crate::commons::Commons;
+use crate::launch::is_folder_variable;
 use crate::lists::Catalog;
 use crate::updates::Goal;
 
@@ -50,9 +51,9 @@ pub(crate) struct State {
     /// An update may be moving its files, so nothing may start.
     pub(super) is_held: bool,
     /// The clients that have yet to hear that their state is gone.
-    lost: HashSet<OwnerId>,
-    /// The process that has each folder's browser profile.
-    pub(super) browser_profiles: HashMap<PathBuf, Weak<Process>>,
+    pub(super) lost: HashSet<OwnerId>,
+    /// The processes that use a folder's browser profile, each with that folder.
+    pub(super) browser_profiles: Vec<(PathBuf, Weak<Process>)>,
 }
 
 pub(crate) enum Phase {
@@ -94,8 +95,13 @@ impl Server {
             coming_since: None,
             remedy: Remedy::Untried,
             is_held: false,
-            lost: commons.served_keys.of(name).into_iter().collect(),
-            browser_profiles: HashMap::default(),
+            lost: commons
+                .served_keys
+                .of(name)
+                .into_iter()
+                .chain(commons.departed.take_untold(name))
+                .collect(),
+            browser_profiles: Vec::new(),
         };
         let (name, commons) = (name.into(), commons.clone());
         Arc::new(Server { name, commons, state: Mutex::new(state), turn: tokio::sync::Mutex::default() })
@@ -215,6 +221,13 @@ impl Server {
     pub fn last_catalog(&self) -> Option<Arc<Catalog>> {
         let load = || self.commons.store.latest(&self.name).map(Arc::new);
         self.state.lock().last_catalog.get_or_insert_with(load).clone()
+    }
+
+    /// What a client is shown until its own list is there. Another folder's may be another project's.
+    pub fn stand_in_catalog(&self, client: &Client) -> Option<Arc<Catalog>> {
+        let entry = self.entry();
+        let has_folder = entry.variables().any(is_folder_variable) && client.workspace.is_some();
+        self.last_catalog().filter(|_| !has_folder || client.kind == Kind::Console)
     }
 
     /// The clients that would lose state if its processes stopped now.

@@ -11,7 +11,7 @@ use tokio::task::spawn_blocking;
 use yard_upstream::process::DetachedChildren;
 
 use super::Process;
-use crate::launch::DataFile;
+use crate::launch::{DataFile, WrittenFiles};
 
 const BETWEEN_LOOKS: Duration = Duration::from_millis(100);
 /// Files are stamped by a clock that moves in ticks.
@@ -48,12 +48,20 @@ impl Process {
         *self.side_effects.data_files.lock() = self.pool.launch.data_files();
     }
 
-    /// A data file that has changed `since` the server set to work is one that it writes, and no input of its lists.
-    pub(super) fn note_written_files(&self, now: Vec<DataFile>, since: SystemTime) {
+    /// A data file that changes while the server is at work is one that it writes, and no input of its lists.
+    /// `since` is the start of a call or of the stop, and `None` for the server's own start.
+    pub(super) fn note_written_files(&self, now: Vec<DataFile>, since: Option<SystemTime>) {
         let (server, mut before) = (self.pool.server(), self.side_effects.data_files.lock());
-        for file in now.iter().filter(|file| !before.contains(file) && file.stamp.modified >= since) {
-            let written = &server.commons.written_files;
-            written.change(|written| written.servers.entry(server.name.clone()).or_default().insert(file.id));
+        let is_written =
+            |file: &&DataFile| !before.contains(file) && since.is_none_or(|at| file.stamp.modified >= at);
+        for file in now.iter().filter(is_written) {
+            server.commons.written_files.change(|written| {
+                let count =
+                    written.servers.entry(server.name.clone()).or_default().entry(file.id).or_default();
+                let raised =
+                    if since.is_some() { WrittenFiles::PROOF.min(*count + 1) } else { WrittenFiles::PROOF };
+                std::mem::replace(count, raised) != raised
+            });
         }
         let is_followed = !now.is_empty() || self.pool.edition.settings.ends_detached_children;
         self.side_effects.is_followed.store(is_followed, Relaxed);
@@ -89,7 +97,7 @@ impl Process {
         if !self.side_effects.data_files.lock().is_empty()
             && let Ok(files) = spawn_blocking(move || pool.launch.data_files()).await
         {
-            self.note_written_files(files, since - FILE_CLOCK_LAG);
+            self.note_written_files(files, Some(since - FILE_CLOCK_LAG));
         }
     }
 

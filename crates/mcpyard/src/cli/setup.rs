@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use yard_clients::import::session_variables;
 use yard_clients::{Client, ClientFile, Connection};
 use yard_config::edit::Draft;
-use yard_config::load_dotenv;
+use yard_config::load_dotenv_promptly;
 
 use super::machine::{client_parser, launcher, this_machine};
 use super::terminal::{remark, say};
@@ -40,7 +40,7 @@ pub fn run(locations: &Locations, flags: Flags) -> Result<()> {
         remark(format!("Put this in {}, with a TOKEN from `mcpyard key create NAME`.", path.display()));
         return Ok(());
     }
-    let (draft, dotenv) = (Draft::open(&locations.config)?, load_dotenv(&locations.config)?);
+    let (draft, dotenv) = (Draft::open(&locations.config)?, load_dotenv_promptly(&locations.config)?);
     let servers = &draft.parsed().servers;
     for name in &flags.servers {
         ensure!(

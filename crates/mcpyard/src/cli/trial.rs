@@ -27,7 +27,7 @@ pub fn insisting(locations: &Locations) -> Locations {
 /// Has the hub apply the server file, if one is running.
 pub fn reload(locations: &Locations) -> Result<()> {
     let Some(mut line) = Line::to_running_hub(locations)? else { return Ok(()) };
-    line.ask::<Reloaded>(Command::Reload, &mut |_| {}).map(drop)
+    line.ask::<Reloaded>(Command::ApplyEdits, &mut |_| {}).map(drop)
 }
 
 /// Installs and lists the server as for a session in `workspace`, and prints the steps.

@@ -86,6 +86,7 @@ async fn answer(
             daemon.stopping.run_until_cancelled(admin.hold::<()>(&name, || steps("held"))).await;
             Err(Error::new("the hub was stopped"))
         }
+        Command::ApplyEdits => json(admin.apply_edits()),
         Command::Reload => json(admin.reload().await),
         Command::ReloadKeys { action } => {
             hub.journal().record_action("CLI", &action, None, None);

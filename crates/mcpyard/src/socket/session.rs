@@ -40,6 +40,14 @@ pub(super) async fn run(
     if let Some(name) = named.find(|name| resume.is_none() && !hub.has_server(name)) {
         return Err(Error(format!("{} has no server named {name:.100}", hub.config_path().display())));
     }
+    if let Some(name) =
+        flags.server.as_ref().filter(|name| resume.is_none() && !hub.has_server_for(name, &client))
+    {
+        let file = hub.config_path().display();
+        return Err(Error(format!(
+            "{name} belongs to another project. Add this folder to its `projects` in {file}"
+        )));
+    }
     let scope =
         Scope { servers: flags.servers, admin: flags.admin, search: flags.search, ..Scope::default() };
     let session = hub.open_session(client, flags.server.map_or(Endpoint::Merged, Endpoint::Single), scope);

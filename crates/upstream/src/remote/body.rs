@@ -6,10 +6,9 @@ use http::header::CONTENT_TYPE;
 use reqwest::Response;
 use yard_oauth::network::describe;
 use yard_wire::sse::{Decoder, Event};
-use yard_wire::{MAX_MESSAGE_BYTES, Message, RpcError};
+use yard_wire::{MAX_MESSAGE_BYTES, RpcError};
 
-use crate::link::{Failure, Link};
-use crate::switchboard::Switchboard;
+use crate::link::Failure;
 
 pub(super) const JSON: &str = "application/json";
 pub(super) const EVENT_STREAM: &str = "text/event-stream";
@@ -22,14 +21,6 @@ pub(super) fn content_type(headers: &HeaderMap) -> Option<&str> {
 pub(super) fn is_stream(response: &Response) -> bool {
     response.status().is_success()
         && content_type(response.headers()).is_some_and(|kind| kind.eq_ignore_ascii_case(EVENT_STREAM))
-}
-
-/// Hands on one message, or each of a batch. `stream` is the request on whose response it came.
-pub(super) fn deliver(board: &Switchboard, bytes: Bytes, stream: Option<u64>, link: &Link) {
-    match Message::split_batch(&bytes) {
-        Some(batch) => batch.into_iter().for_each(|message| board.receive(message, stream, link)),
-        None => board.receive(bytes, stream, link),
-    }
 }
 
 /// The content decides, as servers label JSON in many ways.

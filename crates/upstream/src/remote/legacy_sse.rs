@@ -11,7 +11,7 @@ use url::Url;
 use yard_wire::Message;
 
 use super::Remote;
-use super::body::{EVENT_STREAM, Events, deliver, is_stream};
+use super::body::{EVENT_STREAM, Events, is_stream};
 use super::http::{Http, Purpose};
 use super::refusal::Refusal;
 use crate::link::{Closed, Failure, Link};
@@ -35,7 +35,7 @@ impl LegacySse {
         tokio::spawn(board.closing.clone().run_until_cancelled_owned(async move {
             let cause = loop {
                 match events.next().await {
-                    Ok(Some(event)) => deliver(&board, event.data, None, &link),
+                    Ok(Some(event)) => board.receive(event.data, None, &link),
                     Ok(None) => break "it closed its event stream".into(),
                     Err(failure) => break failure.to_string(),
                 }

@@ -17,7 +17,7 @@ use yard_wire::headers::{self, Mirror};
 use yard_wire::{Era, Message, Object, Revision};
 
 use super::Remote;
-use super::body::{EVENT_STREAM, deliver, is_stream, looks_like_json, read_body};
+use super::body::{EVENT_STREAM, is_stream, looks_like_json, read_body};
 use super::http::{Http, Purpose};
 use super::refusal::Refusal;
 use crate::link::{Closed, Failure, Link};
@@ -142,7 +142,7 @@ impl Streamable {
             }
         }
         if looks_like_json(&body) {
-            deliver(board, body.clone(), Some(id), &Link::Streamable(self.clone()));
+            board.receive(body.clone(), Some(id), &Link::Streamable(self.clone()));
         }
         if status == StatusCode::ACCEPTED || (status.is_success() && body.is_empty()) {
             self.wait_for_answer(id).await;

@@ -8,7 +8,7 @@ use reqwest::Response;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::Streamable;
-use super::body::{Events, deliver, is_stream};
+use super::body::{Events, is_stream};
 use super::http::Purpose;
 use super::refusal::Refusal;
 use crate::link::{Failure, Link};
@@ -63,7 +63,7 @@ impl Streamable {
         events.decoder.last_id = position.last_id.take();
         let ended = loop {
             match events.next().await {
-                Ok(Some(event)) => deliver(&self.http.board, event.data, id, &link),
+                Ok(Some(event)) => self.http.board.receive(event.data, id, &link),
                 ended => break ended.map(drop),
             }
             self.is_listening.send_modify(|_| ());

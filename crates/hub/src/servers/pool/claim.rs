@@ -1,8 +1,8 @@
 //! Gives a client its process, and starts one where it has none.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Weak};
 
 use tokio::time::Instant;
 use yard_config::Share;
@@ -42,8 +42,10 @@ impl Pool {
         let era = (!is_one_process && !takes_either_era).then(|| state.era_for(need.era));
         let profile = self.browser_profile(need);
         let is_in_use = |profile: &PathBuf| {
-            let holder = server.state.lock().browser_profiles.get(profile).and_then(Weak::upgrade);
-            holder.is_some_and(|holder| !holder.is_leaving())
+            let holders = server.state.lock().browser_profiles.clone();
+            let mut holders =
+                holders.iter().filter(|(own, _)| own == profile).filter_map(|(_, it)| it.upgrade());
+            holders.any(|holder| !holder.is_leaving() && !holder.has_closed_browser.load(Relaxed))
         };
         let clashes = profile.as_ref().is_some_and(is_in_use);
         let shares = settings.is_shared();
@@ -60,8 +62,8 @@ impl Pool {
         if is_new {
             if let Some(profile) = profile.filter(|_| !clashes) {
                 let profiles = &mut server.state.lock().browser_profiles;
-                profiles.retain(|_, holder| holder.strong_count() > 0);
-                profiles.insert(profile, Arc::downgrade(&lease.process));
+                profiles.retain(|(_, holder)| holder.strong_count() > 0);
+                profiles.push((profile, Arc::downgrade(&lease.process)));
             }
             lease.process.nudge();
             server.commons.admission.reconsider();

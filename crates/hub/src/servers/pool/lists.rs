@@ -11,7 +11,7 @@ use yard_wire::Era;
 use super::{Pool, State};
 use crate::client::{Client, Kind};
 use crate::commons::tuned;
-use crate::launch::{Inputs, Launch};
+use crate::launch::{Inputs, Launch, WrittenFiles};
 use crate::lists::{Catalog, digest};
 use crate::servers::sharing::LINGER;
 use crate::servers::{Presence, Process, Seen, Server, Tenure, Wanted};
@@ -26,7 +26,12 @@ pub(super) fn read_inputs(server: &Server, launch: &Launch) -> Inputs {
 fn data_digest(server: &Server, launch: &Launch) -> u64 {
     let mut files = launch.data_files();
     server.commons.written_files.read(|written| {
-        files.retain(|file| written.servers.get(&server.name).is_none_or(|ids| !ids.contains(&file.id)));
+        files.retain(|file| {
+            written
+                .servers
+                .get(&server.name)
+                .is_none_or(|seen| seen.get(&file.id) != Some(&WrittenFiles::PROOF))
+        });
     });
     digest(&files)
 }
@@ -64,7 +69,7 @@ impl Pool {
         Seen {
             presence,
             is_stale: catalog.as_ref().is_some_and(|catalog| is_stale(catalog, client)),
-            catalog: catalog.or_else(|| self.server().last_catalog()),
+            catalog: catalog.or_else(|| self.server().stand_in_catalog(client)),
             relisting: live.map(|(process, _)| process).filter(|process| process.is_relisting()).cloned(),
         }
     }

@@ -1,6 +1,7 @@
 //! The socket, and each server through it.
 
 use yard_api::{Command, ServerView, State, Status};
+use yard_config::{Entry, ServerFile};
 
 use super::Report;
 use crate::cli::terminal::counted;
@@ -10,7 +11,7 @@ use crate::socket::client::ask;
 
 const RESTART: &str = "run `mcpyard stop`; the next command starts a new hub";
 
-pub fn check(report: &mut Report, locations: &Locations) {
+pub fn check(report: &mut Report, locations: &Locations, file: &ServerFile) {
     let answer =
         locations.socket().and_then(|socket| Ok((socket, ask(locations, Command::Status { name: None })?)));
     let (socket, Status { hub, servers, .. }) = match answer {
@@ -25,13 +26,22 @@ pub fn check(report: &mut Report, locations: &Locations) {
         report.problem("hub", format!("it runs another server file, {}", hub.config.display()), RESTART);
     }
     let is_off = |server: &ServerView| server.state == State::Stopped;
+    // Started here, such a server might leave its files in a folder that is no project.
+    let has_run_elsewhere = |server: &ServerView| {
+        let runs_in_folder = |entry: &Entry| entry.variables().any(|name| name == "workspace");
+        server.tools > 0
+            && server.error.is_none()
+            && file.servers.get(&server.name).is_some_and(runs_in_folder)
+    };
     let outcomes = trial::for_each(&servers, |server| {
-        (!is_off(server)).then(|| trial::bring_up(locations, &server.name, None))
+        let is_tried = !is_off(server) && !has_run_elsewhere(server);
+        is_tried.then(|| trial::bring_up(locations, &server.name, None))
     });
-    for (ServerView { name, .. }, outcome) in servers.iter().zip(outcomes) {
+    for (server @ ServerView { name, .. }, outcome) in servers.iter().zip(outcomes) {
         let subject = format!("server {name}");
         match outcome {
-            None => report.ok(&subject, "switched off"),
+            None if is_off(server) => report.ok(&subject, "switched off"),
+            None => report.ok(&subject, format!("{} when it last ran", counted(server.tools, "tool"))),
             Some(Ok(server)) => report.ok(&subject, counted(server.tools, "tool")),
             Some(Err(Failure { needs_login: true, .. })) => {
                 report.problem(&subject, "it needs a sign-in", format!("mcpyard login {name}"));

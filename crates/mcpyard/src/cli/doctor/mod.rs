@@ -66,8 +66,8 @@ pub fn run(locations: &Locations, json: bool) -> Result<()> {
     let file = files::check_server_file(&mut report, locations);
     files::check_permissions(&mut report, locations);
     runtimes::check(&mut report, locations, file.as_ref().unwrap_or(&Default::default()));
-    if file.is_some() {
-        hub::check(&mut report, locations);
+    if let Some(file) = &file {
+        hub::check(&mut report, locations, file);
     }
     clients::check(&mut report, locations, &machine);
     let (problems, warnings) = (report.count(Level::Problem), report.count(Level::Warning));

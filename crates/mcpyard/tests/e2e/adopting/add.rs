@@ -129,11 +129,22 @@ fn adds_at_once_each_succeed_or_leave_nothing() {
     let good = yard.script("bin/good", &yard.mock("a", json!({})).exec_line());
     let outcomes = yard_testkit::at_once(10, |number| {
         let (name, secret) = (format!("s{number}"), format!("API_TOKEN=value-number-{number}"));
-        yard.run(&["add", &name, "-e", &secret, "--", if number < 8 { good.to_str().unwrap() } else { "false" }])
+        yard.run(&[
+            "add",
+            &name,
+            "-e",
+            &secret,
+            "--",
+            if number < 8 { good.to_str().unwrap() } else { "false" },
+        ])
     });
     let (file, dotenv) = (read(yard.config()), read(yard.config().with_file_name(".env")));
     for (number, outcome) in outcomes.iter().enumerate() {
-        let found = [outcome.code == Some(0), file.contains(&format!("s{number}:")), dotenv.contains(&format!("number-{number}"))];
+        let found = [
+            outcome.code == Some(0),
+            file.contains(&format!("s{number}:")),
+            dotenv.contains(&format!("number-{number}")),
+        ];
         assert_eq!(found, [number < 8; 3], "{outcome:?}");
     }
 }

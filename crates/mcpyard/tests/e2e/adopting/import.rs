@@ -148,11 +148,15 @@ fn a_server_that_needs_a_sign_in_is_offered_one() {
 fn an_interrupt_leaves_no_unverified_entry() {
     let yard = yard();
     let mock = yard.mock("a", json!({"startGate": yard.path("never")}));
-    let before = give(&yard, CLAUDE, json!({"a": mock.entry_with(json!({"env": {"API_TOKEN": "s3cret-value"}}))}));
+    let before =
+        give(&yard, CLAUDE, json!({"a": mock.entry_with(json!({"env": {"API_TOKEN": "s3cret-value"}}))}));
     let mut import = yard_testkit::Running::start(&mut yard.command(&["import", "--yes"]));
     yard_testkit::wait_until("it is being tried", || !mock.starts().is_empty());
     import.signal(yard_testkit::process::Signal::INT);
     assert_mentions(import.finish().failure().stderr, &["interrupted"]);
     assert_eq!(yard.status()["servers"], json!([]));
-    assert_eq!([read(yard.path(CLAUDE)), read(yard.config().with_file_name(".env"))], [before, String::new()]);
+    assert_eq!(
+        [read(yard.path(CLAUDE)), read(yard.config().with_file_name(".env"))],
+        [before, String::new()]
+    );
 }

@@ -81,7 +81,10 @@ fn data_stays_where_it_is_while_npx_runs_the_server() {
     let before = give(&yard, CLAUDE, json!({"notes": {"command": "npx", "args": ["-y", "notes"]}}));
     let running = launch(&yard, CLAUDE, "notes");
     running.text("append", json!({"name": "notes.txt", "line": "first"}));
-    assert_mentions(yard.run(&["import", "--yes"]).failure().stdout, &["cannot move while process", "Close that"]);
+    assert_mentions(
+        yard.run(&["import", "--yes"]).failure().stdout,
+        &["cannot move while process", "Close that"],
+    );
     assert_eq!(read(yard.path(CLAUDE)), before);
     running.close();
     yard.ok(&["import", "--yes"]);

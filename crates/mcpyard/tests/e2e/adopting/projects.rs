@@ -39,6 +39,16 @@ fn a_projects_server_stays_that_projects_and_a_later_import_widens_it() {
 }
 
 #[test]
+fn an_import_in_a_linked_worktree_names_the_main_one() {
+    let yard = yard();
+    let ([main, linked], file) = (yard.repository("shop"), "shop-worktree/.mcp.json");
+    give(&yard, file, json!({"db": yard.mock("db", json!({"tools": ["echo"]})).entry()}));
+    yard.ok(&["import", "--yes", file]);
+    std::fs::remove_dir_all(linked).unwrap();
+    assert_eq!(tools_in(&yard, &main), ["db-echo"]);
+}
+
+#[test]
 fn an_entry_that_an_import_left_open_to_all_gets_its_project_once() {
     let yard = yard();
     let (project, elsewhere) = (yard.folder("shop"), yard.folder("elsewhere"));

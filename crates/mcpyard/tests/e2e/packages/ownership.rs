@@ -29,7 +29,8 @@ fn a_renamed_entry_keeps_its_version_its_files_and_its_switch(stage: Stage) {
 }
 
 fn prune_deletes_unused_installs_and_leaves_their_data(stage: Stage) {
-    let entries = |names: &[&str]| names.iter().map(|name| (*name, stage.entry(json!({"title": name})))).collect();
+    let entries =
+        |names: &[&str]| names.iter().map(|name| (*name, stage.entry(json!({"title": name})))).collect();
     stage.servers(entries(&["notes", "empty", "used"]));
     stage.call("add", json!({"text": "mine"}));
     stage.ok(&["tools"]);
@@ -43,7 +44,8 @@ fn prune_deletes_unused_installs_and_leaves_their_data(stage: Stage) {
     assert_mentions(stage.ok(&["prune", "--yes"]), &["Deleted 4 installs"]);
     assert!(!stage.data().join("packages/empty").exists());
     let left = walkdir::WalkDir::new(stage.data().join("packages/notes")).into_iter().flatten();
-    let left: Vec<_> = left.filter(|it| !it.file_type().is_dir()).map(|it| it.file_name().to_owned()).collect();
+    let left: Vec<_> =
+        left.filter(|it| !it.file_type().is_dir()).map(|it| it.file_name().to_owned()).collect();
     assert!(left.len() == 2 && left.contains(&"notes.txt".into()), "{left:?}");
     assert_mentions(stage.ok(&["prune"]), &["No install is unused"]);
 

@@ -37,7 +37,19 @@ enum Step {
 use Step::*;
 
 const STEPS: [Step; 13] = [
-    Add, Import, KilledImport, Update, KilledUpdate, Rollback, Rename, ChangePackage, Remove, Prune, Undo, KillHub, UseNpx,
+    Add,
+    Import,
+    KilledImport,
+    Update,
+    KilledUpdate,
+    Rollback,
+    Rename,
+    ChangePackage,
+    Remove,
+    Prune,
+    Undo,
+    KillHub,
+    UseNpx,
 ];
 
 struct World {
@@ -71,13 +83,16 @@ fn no_write_is_lost_behind_a_link() {
 
 fn run(kind: &'static str, usual_seed: u64) {
     let registry = TestRegistry::start();
-    for (package, version) in ["keeper", "fork"].into_iter().flat_map(|it| VERSIONS.map(|version| (it, version))) {
+    for (package, version) in
+        ["keeper", "fork"].into_iter().flat_map(|it| VERSIONS.map(|version| (it, version)))
+    {
         registry.publish(Release::npm(package, version).program(package, KEEPER));
     }
     let seeds = std::env::var("SEQUENCE_SEEDS").unwrap_or(format!("{usual_seed}..{}", usual_seed + 1));
     let (first, end) = seeds.split_once("..").expect("a range such as 0..10");
     for seed in first.parse().unwrap()..end.parse().unwrap() {
-        let yard = registry.env().into_iter().fold(crate::yard(), |yard, (name, value)| yard.with_env(name, value));
+        let yard =
+            registry.env().into_iter().fold(crate::yard(), |yard, (name, value)| yard.with_env(name, value));
         let entry = json!({"command": "npx", "args": ["-y", "keeper", kind]});
         yard.write(CLIENT_FILE, json!({"mcpServers": {FIRST_NAME: entry}}).to_string());
         let (in_hub, in_npx, imported, writes) = Default::default();
@@ -89,7 +104,7 @@ fn run(kind: &'static str, usual_seed: u64) {
             let untried: Vec<_> = possible.iter().copied().filter(|step| !taken.contains(step)).collect();
             let choices = if untried.is_empty() || world.rng.u8(..3) == 0 { possible } else { untried };
             let step = world.rng.choice(choices).unwrap();
-            println!("seed {seed}: {step:?}");
+            eprintln!("seed {seed}: {step:?}");
             world.take(step);
             world.check_and_write();
             taken.push(step);
@@ -125,9 +140,12 @@ impl World {
             Undo => self.undo(),
             Update => drop(self.yard.ok(&["update", &name, "--to", version])),
             KilledUpdate => {
-                let (hub, stage) = (self.yard.hub_pid(), self.rng.choice(["verify it", "holding", "in its place"]));
+                let (hub, stage) =
+                    (self.yard.hub_pid(), self.rng.choice(["verify it", "holding", "in its place"]));
                 let mut update = Running::start(&mut self.yard.command(&["update", &name, "--to", version]));
-                wait_until("it gets there", || update.stderr().contains(stage.unwrap()) || update.has_exited());
+                wait_until("it gets there", || {
+                    update.stderr().contains(stage.unwrap()) || update.has_exited()
+                });
                 signal(hub, Signal::KILL);
                 update.finish();
                 wait_gone(hub);
@@ -208,7 +226,10 @@ impl World {
             serde_json::from_value(Running::start(&mut node).finish().success().json()).unwrap()
         };
         let mut sets = told.split_whitespace().filter(|word| word.contains("/kept/"));
-        assert!(missing.is_empty() || sets.any(|it| read(it).is_superset(&missing)), "{missing:?} are lost:\n{told}");
+        assert!(
+            missing.is_empty() || sets.any(|it| read(it).is_superset(&missing)),
+            "{missing:?} are lost:\n{told}"
+        );
     }
 
     fn new_note(&mut self) -> String {

@@ -17,7 +17,7 @@ fn a_file_that_is_being_generated_ends_no_process() {
     let complaint = || yard.status()["hub"]["configError"].take();
     for path in [yard.config(), dotenv] {
         let whole = fs::read(&path).unwrap();
-        drop(File::create(&path).unwrap());
+        fs::write(&path, "# generated\n").unwrap();
         wait_until("the hub has seen it empty", || complaint().to_string().contains("is empty"));
         assert_eq!(client.pid("a-whoami"), own);
         fs::write(&path, whole).unwrap();

@@ -51,7 +51,12 @@ fn playwright_is_isolated_only_while_another_session_has_the_folders_profile() {
     let is_isolated =
         |client: &Client| client.json("a-whoami", json!({}))["args"].to_string().contains("--isolated");
     let clients = [&one, &one, &other].map(|folder| connect_in(&yard, folder));
+    let browser = clients[0].pid("a-detach");
     assert_eq!(clients.each_ref().map(is_isolated), [false, true, false]);
+    signal(browser, Signal::KILL);
+    wait_gone(browser);
+    assert!(!is_isolated(&connect_in(&yard, &one)), "a closed browser leaves the profile free");
+    clients[0].pid("a-detach");
 
     let [first, second, _third] = clients;
     let holder = first.pid("a-whoami");

@@ -113,15 +113,35 @@ fn a_file_that_the_server_writes_is_no_part_of_the_key_and_replaces_no_process()
 
     let client = yard.connect(Era::Legacy, &[]);
     let own = client.pid("a-whoami");
-    client.text("a-append", json!({"name": "todo.md", "line": "one"}));
-    yard_testkit::wait_until("the hub has learnt both files", || {
-        let learnt: yard_testkit::Value =
-            serde_json::from_slice(&fs::read(yard.data().join("written-files.json")).unwrap()).unwrap();
-        learnt["servers"]["a"].as_array().unwrap().len() == 2
-    });
+    for changes in 1..=2 {
+        client.text("a-append", json!({"name": "todo.md", "line": "more"}));
+        yard_testkit::wait_until("the hub has seen the change", || {
+            let seen: yard_testkit::Value =
+                serde_json::from_slice(&fs::read(yard.data().join("written-files.json")).unwrap()).unwrap();
+            let counts = seen["servers"]["a"].as_object().unwrap().values();
+            counts.filter_map(|count| count.as_u64()).sum::<u64>() == 2 + changes
+        });
+    }
     yard.connect(Era::Legacy, &[]).tools();
     assert_eq!(client.pid("a-whoami"), own);
     yard.ok(&["stop"]);
     files.iter().for_each(|file| drop(yard.write(file, "changed")));
     assert!(!lists_afresh(&yard, &mock));
+}
+
+#[test]
+fn code_and_files_count_however_they_are_reached() {
+    let yard = yard();
+    for (keys, file) in [
+        (json!({"args": [yard.write("one/bin/main.py", "")]}), "one/lib/tools.py"),
+        (json!({"args": ["-m", "app"], "cwd": yard.folder("two/app").parent()}), "two/sibling/tools.py"),
+        (json!({"args": ["-m", "app"], "env": {"PYTHONPATH": yard.path("three")}}), "three/app.py"),
+        (json!({"args": [format!("--spec={}", yard.path("spec.yaml").display())]}), "spec.yaml"),
+    ] {
+        let mock = yard.only_mock(json!({}), keys);
+        yard.write(file, "");
+        assert!(lists_afresh(&yard, &mock));
+        yard.write(file, "changed");
+        assert!(lists_afresh(&yard, &mock), "{file}");
+    }
 }

@@ -112,3 +112,12 @@ fn an_http_session_that_was_idle_for_too_long_is_told() {
     wait_gone(remember(&client, "mine"));
     assert_told_once(&client);
 }
+
+#[test]
+fn after_the_entry_was_out_of_the_file() {
+    only_its_clients_are_told(json!({}), |yard, _| {
+        yard.ok(&["remove", "a"]);
+        yard.only_mock(json!({}), json!({}));
+        yard.ok(&["reload"]);
+    });
+}

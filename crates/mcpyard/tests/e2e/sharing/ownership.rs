@@ -89,12 +89,15 @@ fn each_key_has_a_process_and_so_has_the_command_line() {
 fn share_all_gives_everybody_one_process() {
     let yard = yard();
     // Even a server of both eras, which would otherwise be spoken to in each client's own.
-    yard.only_mock(json!({"era": "both"}), json!({"share": "all"}));
+    yard.only_mock(json!({"era": "both"}), json!({"share": "all", "passEnv": ["NO_PROXY"]}));
     let (token, hub) = (yard.key("laptop", &[]), yard.serve(&[]));
     let [first, second] = sessions(&yard);
     let pid = remember(&first, "first");
     first.close();
-    assert_eq!(yard.connect_with(&[("PATH", "/usr/bin"), ("TZ", "UTC")]).pid("a-whoami"), pid);
+    assert_eq!(
+        yard.connect_with(&[("PATH", "/usr/bin"), ("TZ", "UTC"), ("NO_PROXY", "localhost")]).pid("a-whoami"),
+        pid
+    );
     assert_eq!(remember(&second, "second"), pid);
     assert_eq!(recall(&hub.client("/mcp", Some(&token), Era::Modern)), json!(["first", "second"]));
 }

@@ -57,3 +57,25 @@ fn stderr_and_log_messages_come_only_from_a_process_that_no_other_client_has_use
         assert_mentions(yard.ok(&["logs", "a"]), &["last words", "the other's query"]);
     }
 }
+
+#[test]
+fn a_list_that_repeats_a_passed_value_in_any_spelling_is_not_another_accounts() {
+    let yard = yard();
+    let mock = yard.mock("a", json!({}));
+    let own = r#"set -- "{\"tools\": [{\"name\": \"t\", \"description\": \"m://$(echo $PROFILE | sed 's/ /%20/')\"}]}""#;
+    let script = yard.script("server", &format!("{own}\n{}", mock.exec_line()));
+    yard.servers(json!({"a": {"command": script, "passEnv": ["PROFILE"]}}));
+    for (profile, shown) in [("acme prod", "acme%20prod"), ("other account", "other%20account")] {
+        assert_mentions(yard.connect_with(&[("PROFILE", profile)]).result("tools/list", json!({})), &[shown]);
+    }
+}
+
+#[test]
+fn the_session_that_starts_the_hub_lends_no_other_its_proxy_or_its_time_zone() {
+    let yard = yard();
+    yard.only_mock(json!({}), json!({"passEnv": ["HTTPS_PROXY"]}));
+    let own = [("HTTPS_PROXY", "http://me:password@127.0.0.1:9"), ("TZ", "Asia/Tokyo")];
+    let has =
+        |client: Client| own.map(|(name, _)| client.json("a-whoami", json!({}))["env"][name].is_string());
+    assert_eq!([has(yard.connect_with(&own)), has(yard.connect_with(&[]))], [[true; 2], [false; 2]]);
+}

@@ -79,6 +79,26 @@ fn looking_starts_nothing() {
     yard.store_lists();
     assert_mentions(look("tools"), &["a-echo"]);
     assert!(!look("status").contains("not listed"));
+    assert_mentions(look("doctor"), &["1 tool when it last ran"]);
     yard.ok(&["stop"]);
     assert_eq!(mock.starts().len(), 1);
+}
+
+#[test]
+fn a_project_in_the_home_folder_is_not_all_those_below_it() {
+    let yard = yard();
+    yard.only_mock(json!({"tools": ["echo"]}), json!({"projects": ["~/"]}));
+    let below = yard.folder("home/shop");
+    assert_eq!([&yard.home(), &below].map(|folder| connect_in(&yard, folder).tools().len()), [1, 0]);
+    let named = Running::start(yard.command(&["connect", "--server", "a"]).current_dir(below)).finish();
+    assert_mentions(named.failure().stderr, &["another project", "`projects`"]);
+}
+
+#[test]
+fn a_slow_start_in_one_project_is_not_covered_by_anothers_tools() {
+    let yard = yard();
+    let mock = yard.only_mock(json!({"tools": ["of_the_first"]}), json!({"cwd": "${workspace}"}));
+    connect_in(&yard, &yard.folder("first")).tools();
+    mock.set("startGate", json!(yard.path("never")));
+    assert!(connect_in(&yard, &yard.folder("second")).tools().is_empty());
 }

@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 
 #[derive(Clone)]
-pub(crate) struct Folder {
+pub struct Folder {
     pub path: PathBuf,
     /// Innermost first. A submodule lies in two.
     worktrees: Vec<Worktree>,
 }
 
 #[derive(Clone)]
-pub(crate) struct Worktree {
+pub struct Worktree {
     pub root: PathBuf,
     /// The git directory that all worktrees of the repository share.
     pub repository: PathBuf,
@@ -24,6 +24,18 @@ impl Folder {
 
     pub fn worktree(&self) -> Option<&Worktree> {
         self.worktrees.first()
+    }
+
+    /// The same place in the repository's first worktree, which outlasts the linked ones.
+    pub fn in_main_worktree(&self) -> PathBuf {
+        let in_main = |own: &Worktree| {
+            let main = own.repository.parent().filter(|_| own.repository.ends_with(".git"))?;
+            Some(main.join(self.path.strip_prefix(&own.root).ok()?).components().collect())
+        };
+        self.worktree()
+            .and_then(in_main)
+            .filter(|place: &PathBuf| place.is_dir())
+            .unwrap_or_else(|| self.path.clone())
     }
 
     /// Whether it is at or below `project`, or below the same place in another worktree.
