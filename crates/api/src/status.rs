@@ -91,6 +91,8 @@ pub struct PackageView {
     pub installed: Option<String>,
     pub previous: Option<String>,
     pub latest: Option<String>,
+    /// Which newer release is not offered, and why.
+    pub passed_over: Option<String>,
     /// The version in the server file.
     pub pinned: Option<String>,
     /// Whether `latest` is newer than `installed`.

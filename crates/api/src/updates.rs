@@ -21,6 +21,8 @@ pub struct Updated {
     pub from: Option<String>,
     /// The same as `from` where there was nothing to do.
     pub to: String,
+    /// Which newer release was not taken, and why.
+    pub passed_over: Option<String>,
     pub tools: ToolChanges,
     /// The labels of the clients whose state was reset.
     pub reset: Vec<String>,

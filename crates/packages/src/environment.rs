@@ -1,10 +1,11 @@
 //! Which environment variables may reach a child process or an installer.
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use yard_config::is_proxy_variable;
 
-use crate::Registry;
+use crate::{Registry, npmrc_variables};
 
 pub(crate) type Environment = BTreeMap<String, String>;
 
@@ -14,15 +15,21 @@ const LOCALE: &str = "ALL ADDRESS COLLATE CTYPE IDENTIFICATION MEASUREMENT MESSA
     PAPER TELEPHONE TIME";
 /// Named one by one, because `npx` and `npm run` export their own project's settings under this prefix.
 const NPM_SETTINGS: &str = "registry proxy https_proxy noproxy ca cafile cert key strict_ssl userconfig \
-    globalconfig cache offline _auth _authtoken";
-/// The names by which an `.npmrc` usually refers to its token.
+    globalconfig cache offline _auth _authtoken before min_release_age min_release_age_exclude tag \
+    replace_registry_host engine_strict legacy_peer_deps";
+/// A hub holds what an `.npmrc` refers to under this prefix, so that no entry's `${NAME}` falls back on it.
+const HELD_FOR_NPM: &str = "MCPYARD_NPMRC_";
+/// The usual names of a token, which pass even where the settings file that uses them is not found.
 const NPM_TOKENS: &str = "NPM_TOKEN NODE_AUTH_TOKEN";
 const UV_SETTINGS: &str = "INDEX DEFAULT_INDEX EXTRA_INDEX_URL FIND_LINKS INSECURE_HOST KEYRING_PROVIDER \
     NATIVE_TLS SYSTEM_CERTS TLS_CA_STORE CONFIG_FILE NO_CONFIG CACHE_DIR NO_CACHE OFFLINE PYTHON \
-    PYTHON_DOWNLOADS PYTHON_INSTALL_DIR PYTHON_INSTALL_MIRROR";
+    PYTHON_DOWNLOADS PYTHON_INSTALL_DIR PYTHON_INSTALL_MIRROR PYTHON_PREFERENCE MANAGED_PYTHON NO_MANAGED_PYTHON \
+    NO_SYSTEM_CONFIG CREDENTIALS_DIR EXCLUDE_NEWER PRERELEASE RESOLUTION CONSTRAINT OVERRIDE BUILD_CONSTRAINT \
+    NO_BUILD TORCH_BACKEND";
 const PIP_SETTINGS: &str = "INDEX_URL EXTRA_INDEX_URL FIND_LINKS NO_INDEX TRUSTED_HOST CERT CLIENT_CERT PROXY \
     CONFIG_FILE DEFAULT_TIMEOUT TIMEOUT RETRIES";
-const PYTHON_FILES: &str = "XDG_CONFIG_HOME XDG_CACHE_HOME NETRC SSL_CLIENT_CERT";
+const PYTHON_FILES: &str =
+    "XDG_CONFIG_HOME XDG_CONFIG_DIRS XDG_CACHE_HOME XDG_DATA_HOME NETRC SSL_CLIENT_CERT";
 
 /// PATH, HOME, its user and shell, locale, time zone, temporary folder and CA certificates.
 pub fn is_base_variable(name: &str) -> bool {
@@ -30,24 +37,63 @@ pub fn is_base_variable(name: &str) -> bool {
 }
 
 /// Proxies, and the settings that tell npm, uv and pip where their registries are.
-pub fn is_registry_variable(name: &str) -> bool {
+fn is_registry_variable(name: &str) -> bool {
     is_setting_for(Registry::Npm, name) || is_setting_for(Registry::Pypi, name)
 }
 
-/// What the installer for `registry` gets: one registry's credentials never reach the other's packages.
-pub(crate) fn for_installer(registry: Registry, all: &Environment) -> Environment {
-    let mut kept = all.clone();
-    kept.retain(|name, _| is_base_variable(name) || is_setting_for(registry, name));
-    kept
+/// What a hub that is started from `env` keeps for its installers, besides the base variables.
+pub fn installer_variables(env: &Environment) -> Environment {
+    let held = referred_to(env, &Environment::new()).into_iter();
+    let settings = env.clone().into_iter().filter(|(name, _)| is_registry_variable(name));
+    settings.chain(held.map(|(name, value)| (format!("{HELD_FOR_NPM}{name}"), value))).collect()
+}
+
+/// What the installer for `registry` gets, and the values among it that may be secret whatever their name.
+/// One registry's credentials never reach the other's packages.
+pub(crate) fn for_installer(
+    registry: Registry,
+    own: &Environment,
+    asker: &Environment,
+) -> (Environment, Vec<String>) {
+    let mut env = own.clone();
+    env.extend(asker.clone().into_iter().filter(|(name, _)| is_registry_variable(name)));
+    if let Some(path) = asker.get("PATH") {
+        env.entry("PATH".into()).and_modify(|own| *own = format!("{own}:{path}")).or_insert(path.clone());
+    }
+    let referred = if registry == Registry::Npm { referred_to(&env, asker) } else { Environment::new() };
+    env.retain(|name, _| is_base_variable(name) || is_setting_for(registry, name));
+    env.extend(referred.clone());
+    (env, referred.into_values().collect())
+}
+
+/// The variables that npm's settings files refer to.
+fn referred_to(env: &Environment, asker: &Environment) -> Environment {
+    let with_value = |name: String| {
+        let value = asker.get(&name).or(env.get(&name)).or(env.get(&format!("{HELD_FOR_NPM}{name}")))?;
+        Some((name, value.clone()))
+    };
+    npmrc_variables(env).into_iter().filter_map(with_value).collect()
+}
+
+/// Whether `key`, in lower case, bears on where npm goes or on what it picks.
+pub(crate) fn is_npm_setting(key: &str) -> bool {
+    lists(NPM_SETTINGS, &key.replace('-', "_")) || key.starts_with(['@', '/'])
+}
+
+pub(crate) fn config_home(env: &Environment) -> Option<PathBuf> {
+    env.get("XDG_CONFIG_HOME")
+        .map(PathBuf::from)
+        .or_else(|| Some(Path::new(env.get("HOME")?).join(".config")))
+}
+
+/// A switch, as pip and uv spell it.
+pub(crate) fn is_on(value: Option<&String>) -> bool {
+    value.is_some_and(|value| lists("1 true yes on", &value.trim().to_lowercase()))
 }
 
 fn is_setting_for(registry: Registry, name: &str) -> bool {
     let lower = name.to_ascii_lowercase();
-    let is_npm = |key: &str| {
-        lists(NPM_SETTINGS, &key.replace('-', "_"))
-            || key.starts_with(['@', '/'])
-            || key.starts_with("fetch_")
-    };
+    let is_npm = |key: &str| is_npm_setting(key) || key.starts_with("fetch_");
     let is_uv = |key: &str| lists(UV_SETTINGS, key) || key.starts_with("INDEX_") || key.starts_with("HTTP_");
     is_proxy_variable(name)
         || match registry {
@@ -77,5 +123,18 @@ mod tests {
         for name in ["GITHUB_TOKEN", "NODE_OPTIONS", "npm_config_prefix", "UV_PUBLISH_TOKEN", "LC_API_KEY"] {
             assert!(!is_registry_variable(name) && !is_base_variable(name), "{name}");
         }
+    }
+
+    #[test]
+    fn a_token_for_npm_reaches_neither_uv_nor_the_hubs_own_variables() {
+        let home = tempfile::tempdir().unwrap();
+        std::fs::write(home.path().join(".npmrc"), "//a.test/:_authToken=${ACME_PAT?}").unwrap();
+        let home = ("HOME".to_owned(), home.path().display().to_string());
+        let shell = Environment::from([home.clone(), ("ACME_PAT".into(), "hush".into())]);
+        let mut hub = installer_variables(&shell);
+        hub.extend([home]);
+        assert!(!hub.contains_key("ACME_PAT"));
+        assert_eq!(for_installer(Registry::Npm, &hub, &Environment::new()).0, shell);
+        assert!(for_installer(Registry::Pypi, &hub, &shell).0.keys().eq(["HOME"]));
     }
 }

@@ -11,8 +11,14 @@ pub enum Error {
         "Python {0} is not on the PATH. Install it, with your system's package manager or `uv python install`"
     )]
     NoPython(String),
-    #[error("{package} has no release{}", if *.aged { " that is known to be older than `minAge`" } else { "" })]
+    #[error("{package} has no release that {}", if *.aged {
+        "is known to be older than `minAge`"
+    } else {
+        "your settings allow. Check npm's `min-release-age` and `before`, or uv's `exclude-newer`"
+    })]
     NoRelease { package: String, aged: bool },
+    #[error("uv's `exclude-newer` is neither a date nor an age. Correct it in uv.toml or UV_EXCLUDE_NEWER")]
+    BadAgeLimit,
     #[error("the registry does not say when {0} was released")]
     NoReleaseDate(String),
     #[error("{0}")]
@@ -36,5 +42,17 @@ impl Error {
             Self::Failed { advice, .. } => advice.is_some_and(crate::hint::is_about_access),
             other => matches!(other, Self::TimedOut { .. }),
         }
+    }
+
+    pub(crate) fn advice(&self) -> Option<&'static str> {
+        if let Self::Failed { advice, .. } = self { *advice } else { None }
+    }
+
+    /// Corrects the advice where what the registry lacks is not `package` itself.
+    pub(crate) fn about(mut self, package: &crate::Package) -> Self {
+        if let Self::Failed { advice, output, .. } = &mut self {
+            *advice = crate::hint::for_dependency(package, *advice, output).or(*advice);
+        }
+        self
     }
 }

@@ -7,6 +7,14 @@ const CERTIFICATE: &str = "the registry's certificate is not trusted. Behind a p
 const UNREACHABLE: &str =
     "the registry cannot be reached. Check the network, and the proxy and registry settings";
 const REFUSED: &str = "the registry refused access. Check the credentials in your npm, uv or pip settings";
+pub(crate) const NEEDS_BUILD: &str = "there is no wheel for this machine, and building from source runs the \
+    package's own code. If you trust it, set `allowScripts: true` under `package`";
+pub(crate) const TOO_NEW: &str = "a release that it needs is newer than npm's `min-release-age` or `before`, uv's \
+    `exclude-newer` or `minAge` allows. Wait, or choose an older version";
+const NO_PACKAGE: &str = "the registry has no such package. Check the name and the registry settings";
+const NO_VERSION: &str = "the registry has no such version. `mcpyard outdated` shows the latest";
+const NO_DEPENDENCY: &str = "one of its dependencies is missing from the registry, or has no version that fits. \
+    Check the registry settings, or choose another version of the server";
 
 /// Advice, and the phrases (in lower case) that call for it. The first match counts.
 type Signs = [(&'static str, &'static [&'static str])];
@@ -25,22 +33,16 @@ const INSTALLER: &Signs = &[
     ),
     (REFUSED, &["code e401", "code e403", "code eneedauth", "401 unauthorized", "403 forbidden"]),
     (
-        "there is no wheel for this machine, and building from source runs the package's own code. \
-         If you trust it, set `allowScripts: true` under `package`",
+        NEEDS_BUILD,
         &[
             "no usable wheels",
             "building from source is disabled",
             "building source distributions is disabled",
         ],
     ),
-    (
-        "the registry has no such package. Check the name and the registry settings",
-        &["code e404", "not found in the package registry"],
-    ),
-    (
-        "the registry has no such version. `mcpyard outdated` shows the latest",
-        &["code etarget", "there is no version of"],
-    ),
+    (NO_PACKAGE, &["code e404", "not found in the package registry"]),
+    (TOO_NEW, &["with a date before", "filtered by `exclude-newer", "published after the exclude newer"]),
+    (NO_VERSION, &["code etarget", "there is no version of"]),
     (
         UNREACHABLE,
         &[
@@ -108,6 +110,23 @@ pub fn failure_hint(package: &Package, install: &Install, stderr: &str) -> Optio
 
 pub(crate) fn for_installer(output: &str) -> Option<&'static str> {
     first_match(INSTALLER, output)
+}
+
+/// Both installers use the same words for a missing dependency as for a missing package.
+pub(crate) fn for_dependency(package: &Package, advice: Option<&str>, output: &str) -> Option<&'static str> {
+    let is_missing = matches!(advice, Some(NO_PACKAGE | NO_VERSION));
+    let is_dependency = match package.registry {
+        Registry::Npm => {
+            let mut specs = output.split([' ', '\'']).filter_map(|word| word.rsplit_once('@'));
+            is_missing
+                && specs.any(|(name, _)| name != package.name && Registry::Npm.check_name(name).is_ok())
+        }
+        Registry::Pypi => {
+            let mut needs = output.split(" depends on ").skip(1);
+            (is_missing || advice.is_none()) && needs.any(|need| !need.starts_with("Python"))
+        }
+    };
+    is_dependency.then_some(NO_DEPENDENCY)
 }
 
 pub(crate) fn is_about_access(advice: &str) -> bool {

@@ -10,7 +10,7 @@ use jiff::{SignedDuration, Timestamp};
 use crate::runner::{OnSpawn, Progress, Runner};
 use crate::shelf::{Lock, Resolution, Site};
 use crate::source::{Request, Source, Tree};
-use crate::{Error, Install, Package, Shelf, blocking, check_version, environment};
+use crate::{Choice, Error, Install, Package, Shelf, blocking, check_version, environment};
 
 /// Packages that are released together reach the registry in any order.
 const RELEASE_MARGIN: SignedDuration = SignedDuration::from_hours(48);
@@ -30,23 +30,44 @@ pub enum Resolve {
 pub struct Installer {
     data_dir: PathBuf,
     runner: Runner,
+    asker: BTreeMap<String, String>,
 }
 
 impl Installer {
-    /// Of `env`, only the base and registry variables ever reach an installer.
+    /// Of `env`, an installer gets only the base and registry variables, and those that `.npmrc` refers to.
     pub fn new(
         data_dir: &Path,
         env: BTreeMap<String, String>,
         progress: Progress,
         on_spawn: OnSpawn,
     ) -> Self {
-        Self { data_dir: crate::shelf::absolute(data_dir), runner: Runner { env, progress, on_spawn } }
+        let runner = Runner { env, secrets: Vec::new(), progress, on_spawn };
+        Self { data_dir: crate::shelf::absolute(data_dir), runner, asker: BTreeMap::new() }
     }
 
-    /// The highest release that is not yanked and, with `before`, came out by then. A pre-release counts
-    /// only for a package that has nothing else.
+    /// The registry variables of `env` take precedence, and its PATH comes last.
+    #[must_use]
+    pub fn asked_by(self, env: BTreeMap<String, String>) -> Self {
+        Self { asker: env, ..self }
+    }
+
+    /// The release that `npx` or `uvx` would run today, short of a build that `package` does not allow.
+    /// Where the registry has nothing newer than `installed`, its newest is given unexamined.
+    pub async fn choose(&self, package: &Package, installed: Option<&str>) -> Result<Choice, Error> {
+        let choice = self.source(package).await?.choose(package, installed).await?;
+        let mut versions = choice.passed_over.iter().map(|it| &it.version).chain([&choice.version]);
+        versions.try_for_each(|version| check_version(package.registry, version))?;
+        Ok(choice)
+    }
+
+    /// The release to install: today's choice, or with `before` the choice among those that came out by then.
     pub async fn latest(&self, package: &Package, before: Option<Timestamp>) -> Result<String, Error> {
-        let version = self.source(package).await?.latest(package, before).await?;
+        let Some(cutoff) = before else {
+            let Choice { version, passed_over } = self.choose(package, None).await?;
+            passed_over.inspect(|passed_over| (self.runner.progress)(&passed_over.to_string()));
+            return Ok(version);
+        };
+        let version = self.source(package).await?.choose_before(package, cutoff).await?;
         check_version(package.registry, &version)?;
         Ok(version)
     }
@@ -118,8 +139,9 @@ impl Installer {
     }
 
     async fn source(&self, package: &Package) -> Result<Source, Error> {
-        let env = environment::for_installer(package.registry, &self.runner.env);
-        Source::open(package.registry, Runner { env, ..self.runner.clone() }, &self.data_dir).await
+        let (registry, own, asker) = (package.registry, self.runner.env.clone(), self.asker.clone());
+        let (env, secrets) = blocking(move || environment::for_installer(registry, &own, &asker)).await;
+        Source::open(registry, Runner { env, secrets, ..self.runner.clone() }, &self.data_dir).await
     }
 }
 

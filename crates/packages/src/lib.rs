@@ -3,6 +3,7 @@
 //! An [`Installer`] talks to the registries through npm and uv. A [`Shelf`] is one server's installs on
 //! disk, and needs no network. A [`Deployment`] knows which of them the server runs.
 
+mod choice;
 mod deployment;
 mod environment;
 mod error;
@@ -16,14 +17,16 @@ mod source;
 mod version;
 mod versions;
 
+pub use choice::{Choice, PassedOver, Reason};
 pub use deployment::Deployment;
-pub use environment::{is_base_variable, is_registry_variable};
+pub use environment::{installer_variables, is_base_variable};
 pub use error::Error;
 pub use hint::failure_hint;
 pub use installer::{Installer, Resolve};
 pub use runner::{OnSpawn, Progress};
 pub use schedule::{Nightly, cutoff, until_check};
 pub use shelf::{FileSet, Install, Node, Shelf, UnusedInstall};
+pub use source::{borrows_pip_index, npmrc_variables, project_npmrc, short_name};
 pub use version::{check_version, is_newer};
 pub use versions::{Failure, Record, Records, Versions};
 pub use yard_config::{Package, Registry};

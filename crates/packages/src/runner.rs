@@ -28,8 +28,15 @@ const SHOWN_LINE_LENGTH: usize = 600;
 #[derive(Clone)]
 pub(crate) struct Runner {
     pub env: Environment,
+    /// Values to mask that no variable's name gives away.
+    pub secrets: Vec<String>,
     pub progress: Progress,
     pub on_spawn: OnSpawn,
+}
+
+pub(crate) struct Ended {
+    pub stdout: String,
+    pub failure: Option<Error>,
 }
 
 struct Group {
@@ -59,6 +66,12 @@ impl Runner {
 
     /// Returns what the command printed. `action` completes "cannot ...".
     pub async fn run(&self, action: &str, command: &mut Command, minutes: u64) -> Result<String, Error> {
+        let Ended { stdout, failure } = self.capture(action, command, minutes).await?;
+        failure.map_or(Ok(stdout), Err)
+    }
+
+    /// For a command whose output counts whatever its status.
+    pub async fn capture(&self, action: &str, command: &mut Command, minutes: u64) -> Result<Ended, Error> {
         // Files, not pipes: a daemon left by an install script would hold a pipe open.
         let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
         let failed = |advice, output| Error::Failed { action: action.into(), advice, output };
@@ -71,12 +84,17 @@ impl Runner {
         let ended = tokio::time::timeout(Duration::from_secs(60 * minutes), child.wait()).await;
         drop(group);
         let status = ended.map_err(|_| Error::TimedOut { action: action.into(), minutes })??;
+        let stdout = blocking(move || tail(stdout, STDOUT_BYTES)).await?;
         if status.success() {
-            return Ok(blocking(move || tail(stdout, STDOUT_BYTES)).await?);
+            return Ok(Ended { stdout, failure: None });
         }
         let output = blocking(move || tail(stderr, STDERR_BYTES)).await?;
-        let shown = presentable(&output, &self.env);
-        Err(failed(hint::for_installer(&shown), if shown.is_empty() { status.to_string() } else { shown }))
+        let shown = presentable(&output, &self.env, &self.secrets);
+        let advice = hint::for_installer(&shown);
+        Ok(Ended {
+            stdout,
+            failure: Some(failed(advice, if shown.is_empty() { status.to_string() } else { shown })),
+        })
     }
 }
 
@@ -88,9 +106,10 @@ fn tail(mut file: File, bytes: u64) -> io::Result<String> {
 }
 
 /// An installer's last lines, without noise, control characters or credentials.
-fn presentable(output: &str, env: &Environment) -> String {
+fn presentable(output: &str, env: &Environment, secrets: &[String]) -> String {
     let mut output = output.to_owned();
-    for secret in env.iter().flat_map(|(name, value)| secrets_in(name, value)).filter(|text| text.len() > 3) {
+    let named = env.iter().flat_map(|(name, value)| secrets_in(name, value));
+    for secret in named.chain(secrets.iter().cloned()).filter(|text| text.len() > 3) {
         output = output.replace(&secret, "***");
     }
     let lines: Vec<String> = output
@@ -136,6 +155,6 @@ mod tests {
     fn output_loses_its_credentials_and_control_characters() {
         let env = Environment::from([("NPM_TOKEN".into(), "tok-123".into())]);
         let output = "npm error GET https://me:p@ss@example.com/@a/b?sig=1 \x1b[2J\nnpm warn x\nsent tok-123";
-        assert_eq!(presentable(output, &env), "GET https://***@example.com/@a/b?*** [2J\nsent ***");
+        assert_eq!(presentable(output, &env, &[]), "GET https://***@example.com/@a/b?*** [2J\nsent ***");
     }
 }

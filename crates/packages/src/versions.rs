@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use yard_disk::Document;
 
 use crate::source::short_name;
-use crate::{Error, Nightly, Package, Registry, blocking, is_newer};
+use crate::{Error, Nightly, Package, PassedOver, Registry, blocking, is_newer};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -26,6 +26,7 @@ pub struct Record {
     /// The previous version may have written files that the current one has yet to receive.
     pub unsettled: bool,
     pub latest: Option<String>,
+    pub passed_over: Option<PassedOver>,
     pub checked: Option<Timestamp>,
     /// Versions that failed or were rolled back. Only a person applies them again.
     pub rejected: BTreeSet<String>,
@@ -222,6 +223,13 @@ impl Record {
     pub fn newer(&self, registry: Registry) -> Option<&str> {
         let (latest, current) = self.latest.as_deref().zip(self.current.as_deref())?;
         is_newer(registry, latest, current).then_some(latest)
+    }
+
+    /// The release that the last check passed over, unless the server has reached it anyway.
+    pub fn withheld(&self, registry: Registry) -> Option<&PassedOver> {
+        let is_ahead =
+            |it: &&PassedOver| self.current.as_ref().is_none_or(|now| is_newer(registry, &it.version, now));
+        self.passed_over.as_ref().filter(is_ahead)
     }
 
     /// Makes `version` the current one, and the one it replaces the previous.

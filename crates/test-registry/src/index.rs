@@ -51,6 +51,12 @@ fn npm_document(url: &str, name: &str, releases: &[&Published]) -> Value {
         let mut manifest = archive::package_json(release);
         let integrity = format!("sha512-{}", BASE64_STANDARD.encode(Sha512::digest(file)));
         manifest["dist"] = json!({ "tarball": format!("{url}/files/{file_name}"), "integrity": integrity });
+        if release.is_deprecated {
+            manifest["deprecated"] = "no longer supported".into();
+        }
+        if let Some(range) = &release.requires_node {
+            manifest["engines"] = json!({ "node": range });
+        }
         document["versions"][&release.version] = manifest;
         if let Some(published) = release.published {
             document["time"][&release.version] = format!("{published:.3}").into();

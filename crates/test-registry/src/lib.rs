@@ -16,7 +16,7 @@ use std::net::TcpListener;
 use std::sync::Arc;
 
 use axum::extract::State;
-use axum::http::{StatusCode, Uri};
+use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use parking_lot::Mutex;
 use tokio::sync::{oneshot, watch};
@@ -35,6 +35,7 @@ struct Shared {
     url: String,
     index: Mutex<Index>,
     requests: Mutex<Vec<String>>,
+    token: Mutex<Option<String>>,
     mode: watch::Sender<Mode>,
 }
 
@@ -55,6 +56,7 @@ impl TestRegistry {
             url: format!("http://{}", listener.local_addr().unwrap()),
             index: Mutex::default(),
             requests: Mutex::default(),
+            token: Mutex::default(),
             mode: watch::Sender::new(Mode::Up),
         });
         let (stop, stopped) = oneshot::channel();
@@ -77,6 +79,11 @@ impl TestRegistry {
 
     pub fn set_mode(&self, mode: Mode) {
         self.shared.mode.send_replace(mode);
+    }
+
+    /// From now on, answers 401 to a request without this bearer token.
+    pub fn require_token(&self, token: &str) {
+        *self.shared.token.lock() = Some(format!("Bearer {token}"));
     }
 
     /// The paths requested since the last call: `/npm/NAME`, `/simple/NAME/` and `/files/FILE`.
@@ -110,9 +117,17 @@ impl TestRegistry {
     }
 }
 
-async fn answer(State(shared): State<Arc<Shared>>, uri: Uri) -> Response {
+async fn answer(State(shared): State<Arc<Shared>>, uri: Uri, headers: HeaderMap) -> Response {
     let path = uri.path().replace("%2f", "/").replace("%2F", "/");
     shared.requests.lock().push(path.clone());
+    if shared
+        .token
+        .lock()
+        .as_ref()
+        .is_some_and(|token| headers.get("authorization").is_none_or(|it| it != token))
+    {
+        return StatusCode::UNAUTHORIZED.into_response();
+    }
     let mut mode = shared.mode.subscribe();
     let is_download = path.starts_with("/files/");
     if *mode.wait_for(|mode| !is_download || *mode != Mode::HoldDownloads).await.unwrap() == Mode::Down {

@@ -13,6 +13,8 @@ pub struct Release {
     pub(crate) is_yanked: bool,
     pub(crate) is_source_only: bool,
     pub(crate) requires_python: Option<String>,
+    pub(crate) requires_node: Option<String>,
+    pub(crate) is_deprecated: bool,
     pub(crate) install_script: Option<String>,
     pub(crate) dependencies: BTreeMap<String, String>,
     pub(crate) programs: BTreeMap<String, String>,
@@ -69,6 +71,15 @@ impl Release {
     /// A source distribution and no wheel, for PyPI.
     pub fn source_only(self) -> Self {
         Self { is_source_only: true, ..self }
+    }
+
+    /// For npm.
+    pub fn deprecated(self) -> Self {
+        Self { is_deprecated: true, ..self }
+    }
+
+    pub fn requires_node(self, range: &str) -> Self {
+        Self { requires_node: Some(range.into()), ..self }
     }
 
     pub fn requires_python(self, range: &str) -> Self {

@@ -2,6 +2,7 @@
 //! listed between [`Ledger::add_servers`] and [`Ledger::rewrite`].
 
 mod ledger;
+mod origin;
 mod plan;
 mod projects;
 mod runners;

@@ -43,6 +43,8 @@ pub struct User {
     pub workspace: PathBuf,
     /// Whether others may use its file too.
     pub is_shared: bool,
+    /// Why its `npx` or `uvx` stays a command.
+    pub stays_command: Option<String>,
     pub(super) launch: Members,
     pub(super) variables: BTreeSet<String>,
     pub(super) run: Option<Run>,
@@ -92,6 +94,11 @@ impl Plan {
 }
 
 impl Server {
+    /// Whether a client got its newest release at each launch.
+    pub fn was_updated_at_launch(&self) -> bool {
+        self.users.iter().filter_map(|user| user.run.as_ref()).any(Run::updates_at_launch)
+    }
+
     /// Hands `variable` from each client's session to the server, where it is set.
     pub fn pass(&mut self, variable: &str) {
         if self.is_new && is_local(&self.entry) {
@@ -129,9 +136,14 @@ impl Planner<'_> {
             return Err(Error::new("the project's folder is gone"));
         }
         let written = translate::read(Some(place.client), members)?;
-        let is_fetched = |run: &Run| !self.runners.has_own_copy(run, &workspace);
-        let managed = unwrapped(&written).filter(|(_, run)| run.as_ref().is_none_or(is_fetched));
-        let (mut entry, run) = managed.unwrap_or((written, None));
+        let (mut entry, run, stays_command) = match unwrapped(&written) {
+            Some((entry, Some(run))) => match self.runners.as_package(entry, &run, &workspace) {
+                Ok(entry) => (entry, Some(run), None),
+                Err(reason) => (written, None, Some(reason)),
+            },
+            Some((remote, None)) => (remote, None, None),
+            None => (written, None, None),
+        };
         keep_surroundings(&mut entry)?;
         if place.client.hands_down_variables() {
             pass_container_variables(&mut entry);
@@ -142,7 +154,7 @@ impl Planner<'_> {
         if is_shared && place.client.dialect().forward(WORKSPACE_FOLDER).is_some() {
             variables.insert(WORKSPACE_FOLDER.into());
         }
-        let user = User { place: place.clone(), workspace, is_shared, launch, variables, run };
+        let user = User { place: place.clone(), workspace, is_shared, stays_command, launch, variables, run };
         self.adopt(entry, stored, user);
         Ok(())
     }

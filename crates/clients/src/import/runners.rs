@@ -1,36 +1,45 @@
 //! What the user's own `npx` and `uvx` would run.
 
-use std::cell::OnceCell;
-use std::path::{Path, PathBuf};
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 
-use yard_config::Registry;
+use yard_config::{Package, Registry};
+use yard_packages::{Installer, PassedOver};
 
 use crate::Machine;
-use crate::translate::Run;
 
 /// The user's own `npx` and `uvx`.
 pub struct Runners<'a> {
-    machine: &'a Machine,
+    pub(super) machine: &'a Machine,
     npm_settings: OnceCell<String>,
+    looked_up: RefCell<HashMap<(Registry, String), Option<PassedOver>>>,
 }
 
 impl<'a> Runners<'a> {
     pub fn new(machine: &'a Machine) -> Self {
-        Self { machine, npm_settings: OnceCell::new() }
+        Self { machine, npm_settings: OnceCell::new(), looked_up: RefCell::default() }
     }
 
-    /// Whether `npx` would run a copy that the user installed, which need not be the registry's package.
-    pub(super) fn has_own_copy(&self, run: &Run, workspace: &Path) -> bool {
-        let global = || self.npm_folder("prefix").map(|prefix| prefix.join("lib"));
-        let has_it = |root: &Path| {
-            ["node_modules", "node_modules/.bin"].iter().any(|it| root.join(it).join(&run.name).exists())
+    pub(super) fn is_on_path(&self, registry: Registry) -> bool {
+        let program = if registry == Registry::Npm { "npm" } else { "uv" };
+        which::which_in(program, self.machine.variables.get("PATH"), "/").is_ok()
+    }
+
+    /// The release that the hub would not install. A look-up that fails is left for the install to report.
+    pub(super) fn passed_over(&self, package: &Package) -> Option<PassedOver> {
+        let look_up = || {
+            // The data directory is only for installing a missing uv.
+            let (unused, env) = (tempfile::tempdir().ok()?, self.machine.variables.clone());
+            let installer = Installer::new(unused.path(), env, Arc::new(|_| ()), Arc::new(|_| Box::new(())));
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().ok()?;
+            runtime.block_on(installer.choose(package, None)).ok()?.passed_over
         };
-        run.registry == Registry::Npm
-            && run.spec == run.name
-            && (workspace.ancestors().any(has_it)
-                || global()
-                    .is_some_and(|root| has_it(&root) || root.with_file_name("bin").join(&run.name).exists()))
+        let key = (package.registry, package.name.clone());
+        self.is_on_path(package.registry)
+            .then(|| self.looked_up.borrow_mut().entry(key).or_insert_with(look_up).clone())?
     }
 
     /// Whether the registry's runner lets a package run its own code while it is installed.

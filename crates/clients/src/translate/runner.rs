@@ -11,6 +11,17 @@ pub(crate) struct Run {
     pub spec: String,
 }
 
+impl Run {
+    pub fn asks_for_latest(&self) -> bool {
+        self.spec.ends_with("@latest")
+    }
+
+    /// Whether the runner looks for a new release at each launch. `npx` does for a bare name too.
+    pub fn updates_at_launch(&self) -> bool {
+        self.asks_for_latest() || (self.registry == Registry::Npm && self.spec == self.name)
+    }
+}
+
 /// The package, and the words that are its own arguments.
 pub(super) fn read<'a>(program: &str, words: &'a [&'a str]) -> Option<(Run, Package, &'a [&'a str])> {
     let (registry, mut rest) = match (program, words) {

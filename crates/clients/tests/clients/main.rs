@@ -1,5 +1,6 @@
 mod adopting;
 mod formats;
+mod origins;
 mod rewriting;
 mod secrets;
 mod snippets;

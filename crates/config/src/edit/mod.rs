@@ -3,6 +3,7 @@
 mod items;
 mod lock;
 mod patch;
+mod nightly;
 mod render;
 mod splice;
 mod user_file;

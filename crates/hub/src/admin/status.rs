@@ -196,6 +196,7 @@ pub(super) fn package(
         failure.filter(|failure| package.version.as_ref().is_none_or(|pin| *pin == failure.version));
     let view = PackageView {
         is_outdated: record.newer(package.registry).is_some(),
+        passed_over: record.withheld(package.registry).map(ToString::to_string),
         registry: package.registry,
         name: package.name,
         installed: record.current,

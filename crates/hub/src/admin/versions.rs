@@ -53,7 +53,10 @@ impl Admin {
                     continue;
                 }
                 (Ok(_), Some(cause)) => Err(Error(cause)),
-                (Ok(_), None) if !package.is_outdated => continue,
+                (Ok(_), None) if !package.is_outdated => {
+                    all.skipped.extend(package.passed_over.map(|why| format!("{name}: {why}")));
+                    continue;
+                }
                 (Ok(_), None) => {
                     let (steps, name) = (steps.clone(), name.clone());
                     let named = Arc::new(move |step: &str| steps(&format!("{name}: {step}")));
@@ -74,8 +77,13 @@ impl Admin {
     }
 
     async fn move_to(&self, server: &Arc<Server>, goal: Goal, steps: Steps) -> Result<Updated, Error> {
+        let is_to_latest = goal == Goal::Latest;
         let mut updated =
             self.narrate(server, steps, async { server.move_to(goal, &self.client).await }).await?;
+        if is_to_latest {
+            let records = Versions::new(&self.hub.commons.data_dir).records();
+            updated.passed_over = super::status::package(server, &records).0.and_then(|it| it.passed_over);
+        }
         let tools = &mut updated.tools;
         for names in [&mut tools.added, &mut tools.removed, &mut tools.changed] {
             names.retain(|tool| scope_permits(&self.scope, &server.name, tool));

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures_util::FutureExt;
 use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
-use yard_packages::{Deployment, Install, Installer, Progress, Resolve, is_registry_variable};
+use yard_packages::{Deployment, Install, Installer, Progress, Resolve};
 use yard_upstream::ListKind;
 use yard_upstream::process::guardian;
 
@@ -26,22 +26,15 @@ pub(super) enum Remedy {
 impl Server {
     /// It uses the registries and proxies of whoever asked, else the hub's.
     pub fn installer(self: &Arc<Self>, asker: &Client) -> Installer {
-        let mut env = self.commons.env.clone();
-        let asked = asker.env.iter().filter(|(name, _)| is_registry_variable(name));
-        env.extend(asked.map(|(name, value)| (name.clone(), value.clone())));
-        if let Some(path) = asker.env.get("PATH") {
-            env.entry("PATH".into())
-                .and_modify(|hubs| *hubs = format!("{hubs}:{path}"))
-                .or_insert(path.clone());
-        }
         let server = self.clone();
         let progress: Progress = Arc::new(move |step| server.report(step));
         Installer::new(
             &self.commons.data_dir,
-            env,
+            self.commons.env.clone(),
             progress,
             Arc::new(|group| Box::new(guardian::watch(group))),
         )
+        .asked_by(asker.env.clone())
     }
 
     pub(super) fn install(self: &Arc<Self>, asker: &Arc<Client>) {

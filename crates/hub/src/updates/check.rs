@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures_util::stream::{self, StreamExt};
 use indexmap::IndexMap;
 use jiff::Timestamp;
-use yard_packages::{Deployment, Error};
+use yard_packages::{Choice, Deployment, Error, is_newer};
 
 use crate::Client;
 use crate::servers::Server;
@@ -29,17 +29,34 @@ pub(crate) async fn check(servers: &[Arc<Server>], asker: &Client) -> BTreeMap<A
 async fn check_package(users: Vec<(Arc<Server>, Deployment)>, asker: &Client) -> Vec<(Arc<str>, String)> {
     let (first, deployment) = &users[0];
     let outcome = async {
-        let latest = first.installer(asker).latest(&deployment.package, None).await?;
+        let oldest = oldest_installed(&users).await?;
+        let choice = first.installer(asker).choose(&deployment.package, oldest.as_deref()).await?;
         // One whose entry has since come to name another package would lose that one's record.
         let unchanged =
             users.iter().filter(|(server, it)| server.deployment().is_some_and(|now| now.is_of(it)));
         for (_, deployment) in unchanged.collect::<Vec<_>>() {
-            let found = (Some(latest.clone()), Some(Timestamp::now()));
-            deployment.on_disk(move |it| it.change(|record| (record.latest, record.checked) = found)).await?;
+            let Choice { version, passed_over } = choice.clone();
+            let found = (Some(version), passed_over, Some(Timestamp::now()));
+            deployment
+                .on_disk(move |it| {
+                    it.change(|record| (record.latest, record.passed_over, record.checked) = found)
+                })
+                .await?;
         }
         Ok::<(), Error>(())
     };
     let cause = outcome.await.err().map(|error| first.commons.journal.mask(&error.to_string()));
     first.commons.stir();
     users.iter().filter_map(|(server, _)| Some((server.name.clone(), cause.clone()?))).collect()
+}
+
+/// None if one of them has yet to be installed.
+async fn oldest_installed(users: &[(Arc<Server>, Deployment)]) -> Result<Option<String>, Error> {
+    let mut oldest: Option<String> = None;
+    for (_, deployment) in users {
+        let Some(current) = deployment.on_disk(Deployment::record).await?.current else { return Ok(None) };
+        oldest =
+            oldest.filter(|oldest| is_newer(deployment.package.registry, &current, oldest)).or(Some(current));
+    }
+    Ok(oldest)
 }

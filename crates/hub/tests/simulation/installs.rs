@@ -12,8 +12,11 @@ pub const BROKEN_VERSION: &str = "0.0.13";
 
 const NPM: &str = r#"#!/bin/sh
 if [ "$1" = view ]; then
-  echo '{"dist-tags": {"latest": "1.0.0"}, "versions": ["1.0.0"]}'
+  echo '{"version": "1.0.0"}'
   exit
+elif [ "$1" = outdated ]; then
+  echo '{"notes": {"wanted": "1.0.0"}}'
+  exit 1
 fi
 mkdir -p node_modules/notes node_modules/.bin
 : >node_modules/notes/main.js

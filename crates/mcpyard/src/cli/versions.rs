@@ -28,6 +28,9 @@ pub fn outdated(locations: &Locations, name: Option<String>, json: bool) -> Resu
         say("No server is a `package`, so there is nothing to check.");
     } else {
         say_table(["SERVER", "PACKAGE", "INSTALLED", "LATEST", "STATUS"], checked.iter().map(row));
+        for Checked { name, package, .. } in &checked {
+            package.passed_over.iter().for_each(|why| say(format!("{name}: {why}")));
+        }
     }
     let failures = checked.iter().filter_map(|server| Some((&server.name, server.error.as_ref()?)));
     let count = failures.inspect(|(name, error)| remark(format!("{name}: {error}"))).count();
@@ -81,12 +84,13 @@ fn ask_aloud<T: DeserializeOwned>(locations: &Locations, command: Command) -> Re
 }
 
 fn say_updated(updated: &Updated) {
-    let Updated { name, from, to, tools, reset, kept } = updated;
+    let Updated { name, from, to, passed_over, tools, reset, kept } = updated;
     say(match from {
         _ if updated.is_unchanged() => format!("{name} is already at {to}."),
         Some(from) => format!("{name}: {from} -> {to}"),
         None => format!("{name}: installed {to}"),
     });
+    passed_over.iter().for_each(|why| say(format!("  {why}")));
     let kept: Vec<_> = kept.iter().map(|file| file.display().to_string()).collect();
     let details = [
         ("tools added", &tools.added),

@@ -7,7 +7,7 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail};
-use yard_packages::{is_base_variable, is_registry_variable};
+use yard_packages::{installer_variables, is_base_variable};
 
 use crate::locations::Locations;
 use crate::socket::client::Line;
@@ -26,7 +26,9 @@ pub fn start(locations: &Locations) -> Result<Line> {
     }
     let is_tuning = |name: &str| name.starts_with("MCPYARD_") && name.ends_with("_MS");
     let mut env = crate::socket::environment();
-    env.retain(|name, _| is_base_variable(name) || is_registry_variable(name) || is_tuning(name));
+    let for_installers = installer_variables(&env);
+    env.retain(|name, _| is_base_variable(name) || is_tuning(name));
+    env.extend(for_installers);
     let mut helper = (own_command(locations)?.arg(ARGUMENT).env_clear().envs(env))
         .stdout(Stdio::null())
         .stderr(Stdio::piped())

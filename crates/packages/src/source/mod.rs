@@ -1,17 +1,23 @@
 //! What differs between npm and PyPI.
 
 mod npm;
+mod npm_choice;
+mod npmrc;
 mod pip_settings;
 mod pypi;
+mod pypi_choice;
 mod uv;
+mod uv_settings;
 
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
 use crate::runner::Runner;
-use crate::{Error, Package, Registry};
+use crate::{Choice, Error, Package, Registry};
 
+pub use npmrc::{npmrc_variables, project_npmrc};
+pub use pip_settings::borrows_pip_index;
 pub(crate) use pypi::python_folder;
 
 pub(crate) enum Source {
@@ -49,12 +55,22 @@ impl Source {
         })
     }
 
-    pub async fn latest(&self, package: &Package, before: Option<Timestamp>) -> Result<String, Error> {
-        let latest = match self {
-            Self::Npm(npm) => npm.latest(package, before).await?,
-            Self::Pypi(pypi) => pypi.latest(package, before).await?,
+    pub async fn choose(&self, package: &Package, installed: Option<&str>) -> Result<Choice, Error> {
+        let choice = match self {
+            Self::Npm(npm) => npm.choose(package).await,
+            Self::Pypi(pypi) => pypi.choose(package, installed).await.map(Some),
         };
-        latest.ok_or_else(|| Error::NoRelease { package: package.name.clone(), aged: before.is_some() })
+        let choice = choice.map_err(|error| error.about(package))?;
+        choice.ok_or_else(|| Error::NoRelease { package: package.name.clone(), aged: false })
+    }
+
+    pub async fn choose_before(&self, package: &Package, cutoff: Timestamp) -> Result<String, Error> {
+        let version = match self {
+            Self::Npm(npm) => npm.choose_before(package, cutoff).await,
+            Self::Pypi(pypi) => pypi.choose_before(package, cutoff).await,
+        };
+        let version = version.map_err(|error| error.about(package))?;
+        version.ok_or_else(|| Error::NoRelease { package: package.name.clone(), aged: true })
     }
 
     pub async fn released(&self, package: &Package, version: &str) -> Result<Timestamp, Error> {
@@ -66,10 +82,11 @@ impl Source {
     }
 
     pub async fn install(&self, request: &Request<'_>) -> Result<Tree, Error> {
-        match self {
+        let tree = match self {
             Self::Npm(npm) => npm.install(request).await,
             Self::Pypi(pypi) => pypi.install(request).await,
-        }
+        };
+        tree.map_err(|error| error.about(request.package))
     }
 }
 
@@ -87,7 +104,7 @@ pub(crate) fn bin_folder(registry: Registry) -> &'static Path {
 }
 
 /// The name without its npm scope or its Python extras, spelled one way.
-pub(crate) fn short_name(package: &Package) -> String {
+pub fn short_name(package: &Package) -> String {
     let unscoped = package.name.rsplit('/').next().unwrap_or_default();
     normalized(unscoped.split('[').next().unwrap_or_default())
 }

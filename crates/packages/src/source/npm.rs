@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use semver::Version;
 use serde_json::{Value, json};
 use tokio::process::Command;
 
@@ -18,12 +17,12 @@ const QUICK_RETRIES: [(&str, &str); 2] =
     [("npm_config_fetch_retry_mintimeout", "500"), ("npm_config_fetch_retry_maxtimeout", "2000")];
 
 pub(crate) struct Npm {
-    runner: Runner,
+    pub(super) runner: Runner,
     program: PathBuf,
 }
 
 /// What the registry says about a package.
-struct Listing(Value);
+pub(super) struct Listing(Value);
 
 impl Npm {
     pub async fn open(mut runner: Runner) -> Result<Self, Error> {
@@ -36,16 +35,8 @@ impl Npm {
         Ok(Self { runner, program })
     }
 
-    pub async fn latest(
-        &self,
-        package: &Package,
-        before: Option<Timestamp>,
-    ) -> Result<Option<String>, Error> {
-        Ok(self.view(package).await?.latest(before))
-    }
-
     pub async fn released(&self, package: &Package, version: &str) -> Result<Option<Timestamp>, Error> {
-        Ok(self.view(package).await?.released(version))
+        Ok(self.view(package, tempfile::tempdir()?.path()).await?.released(version))
     }
 
     pub async fn install(&self, request: &Request<'_>) -> Result<Tree, Error> {
@@ -62,7 +53,9 @@ impl Npm {
         // Spelled out, so that the user's `.npmrc` cannot change the layout or leave the lock out.
         command.args(["--global=false", "--bin-links", "--package-lock", "--save", "--save-exact"]);
         command.args(["--omit-lockfile-registry-resolved", "--prefer-online", "--no-audit", "--no-fund"]);
-        command.args(request.before.map(|cutoff| format!("--before={cutoff:.3}")));
+        if let Some(cutoff) = request.before {
+            command.arg(self.before_flag(cutoff, dir).await?);
+        }
         if let Some(lock) = &request.lock {
             tokio::fs::write(dir.join(LOCK_FILE), lock).await?;
         } else {
@@ -73,7 +66,7 @@ impl Npm {
             tokio::join!(self.runner.run(&action, &mut command, INSTALL_MINUTES), self.node(dir));
         if matches!(&outcome, Err(Error::Failed { output, .. }) if output.contains("ETARGET")) {
             // With the registry down, npm says that of every version that its cache has not seen.
-            self.view(package).await?;
+            self.view(package, tempfile::tempdir()?.path()).await?;
         }
         outcome?;
         let (package, dir) = (package.clone(), dir.to_owned());
@@ -87,12 +80,11 @@ impl Npm {
         Some(self.runner.run("find Node.js", &mut command, QUERY_MINUTES).await.ok()?.trim_end().into())
     }
 
-    async fn view(&self, package: &Package) -> Result<Listing, Error> {
-        // With its usual cache, npm would answer from it when the registry is down.
-        let scratch = tempfile::tempdir()?;
-        let mut command = self.command("view", scratch.path());
-        command.arg("--cache").arg(scratch.path());
-        command.args(["--json", "--", &package.name, "name", "dist-tags", "versions", "time"]);
+    /// `scratch` is its cache: with the usual one, npm would answer from that when the registry is down.
+    pub(super) async fn view(&self, package: &Package, scratch: &Path) -> Result<Listing, Error> {
+        let mut command = self.command("view", scratch);
+        command.arg("--cache").arg(scratch);
+        command.args(["--json", "--", &package.name, "name", "version", "deprecated", "time"]);
         let answer =
             self.runner.run(&format!("look up {}", package.name), &mut command, QUERY_MINUTES).await?;
         Ok(Listing(match serde_json::from_str(if answer.trim().is_empty() { "null" } else { &answer })? {
@@ -101,7 +93,7 @@ impl Npm {
         }))
     }
 
-    fn command(&self, verb: &str, prefix: &Path) -> Command {
+    pub(super) fn command(&self, verb: &str, prefix: &Path) -> Command {
         let mut command = self.runner.command(&self.program);
         command.current_dir(prefix).arg(verb).arg("--prefix").arg(prefix);
         command.args(["--no-update-notifier", "--loglevel=error"]);
@@ -110,28 +102,18 @@ impl Npm {
 }
 
 impl Listing {
-    fn released(&self, version: &str) -> Option<Timestamp> {
+    pub fn released(&self, version: &str) -> Option<Timestamp> {
         self.0["time"][version].as_str()?.parse().ok()
     }
 
-    fn latest(&self, before: Option<Timestamp>) -> Option<String> {
-        let parse = |version: &Value| version.as_str()?.parse::<Version>().ok();
-        let listed = &self.0["versions"];
-        let listed = listed.as_array().map_or(std::slice::from_ref(listed), Vec::as_slice);
-        let versions: Vec<Version> = listed.iter().filter_map(parse).collect();
-        let has_stable = versions.iter().any(|version| version.pre.is_empty());
-        // What lies above the `latest` tag is a preview, or was withdrawn by moving the tag back.
-        let tagged =
-            parse(&self.0["dist-tags"]["latest"]).filter(|tagged| tagged.pre.is_empty() || !has_stable);
-        let is_aged = |version: &Version| {
-            before.is_none_or(|cutoff| self.released(&version.to_string()).is_some_and(|at| at <= cutoff))
-        };
-        versions
-            .iter()
-            .filter(|version| version.pre.is_empty() || !has_stable)
-            .filter(|version| tagged.as_ref().is_none_or(|tagged| *version <= tagged) && is_aged(version))
-            .max()
-            .map(Version::to_string)
+    /// The release that the `latest` tag names, or the user's own `tag`.
+    pub fn tagged(&self) -> Option<&str> {
+        self.0["version"].as_str()
+    }
+
+    /// Of the tagged release.
+    pub fn is_deprecated(&self) -> bool {
+        self.0["deprecated"] == true || self.0["deprecated"].as_str().is_some_and(|why| !why.is_empty())
     }
 }
 

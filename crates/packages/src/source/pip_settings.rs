@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 
 use configparser::ini::Ini;
 
-use crate::environment::Environment;
+use super::uv_settings::UvSettings;
+use crate::environment::{Environment, config_home, is_on};
 
+const PUBLIC_INDEX: &str = "https://pypi.org/simple";
 const UV_INDEX_VARIABLES: [&str; 2] = ["UV_DEFAULT_INDEX", "UV_INDEX_URL"];
 
 pub(super) struct Shared {
@@ -15,11 +17,24 @@ pub(super) struct Shared {
     pub no_index: bool,
 }
 
-pub(super) fn share(mut env: Environment) -> Shared {
+/// Whether the hub would install from an index that only pip's settings name, which `uvx` does not read.
+pub fn borrows_pip_index(env: &Environment) -> bool {
+    let uv = UvSettings::read(env);
+    let shared = share(env.clone(), &uv);
+    let is_borrowed = |name: &str| {
+        let added = shared.env.get(name).filter(|_| !env.contains_key(name));
+        added.is_some_and(|index| index.trim_end_matches('/') != PUBLIC_INDEX && !uv.has_default_index(index))
+    };
+    shared.no_index
+        || uv.pip_has_own_index()
+        || ["UV_INDEX_URL", "UV_EXTRA_INDEX_URL", "UV_FIND_LINKS"].into_iter().any(is_borrowed)
+}
+
+pub(super) fn share(mut env: Environment, uv: &UvSettings) -> Shared {
     let mut pip = pip_settings(&env);
     let uv_index = UV_INDEX_VARIABLES.iter().find_map(|name| env.get(*name)).cloned();
     let pip_has_index = pip.contains_key("index-url");
-    if uv_index.is_some() || (uv_file_names_index(&env) && !env.contains_key("PIP_INDEX_URL")) {
+    if uv_index.is_some() || (uv.names_index() && !env.contains_key("PIP_INDEX_URL")) {
         pip.retain(|key, _| !key.contains("index") && key != "find-links");
     }
     let words = |key: &str| pip.get(key).into_iter().flat_map(|value| value.split_whitespace());
@@ -43,7 +58,7 @@ pub(super) fn share(mut env: Environment) -> Shared {
             env.insert(name.into(), value);
         }
     }
-    Shared { env, no_index: ["1", "true", "yes", "on"].contains(&joined("no-index").to_lowercase().as_str()) }
+    Shared { env, no_index: is_on(pip.get("no-index")) }
 }
 
 /// pip's files in its own order of precedence, then its variables.
@@ -76,18 +91,4 @@ fn parse(text: String) -> Option<Ini> {
     file.set_inline_comment_symbols(Some(&[]));
     file.read(text).ok()?;
     Some(file)
-}
-
-fn uv_file_names_index(env: &Environment) -> bool {
-    let user_file = config_home(env).map(|folder| folder.join("uv/uv.toml"));
-    let files = [env.get("UV_CONFIG_FILE").map(PathBuf::from), user_file, Some("/etc/uv/uv.toml".into())];
-    let names_index = |line: &str| line.trim_start_matches([' ', '[']).starts_with("index");
-    let mut texts = files.iter().flatten().filter_map(|file| std::fs::read_to_string(file).ok());
-    texts.any(|text| text.lines().any(|line| names_index(line) && !line.contains("index-strategy")))
-}
-
-fn config_home(env: &Environment) -> Option<PathBuf> {
-    env.get("XDG_CONFIG_HOME")
-        .map(PathBuf::from)
-        .or_else(|| Some(Path::new(env.get("HOME")?).join(".config")))
 }

@@ -4,8 +4,11 @@ use std::io;
 use std::path::{Component, Path, PathBuf};
 
 use jiff::Timestamp;
+use tempfile::NamedTempFile;
 
+use super::uv_settings::UvSettings;
 use super::{Request, Tree, normalized, pip_settings, short_name, uv};
+use crate::environment::is_on;
 use crate::runner::{INSTALL_MINUTES, QUERY_MINUTES, Runner};
 use crate::{Error, Package, blocking};
 
@@ -16,38 +19,34 @@ pub(crate) struct Pypi {
     runner: Runner,
     uv: PathBuf,
     no_index: bool,
+    pub(super) settings: UvSettings,
+    /// What `UV_CONFIG_FILE` names, where the user's own file will not do.
+    _config: Option<NamedTempFile>,
 }
 
 impl Pypi {
     pub async fn open(mut runner: Runner, data_dir: &Path) -> Result<Self, Error> {
         let env = runner.env.clone();
-        let settings = blocking(move || pip_settings::share(env)).await;
-        runner.env = settings.env;
+        let (shared, config, settings) = blocking(move || {
+            let settings = UvSettings::read(&env);
+            (pip_settings::share(env, &settings), settings.file_for_uv_pip(), settings)
+        })
+        .await;
+        let config = config?;
+        runner.env = shared.env;
+        runner
+            .env
+            .extend(config.iter().map(|file| ("UV_CONFIG_FILE".into(), file.path().display().to_string())));
         runner.env.entry("UV_PYTHON_DOWNLOADS".into()).or_insert_with(|| "never".into());
-        Ok(Self { uv: uv::find_or_install(&runner, data_dir).await?, runner, no_index: settings.no_index })
-    }
-
-    pub async fn latest(
-        &self,
-        package: &Package,
-        before: Option<Timestamp>,
-    ) -> Result<Option<String>, Error> {
-        let mut options = vec!["--no-annotate".to_owned()];
-        options.extend(before.map(exclude_newer));
-        match self.compile(package, &package.name, &options).await {
-            Ok(pins) => Ok(pins.lines().find_map(|pin| Some(pin.split_once("==")?.1.trim().to_owned()))),
-            Err(Error::Failed { output, advice, .. })
-                if before.is_some() && advice.is_none() && output.contains("No solution found") =>
-            {
-                Ok(None)
-            }
-            Err(error) => Err(error),
-        }
+        let uv = uv::find_or_install(&runner, data_dir).await?;
+        Ok(Self { runner, uv, no_index: shared.no_index, settings, _config: config })
     }
 
     pub async fn released(&self, package: &Package, version: &str) -> Result<Option<Timestamp>, Error> {
         let pin = format!("{}=={version}", package.name);
-        let files = self.compile(package, &pin, &["--format=pylock.toml".into()]).await?;
+        let files = self
+            .compile_for_any_python(package, &pin, &["--no-deps", "--no-cache", "--format=pylock.toml"])
+            .await?;
         let times = files.split("upload-time = ").skip(1);
         let newest = times.filter_map(|rest| rest.split([',', ' ']).next()?.parse::<Timestamp>().ok()).max();
         // uv prints whole seconds, and compares the exact time.
@@ -56,17 +55,20 @@ impl Pypi {
 
     pub async fn install(&self, request: &Request<'_>) -> Result<Tree, Error> {
         let Request { package, version, dir, .. } = *request;
-        let constraints = tempfile::NamedTempFile::new()?;
+        let constraints = NamedTempFile::new()?;
         tokio::fs::write(&constraints, request.lock.as_deref().unwrap_or_default()).await?;
+        let age_flags = request.before.map(|cutoff| self.settings.age_flags(&short_name(package), cutoff));
+        let age_flags = age_flags.transpose()?.unwrap_or_default();
+        let may_build = package.allow_scripts && !is_on(self.runner.env.get("UV_NO_BUILD"));
         let attempt = async |python: String| {
             let mut venv = self.runner.command(&self.uv);
             venv.args(["venv", "--quiet", "--allow-existing", "--no-project", "--python", &python]).arg(dir);
             venv.args(request.will_move.then_some("--relocatable"));
             self.runner.run(&request.action(), &mut venv, INSTALL_MINUTES).await?;
-            let mut install = self.pip("install", package);
+            let mut install = self.pip("install");
             // Copies, not hard links: a server that edits its own files must not edit uv's cache with them.
             install.arg("--python").arg(dir).args(["--link-mode=copy", "--refresh"]);
-            install.args(request.before.map(exclude_newer));
+            install.args(&age_flags).args((!may_build).then_some("--no-build"));
             if request.lock.is_some() {
                 install.arg("--constraint").arg(constraints.path());
             }
@@ -75,7 +77,7 @@ impl Pypi {
         };
         let mut python = self.usual_python();
         let mut outcome = attempt(python.clone()).await;
-        if let Some(needed) = python_needed(&outcome) {
+        if let Some(needed) = outcome.as_ref().err().and_then(python_needed) {
             python = needed;
             for folder in ["bin", "lib"] {
                 tokio::fs::remove_dir_all(dir.join(folder)).await?;
@@ -87,50 +89,60 @@ impl Pypi {
         Ok(blocking(move || inspect(&name, &dir)).await?)
     }
 
-    /// Resolves one requirement without its dependencies, which takes one request.
-    async fn compile(
+    /// Like `uvx`, it turns to another Python only where nothing resolves for the usual one.
+    pub(super) async fn compile_for_any_python(
         &self,
         package: &Package,
         requirement: &str,
-        options: &[String],
+        options: &[&str],
     ) -> Result<String, Error> {
-        let input = tempfile::NamedTempFile::new()?;
-        tokio::fs::write(&input, requirement).await?;
-        let attempt = async |python: String| {
-            let mut command = self.pip("compile", package);
-            command.arg(input.path()).args(["--no-deps", "--no-cache", "--no-header", "--python", &python]);
-            let action = format!("look up {}", package.name);
-            let outcome = self.runner.run(&action, command.args(options), QUERY_MINUTES).await;
-            outcome.map_err(|error| naming_python(error, python))
-        };
-        let outcome = attempt(self.usual_python()).await;
-        match python_needed(&outcome) {
-            Some(python) => attempt(python).await,
+        let outcome = self.compile(package, requirement, options).await;
+        match outcome.as_ref().err().and_then(python_needed) {
+            Some(python) => self.compile_for(python, package, requirement, options).await,
             None => outcome,
         }
     }
 
-    fn pip(&self, verb: &str, package: &Package) -> tokio::process::Command {
+    pub(super) async fn compile(
+        &self,
+        package: &Package,
+        requirement: &str,
+        options: &[&str],
+    ) -> Result<String, Error> {
+        self.compile_for(self.usual_python(), package, requirement, options).await
+    }
+
+    async fn compile_for(
+        &self,
+        python: String,
+        package: &Package,
+        requirement: &str,
+        options: &[&str],
+    ) -> Result<String, Error> {
+        let input = NamedTempFile::new()?;
+        tokio::fs::write(&input, requirement).await?;
+        let mut command = self.pip("compile");
+        command.arg(input.path()).args(["--no-header", "--no-annotate", "--python", &python]).args(options);
+        let outcome =
+            self.runner.run(&format!("look up {}", package.name), &mut command, QUERY_MINUTES).await;
+        outcome.map_err(|error| naming_python(error, python))
+    }
+
+    fn pip(&self, verb: &str) -> tokio::process::Command {
         let mut command = self.runner.command(&self.uv);
-        command.args(["pip", verb]).env("UV_NO_WRAP", "1");
-        command
-            .args((!package.allow_scripts).then_some("--no-build"))
-            .args(self.no_index.then_some("--no-index"));
+        command.args(["pip", verb]).args(self.no_index.then_some("--no-index")).env("UV_NO_WRAP", "1");
         command
     }
 
     fn usual_python(&self) -> String {
-        self.runner.env.get("UV_PYTHON").map_or(USUAL_PYTHON, String::as_str).to_owned()
+        let chosen = self.runner.env.get("UV_PYTHON").or(self.settings.python_pin.as_ref());
+        chosen.map_or(USUAL_PYTHON, String::as_str).to_owned()
     }
 }
 
-fn exclude_newer(cutoff: Timestamp) -> String {
-    format!("--exclude-newer={cutoff}")
-}
-
 /// The range of Python versions that a failed resolution asked for, such as `>=3.12`.
-fn python_needed(outcome: &Result<String, Error>) -> Option<String> {
-    let Err(Error::Failed { output, .. }) = outcome else { return None };
+pub(super) fn python_needed(error: &Error) -> Option<String> {
+    let Error::Failed { output, .. } = error else { return None };
     let range =
         output.split_once("does not satisfy Python")?.1.split_whitespace().next()?.trim_end_matches(',');
     range.parse::<pep440_rs::VersionSpecifiers>().is_ok().then(|| range.to_owned())

@@ -62,6 +62,12 @@ impl Bench {
             .file(self.pick("index.js", "library/__init__.py"), &self.printing(version))
     }
 
+    /// Writes the user's `.npmrc` or `uv.toml`.
+    pub fn configure(&self, settings: &str) {
+        let file = self.home().join(self.pick(".npmrc", ".config/uv/uv.toml"));
+        yard_disk::write(&file, settings.as_bytes()).unwrap();
+    }
+
     pub fn installer(&self) -> Installer {
         Installer::new(&self.data(), self.env.clone(), Arc::new(|_| ()), Arc::new(|_| Box::new(())))
     }

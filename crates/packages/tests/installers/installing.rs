@@ -10,6 +10,8 @@ crate::on_both_registries!(
     an_interrupted_install_is_redone,
     the_program_is_the_packages_own,
     failures_name_their_cause,
+    a_missing_dependency_is_not_blamed_on_the_server,
+    a_release_that_is_too_new_names_the_setting,
 );
 
 async fn an_install_runs_and_needs_no_network_again(bench: Bench) {
@@ -68,6 +70,27 @@ async fn failures_name_their_cause(mut bench: Bench) {
     assert!(!bench.data().join("packages/server/2.0.0").exists());
     bench.env.insert("PATH".into(), bench.home().to_str().unwrap().into());
     assert_says(&bench.refusal("1.0.0").await, bench.pick("Install Node.js", "Python 3.10 or newer"));
+}
+
+async fn a_missing_dependency_is_not_blamed_on_the_server(bench: Bench) {
+    bench.registry.publish(bench.library("1.0.0"));
+    let needs = [("absent", ">=1"), ("library", ">=5"), ("library", bench.pick("5.0.0", "==5.0.0"))];
+    for (major, (name, range)) in needs.into_iter().enumerate() {
+        let version = format!("{major}.0.0");
+        bench.registry.publish(bench.notes(&version).depends_on(name, range));
+        let refusal = bench.refusal(&version).await;
+        assert_says(&refusal, "one of its dependencies is missing");
+        assert_says(&refusal, name);
+    }
+}
+
+async fn a_release_that_is_too_new_names_the_setting(bench: Bench) {
+    bench.registry.publish(bench.notes("1.0.0").days_old(1));
+    bench.configure(bench.pick("min-release-age=7", "exclude-newer = '7 days'"));
+    let unpinned = bench.installer().latest(&bench.package, None).await.unwrap_err().to_string();
+    for error in [unpinned, bench.refusal("1.0.0").await] {
+        assert_says(&error, bench.pick("npm's `min-release-age`", "uv's `exclude-newer`"));
+    }
 }
 
 #[tokio::test]

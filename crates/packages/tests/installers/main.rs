@@ -1,6 +1,7 @@
 //! Real npm, uv and pip against a registry on loopback.
 
 mod bench;
+mod choosing;
 mod data;
 mod deployment;
 mod installing;

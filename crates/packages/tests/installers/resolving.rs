@@ -7,7 +7,9 @@ use yard_test_registry::Mode;
 use crate::bench::{Bench, assert_says};
 
 crate::on_both_registries!(
-    the_latest_is_the_highest_stable_release_in_one_request,
+    a_package_that_is_up_to_date_takes_one_request,
+    the_stricter_of_two_age_limits_holds,
+    a_minimum_age_never_leads_to_a_withdrawn_release,
     a_minimum_age_holds_for_dependencies_too,
     a_release_of_unknown_age_is_never_taken_as_old,
     a_reinstall_gives_the_same_tree,
@@ -17,21 +19,47 @@ fn three_days_ago() -> Timestamp {
     cutoff(Duration::from_hours(72), Timestamp::now())
 }
 
-async fn the_latest_is_the_highest_stable_release_in_one_request(bench: Bench) {
+async fn a_package_that_is_up_to_date_takes_one_request(bench: Bench) {
+    bench.registry.publish(bench.library("1.0.0"));
     for version in ["1.9.0", "1.10.0"] {
         bench.registry.publish(bench.notes_with_library(version));
     }
     bench.registry.publish(bench.notes("1.11.0").yanked());
-    let latest = async || bench.installer().latest(&bench.package, None).await;
-    assert_eq!(latest().await.unwrap(), "1.10.0");
+    let latest = async || bench.installer().choose(&bench.package, Some("1.10.0")).await;
+    assert_eq!(latest().await.unwrap().version, "1.10.0");
     let requests = bench.registry.take_requests();
     assert_eq!(requests.len(), 1, "{requests:?}");
 
-    bench.registry.publish(bench.notes("1.12.0"));
-    bench.registry.publish(bench.notes(bench.pick("2.0.0-rc.1", "2.0.0rc1")));
-    assert_eq!(latest().await.unwrap(), "1.12.0");
+    for version in ["1.12.0", "1.13.0"] {
+        bench.registry.publish(bench.notes(version));
+        assert_eq!(latest().await.unwrap().version, version);
+    }
     bench.registry.set_mode(Mode::Down);
     assert!(latest().await.unwrap_err().is_unreachable());
+}
+
+async fn the_stricter_of_two_age_limits_holds(bench: Bench) {
+    for (version, days) in [("1.0.0", 10), ("2.0.0", 5), ("3.0.0", 2)] {
+        bench.registry.publish(bench.library(version).days_old(days));
+        bench.registry.publish(bench.notes_with_library(version).days_old(days));
+    }
+    for (days, expected) in [(7, "1.0.0"), (1, "2.0.0")] {
+        bench.configure(
+            &bench.pick(format!("min-release-age={days}"), format!("exclude-newer = '{days} days'")),
+        );
+        let version = bench.installer().latest(&bench.package, Some(three_days_ago())).await.unwrap();
+        let install = bench.resolve(&version, Resolve::Before(three_days_ago())).await.unwrap();
+        assert_eq!([version, bench.run(&install)], [expected; 2], "the package, and its dependency");
+    }
+}
+
+async fn a_minimum_age_never_leads_to_a_withdrawn_release(bench: Bench) {
+    bench.registry.publish(bench.notes("1.0.0"));
+    bench.registry.publish(bench.notes("3.0.0").yanked());
+    bench.registry.publish(bench.notes("2.0.0").days_old(1));
+    // An exemption from the user's own limit is none from `minAge`.
+    bench.configure(bench.pick("min-release-age-exclude=notes", "exclude-newer-package = { notes = false }"));
+    assert_eq!(bench.installer().latest(&bench.package, Some(three_days_ago())).await.unwrap(), "1.0.0");
 }
 
 async fn a_minimum_age_holds_for_dependencies_too(bench: Bench) {

@@ -2,6 +2,7 @@
 
 mod adopt;
 mod data;
+mod nightly;
 mod preview;
 mod undo;
 
@@ -34,6 +35,9 @@ pub struct Flags {
     /// Pass these variables on from the clients to the servers
     #[arg(long, value_name = "A,B", value_delimiter = ',', conflicts_with = "undo")]
     pass: Vec<String>,
+    /// Turn on nightly updates of every package that is not pinned
+    #[arg(long, conflicts_with = "undo")]
+    nightly: bool,
     /// Restore the entries that an import rewrote
     #[arg(long)]
     undo: bool,
@@ -53,9 +57,11 @@ pub fn run(locations: &Locations, flags: Flags) -> Result<()> {
     let mut plan = Plan::new(&open_files(&flags, &machine)?, &machine, &launcher, &ledger)?;
     preview::show(&plan, locations);
     if plan.servers.is_empty() && plan.projects.is_empty() {
-        return Ok(());
+        return nightly::offer(locations, &flags, &[]);
     }
     offer_variables(&mut plan, &flags, &machine);
+    let updated_at_launch = plan.servers.iter().filter(|server| server.was_updated_at_launch());
+    let updated_at_launch: Vec<_> = updated_at_launch.map(|server| server.name.clone()).collect();
     if flags.dry_run {
         return Ok(());
     }
@@ -64,7 +70,8 @@ pub fn run(locations: &Locations, flags: Flags) -> Result<()> {
     }
     let may_ask = !flags.yes;
     let ledger = std::sync::Arc::new(ledger.into());
-    adopt::Import { locations, launcher, machine: &machine, ledger, may_ask }.run(plan)
+    adopt::Import { locations, launcher, machine: &machine, ledger, may_ask }.run(plan)?;
+    nightly::offer(locations, &flags, &updated_at_launch)
 }
 
 fn open_files(flags: &Flags, machine: &Machine) -> Result<Vec<ClientFile>> {

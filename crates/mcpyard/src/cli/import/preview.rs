@@ -59,6 +59,13 @@ fn show_server(server: &Server, locations: &Locations) {
         if user.is_shared {
             say("      The project shares that file, and the new entry works only on this machine.");
         }
+        user.stays_command.iter().for_each(|reason| say(format!("      It stays a command: {reason}.")));
+    }
+    if server.was_updated_at_launch() {
+        say("    it was updated at each launch, and in the hub it keeps its version until it is updated");
+    }
+    if server.is_new && matches!(&server.entry.source, Source::Package(package) if package.allow_scripts) {
+        say("    it gets `allowScripts: true`, since uvx builds its latest release from source");
     }
     if server.is_new && !server.entry.projects.is_empty() {
         say(format!("    it will be {}", audience(&server.entry.projects)));

@@ -3,6 +3,7 @@
 mod add;
 mod doctor;
 mod import;
+mod origins;
 mod packages;
 mod projects;
 mod setup;

@@ -7,7 +7,7 @@ use super::{CLAUDE, give, launch, read};
 use crate::yard;
 
 /// A yard whose registry has `notes` for npm and for PyPI: the mock, with its data beside the package's code.
-fn with_notes(adjust: fn(Release) -> Release) -> (Yard, TestRegistry) {
+pub(super) fn with_notes(adjust: fn(Release) -> Release) -> (Yard, TestRegistry) {
     let (registry, mock) = (TestRegistry::start(), mock_server());
     let options = "JSON.stringify({beside: __filename})";
     let javascript =

@@ -3,12 +3,19 @@ use yard_testkit::{assert_mentions, json, wait_until};
 
 use super::Stage;
 
-super::on_both_registries!(outdated_asks_once_for_each_package_and_offers_only_a_step_forward);
+super::on_both_registries!(
+    outdated_asks_once_for_each_package_and_offers_only_a_step_forward,
+    a_release_that_is_passed_over_is_named_with_the_reason
+);
 
 fn outdated_asks_once_for_each_package_and_offers_only_a_step_forward(stage: Stage) {
     stage.servers(json!({"notes": stage.entry(json!({})), "twin": stage.entry(json!({}))}));
     stage.ok(&["tools", "notes"]);
     stage.ok(&["tools", "twin"]);
+    stage.registry.take_requests();
+    assert_mentions(stage.ok(&["outdated"]), &["notes", "twin", "up to date"]);
+    assert_eq!(stage.registry.take_requests().len(), 1);
+
     let preview = stage.pick("3.0.0-rc.1", "3.0.0rc1");
     ["1.9.0", "1.10.0"].into_iter().for_each(|version| stage.publish(version));
     stage.registry.publish(stage.release("2.0.0").yanked());
@@ -17,9 +24,7 @@ fn outdated_asks_once_for_each_package_and_offers_only_a_step_forward(stage: Sta
     } else {
         stage.release(preview)
     });
-    stage.registry.take_requests();
     assert_mentions(stage.ok(&["outdated"]), &["notes", "twin", "1.0.0", "1.10.0", "update available"]);
-    assert_eq!(stage.registry.take_requests().len(), 1);
 
     stage.ok(&["update", "notes", "--to", preview]);
     assert_mentions(stage.ok(&["outdated", "notes"]), &["up to date"]);
@@ -30,6 +35,18 @@ fn outdated_asks_once_for_each_package_and_offers_only_a_step_forward(stage: Sta
         assert_mentions(stage.error(&[command]), &["cannot look up notes"]);
     }
     assert_eq!((stage.version(), stage.server("notes")["error"].take()), (json!(preview), json!(null)));
+}
+
+fn a_release_that_is_passed_over_is_named_with_the_reason(stage: Stage) {
+    stage.version();
+    stage.publish("2.0.0");
+    stage.registry.publish(stage.release("3.0.0").deprecated().source_only());
+    let why = ["3.0.0 was passed over", stage.pick("deprecated", "allowScripts: true")];
+    assert_mentions(stage.ok(&["update", "notes"]), &["1.0.0 -> 2.0.0", why[0], why[1]]);
+    for command in ["outdated", "update"] {
+        assert_mentions(stage.ok(&[command]), &why);
+    }
+    assert_mentions(&stage.package()["passedOver"], &why);
 }
 
 #[test]

@@ -1,0 +1,97 @@
+//! Has npm choose a release, by the rules that `npx` goes by.
+
+use std::path::Path;
+
+use jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
+
+use super::npm::Npm;
+use crate::runner::QUERY_MINUTES;
+use crate::{Choice, Error, Package, Reason};
+
+/// An empty list, in a form that npm does not take for an absent one.
+const NO_EXEMPTIONS: &str = "--min-release-age-exclude=,";
+
+impl Npm {
+    pub async fn choose(&self, package: &Package) -> Result<Option<Choice>, Error> {
+        let scratch = tempfile::tempdir()?;
+        let listing = self.view(package, scratch.path()).await?;
+        let Some(version) = self.pick_like_npx(package, scratch.path()).await? else { return Ok(None) };
+        let Some(tagged) = listing.tagged().filter(|tagged| *tagged != version) else {
+            return Ok(Some(Choice::newest(version)));
+        };
+        let limit = self.age_limit(scratch.path()).await?;
+        let reason = match listing.released(tagged).zip(limit) {
+            Some((released, limit)) if released > limit => Reason::NpmAgeLimit,
+            _ if listing.is_deprecated() => Reason::Deprecated,
+            _ => Reason::NeedsOtherNode,
+        };
+        Ok(Some(Choice::instead_of(version, tagged.into(), reason)))
+    }
+
+    pub async fn choose_before(&self, package: &Package, cutoff: Timestamp) -> Result<Option<String>, Error> {
+        let scratch = tempfile::tempdir()?;
+        let listing = self.view(package, scratch.path()).await?;
+        // npm would take a release with no date for an old one.
+        let is_aged = |version: &String| listing.released(version).is_some_and(|at| at <= cutoff);
+        match self.pick_like_npx(package, scratch.path()).await? {
+            Some(today) if !is_aged(&today) => {
+                // With a date alone, npm may pick a release that was withdrawn by moving the tag back.
+                let before = self.before_flag(cutoff, scratch.path()).await?;
+                let aged =
+                    self.pick(package, &format!("<={today}"), &[NO_EXEMPTIONS, &before], scratch.path());
+                Ok(aged.await?.filter(is_aged))
+            }
+            today => Ok(today),
+        }
+    }
+
+    /// `--before` replaces the user's own limit, so it carries the stricter of the two.
+    pub(super) async fn before_flag(&self, cutoff: Timestamp, project: &Path) -> Result<String, Error> {
+        let cutoff = self.age_limit(project).await?.map_or(cutoff, |limit| limit.min(cutoff));
+        Ok(format!("--before={cutoff:.3}"))
+    }
+
+    /// The newest release date that `before` and `min-release-age` allow.
+    async fn age_limit(&self, project: &Path) -> Result<Option<Timestamp>, Error> {
+        let mut command = self.command("config", project);
+        let listed = self.runner.run("read npm's settings", command.args(["list", "--json"]), QUERY_MINUTES);
+        let settings: Value = serde_json::from_str(&listed.await?)?;
+        let date = settings["before"].as_str().and_then(|date| date.parse().ok());
+        let days = settings["min-release-age"].as_f64().filter(|days| *days > 0.0);
+        let age = days.and_then(|days| SignedDuration::try_from_secs_f64(days * 86_400.0).ok());
+        Ok(age.map(|age| crate::cutoff(age.unsigned_abs(), Timestamp::now())).into_iter().chain(date).min())
+    }
+
+    /// `npx` holds even an exempt package to the age limit. The exemption counts where that leaves no release.
+    async fn pick_like_npx(&self, package: &Package, scratch: &Path) -> Result<Option<String>, Error> {
+        match self.pick(package, "*", &[NO_EXEMPTIONS], scratch).await? {
+            None => self.pick(package, "*", &[], scratch).await,
+            picked => Ok(picked),
+        }
+    }
+
+    /// `npm outdated` is the one command that picks a release without fetching it or its dependencies.
+    /// It reads the answer that [`Self::view`] left in `scratch`.
+    async fn pick(
+        &self,
+        package: &Package,
+        range: &str,
+        options: &[&str],
+        scratch: &Path,
+    ) -> Result<Option<String>, Error> {
+        let project = json!({ "dependencies": { &package.name: range } });
+        tokio::fs::write(scratch.join("package.json"), project.to_string()).await?;
+        let mut command = self.command("outdated", scratch);
+        command.arg("--cache").arg(scratch);
+        command.args(["--prefer-offline", "--global=false", "--long", "--json"]).args(options);
+        let ended =
+            self.runner.capture(&format!("look up {}", package.name), &mut command, QUERY_MINUTES).await?;
+        // Its status is 1 whenever it has something to report.
+        let report: Value = serde_json::from_str(&ended.stdout).unwrap_or_default();
+        match (report[&package.name]["wanted"].as_str(), ended.failure) {
+            (None, Some(failure)) if report["error"]["code"] != "ENOVERSIONS" => Err(failure),
+            (wanted, _) => Ok(wanted.map(String::from)),
+        }
+    }
+}
