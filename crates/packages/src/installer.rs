@@ -55,8 +55,9 @@ impl Installer {
     /// Where the registry has nothing newer than `installed`, its newest is given unexamined.
     pub async fn choose(&self, package: &Package, installed: Option<&str>) -> Result<Choice, Error> {
         let choice = self.source(package).await?.choose(package, installed).await?;
-        let mut versions = choice.passed_over.iter().map(|it| &it.version).chain([&choice.version]);
-        versions.try_for_each(|version| check_version(package.registry, version))?;
+        for version in choice.passed_over.iter().map(|it| &it.version).chain([&choice.version]) {
+            check_version(package.registry, version)?;
+        }
         Ok(choice)
     }
 

@@ -38,9 +38,8 @@ impl Npm {
             Some(today) if !is_aged(&today) => {
                 // With a date alone, npm may pick a release that was withdrawn by moving the tag back.
                 let before = self.before_flag(cutoff, scratch.path()).await?;
-                let aged =
-                    self.pick(package, &format!("<={today}"), &[NO_EXEMPTIONS, &before], scratch.path());
-                Ok(aged.await?.filter(is_aged))
+                let (range, options) = (format!("<={today}"), [NO_EXEMPTIONS, &before]);
+                Ok(self.pick(package, &range, &options, scratch.path()).await?.filter(is_aged))
             }
             today => Ok(today),
         }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use jiff::civil::{Time, time};
-use yard_config::Draft;
+use yard_config::edit::Draft;
 
 use super::Flags;
 use crate::cli::terminal::{confirm, say};
