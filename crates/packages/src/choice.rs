@@ -44,7 +44,7 @@ impl fmt::Display for PassedOver {
         let reason = match self.reason {
             Reason::Deprecated => "it is deprecated",
             Reason::NeedsOtherNode => "it needs another version of Node.js or npm",
-            Reason::NeedsOtherPython => "it needs a newer Python",
+            Reason::NeedsOtherPython => "it is for another Python or platform",
             Reason::NeedsBuild => {
                 "it or a dependency has to be built from source, which needs `allowScripts: true` under `package`"
             }

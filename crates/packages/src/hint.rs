@@ -9,8 +9,8 @@ const UNREACHABLE: &str =
 const REFUSED: &str = "the registry refused access. Check the credentials in your npm, uv or pip settings";
 pub(crate) const NEEDS_BUILD: &str = "there is no wheel for this machine, and building from source runs the \
     package's own code. If you trust it, set `allowScripts: true` under `package`";
-pub(crate) const TOO_NEW: &str = "a release that it needs is newer than npm's `min-release-age` or `before`, uv's \
-    `exclude-newer` or `minAge` allows. Wait, or choose an older version";
+pub(crate) const TOO_NEW: &str = "a release that it needs is not among those old enough for npm's \
+    `min-release-age` or `before`, uv's `exclude-newer`, or `minAge`. Wait, or choose an older version";
 const NO_PACKAGE: &str = "the registry has no such package. Check the name and the registry settings";
 const NO_VERSION: &str = "the registry has no such version. `mcpyard outdated` shows the latest";
 const NO_DEPENDENCY: &str = "one of its dependencies is missing from the registry, or has no version that fits. \
@@ -122,7 +122,8 @@ pub(crate) fn for_dependency(package: &Package, advice: Option<&str>, output: &s
                 && specs.any(|(name, _)| name != package.name && Registry::Npm.check_name(name).is_ok())
         }
         Registry::Pypi => {
-            let mut needs = output.split(" depends on ").skip(1);
+            let mut needs =
+                [" depends on ", " depend on "].into_iter().flat_map(|verb| output.split(verb).skip(1));
             (is_missing || advice.is_none()) && needs.any(|need| !need.starts_with("Python"))
         }
     };

@@ -59,7 +59,7 @@ impl Pypi {
         tokio::fs::write(&constraints, request.lock.as_deref().unwrap_or_default()).await?;
         let age_flags = request.before.map(|cutoff| self.settings.age_flags(&short_name(package), cutoff));
         let age_flags = age_flags.transpose()?.unwrap_or_default();
-        let may_build = package.allow_scripts && !is_on(self.runner.env.get("UV_NO_BUILD"));
+        let may_build = self.may_build(package);
         let attempt = async |python: String| {
             let mut venv = self.runner.command(&self.uv);
             venv.args(["venv", "--quiet", "--allow-existing", "--no-project", "--python", &python]).arg(dir);
@@ -134,6 +134,11 @@ impl Pypi {
         command
     }
 
+    /// `uvx` heeds the variable, and `uv pip` does not.
+    pub(super) fn may_build(&self, package: &Package) -> bool {
+        package.allow_scripts && !is_on(self.runner.env.get("UV_NO_BUILD"))
+    }
+
     fn usual_python(&self) -> String {
         let chosen = self.runner.env.get("UV_PYTHON").or(self.settings.python_pin.as_ref());
         chosen.map_or(USUAL_PYTHON, String::as_str).to_owned()
@@ -141,7 +146,7 @@ impl Pypi {
 }
 
 /// The range of Python versions that a failed resolution asked for, such as `>=3.12`.
-pub(super) fn python_needed(error: &Error) -> Option<String> {
+fn python_needed(error: &Error) -> Option<String> {
     let Error::Failed { output, .. } = error else { return None };
     let range =
         output.split_once("does not satisfy Python")?.1.split_whitespace().next()?.trim_end_matches(',');
