@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use jiff::civil::{Time, time};
-use yard_config::edit::Draft;
+use yard_config::edit::{Draft, EditLock};
 
 use super::Flags;
 use crate::cli::terminal::{confirm, say};
@@ -31,9 +31,11 @@ pub fn offer(locations: &Locations, flags: &Flags, updated_at_launch: &[String])
         }
     }
     // Opened afresh, as the file may have been edited while the question stood.
+    let lock = EditLock::for_server_file(&locations.config);
     let mut draft = Draft::open(&locations.config)?;
     draft.set_nightly(AT)?;
     draft.save()?;
+    drop(lock);
     say(format!("Nightly updates are on, at {}. See `updates` in the server file.", AT.strftime("%H:%M")));
     trial::reload(locations)
 }
