@@ -2,8 +2,8 @@
 
 mod items;
 mod lock;
-mod patch;
 mod nightly;
+mod patch;
 mod render;
 mod splice;
 mod user_file;
