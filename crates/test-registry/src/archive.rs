@@ -50,6 +50,15 @@ pub(crate) fn package_json(release: &Release) -> Value {
     })
 }
 
+pub(crate) fn metadata(release: &Release) -> String {
+    let mut metadata =
+        format!("Metadata-Version: 2.1\nName: {}\nVersion: {}\n", release.name, release.version);
+    metadata.extend(release.requires_python.iter().map(|range| format!("Requires-Python: {range}\n")));
+    metadata
+        .extend(release.dependencies.iter().map(|(name, range)| format!("Requires-Dist: {name}{range}\n")));
+    metadata
+}
+
 fn wheel(release: &Release, stem: &str) -> Vec<u8> {
     let package = module(&release.name);
     let mut files = release.files.clone();
@@ -60,13 +69,8 @@ fn wheel(release: &Release, stem: &str) -> Vec<u8> {
         files.insert(format!("{package}/{}.py", module(name)), format!("{source}\ndef _done(): pass\n"));
         entry_points += &format!("{name} = {package}.{}:_done\n", module(name));
     }
-    let mut metadata =
-        format!("Metadata-Version: 2.1\nName: {}\nVersion: {}\n", release.name, release.version);
-    metadata.extend(release.requires_python.iter().map(|range| format!("Requires-Python: {range}\n")));
-    metadata
-        .extend(release.dependencies.iter().map(|(name, range)| format!("Requires-Dist: {name}{range}\n")));
     let info = |name: &str| format!("{stem}.dist-info/{name}");
-    files.insert(info("METADATA"), metadata);
+    files.insert(info("METADATA"), metadata(release));
     files.insert(info("entry_points.txt"), entry_points);
     files.insert(info("WHEEL"), "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n".into());
     let record = files.keys().chain([&info("RECORD")]).map(|path| format!("{path},,\n")).collect();

@@ -30,6 +30,10 @@ impl Index {
             let published = self.0.iter().find(|published| published.file_name == name)?;
             return Some(("application/octet-stream", published.file.clone()));
         }
+        if section == "metadata" {
+            let published = self.0.iter().find(|published| published.file_name == name)?;
+            return Some(("text/plain", archive::metadata(&published.release).into_bytes()));
+        }
         let is_npm = section == "npm";
         let is_asked =
             |published: &&Published| published.release.is_npm == is_npm && published.release.name == name;
@@ -76,6 +80,7 @@ fn simple_index(url: &str, name: &str, releases: &[&Published]) -> Value {
             "hashes": { "sha256": hex::encode(Sha256::digest(file)) },
             "size": file.len(),
             "requires-python": release.requires_python,
+            "core-metadata": !release.is_source_only,
             "yanked": release.is_yanked,
         });
         if let Some(published) = release.published {

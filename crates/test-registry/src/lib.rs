@@ -86,7 +86,7 @@ impl TestRegistry {
         *self.shared.token.lock() = Some(format!("Bearer {token}"));
     }
 
-    /// The paths requested since the last call: `/npm/NAME`, `/simple/NAME/` and `/files/FILE`.
+    /// The paths requested since the last call: `/npm/NAME`, `/simple/NAME/`, `/metadata/FILE` and `/files/FILE`.
     pub fn take_requests(&self) -> Vec<String> {
         std::mem::take(&mut self.shared.requests.lock())
     }
@@ -119,6 +119,9 @@ impl TestRegistry {
 
 async fn answer(State(shared): State<Arc<Shared>>, uri: Uri, headers: HeaderMap) -> Response {
     let path = uri.path().replace("%2f", "/").replace("%2F", "/");
+    // PyPI serves a wheel's metadata beside it. That is no download.
+    let path =
+        path.strip_suffix(".metadata").map(|file| file.replace("/files/", "/metadata/")).unwrap_or(path);
     shared.requests.lock().push(path.clone());
     if shared
         .token
