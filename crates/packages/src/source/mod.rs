@@ -22,7 +22,7 @@ pub(crate) use pypi::python_folder;
 
 pub(crate) enum Source {
     Npm(npm::Npm),
-    Pypi(pypi::Pypi),
+    Pypi(Box<pypi::Pypi>),
 }
 
 pub(crate) struct Request<'a> {
@@ -51,7 +51,7 @@ impl Source {
     pub async fn open(registry: Registry, runner: Runner, data_dir: &Path) -> Result<Self, Error> {
         Ok(match registry {
             Registry::Npm => Self::Npm(npm::Npm::open(runner).await?),
-            Registry::Pypi => Self::Pypi(pypi::Pypi::open(runner, data_dir).await?),
+            Registry::Pypi => Self::Pypi(Box::new(pypi::Pypi::open(runner, data_dir).await?)),
         })
     }
 
