@@ -43,6 +43,7 @@ fn an_entity_in_server_memory_outlives_two_updates_and_a_rollback() {
 fn mcp_server_sqlite_runs_with_the_dependencies_of_its_day() {
     let yard = yard().with_registries().with_first_on_path(&tool("uv"));
     yard.servers(json!({"db": {"package": {"pypi": "mcp-server-sqlite", "version": "2025.4.25"}}}));
+    run(&yard, &["tools", "db"]);
     let server = wait_within(SLOW_NETWORK, "it is installed and listed", || {
         let server = yard.server("db");
         assert_ne!(server["state"], "failed", "{server}");
