@@ -66,7 +66,7 @@ impl Mock {
     }
 
     pub fn argument(&self) -> String {
-        format!("--options={}", self.folder.join("options.json").display())
+        format!("options:{}", self.folder.join("options.json").display())
     }
 
     /// A line of `sh` that becomes this server.

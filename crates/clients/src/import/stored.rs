@@ -53,11 +53,11 @@ impl Stored {
         };
         let entries = WalkDir::new(own).sort_by_file_name().into_iter().flatten();
         let paths = entries.filter(|entry| !entry.file_type().is_dir()).map(walkdir::DirEntry::into_path);
-        let written = |path: PathBuf| {
-            let at = modified(&path).filter(|at| *at > installed && !is_code(&path))?;
+        let data = |path: PathBuf| {
+            let at = written(&path).filter(|at| *at > installed && !is_code(&path))?;
             Some((path.strip_prefix(&folder).ok()?.into(), at))
         };
-        Some(Stored { files: paths.filter_map(written).collect(), folder })
+        Some(Stored { files: paths.filter_map(data).collect(), folder })
     }
 }
 
@@ -107,7 +107,12 @@ fn packages_in(root: &Path) -> PathBuf {
     folders.find(|folder| folder.is_dir()).unwrap_or_else(|| root.join("node_modules"))
 }
 
-/// Of a link itself, not of its target.
 fn modified(path: &Path) -> Option<SystemTime> {
-    path.symlink_metadata().ok()?.modified().ok()
+    path.metadata().ok()?.modified().ok()
+}
+
+/// Of a link itself, not of its target. A file that `--undo` has put there is new, but keeps its time of change.
+fn written(path: &Path) -> Option<SystemTime> {
+    let file = path.symlink_metadata().ok()?;
+    file.modified().ok().max(file.created().ok())
 }

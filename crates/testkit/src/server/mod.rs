@@ -1,7 +1,7 @@
 //! The mock MCP server.
 //!
-//! Its options are one JSON object, merged from its arguments: inline JSON, `--options=FILE`, or the path of a
-//! `*.mock.json` file. Other arguments are only reported by `whoami`.
+//! Its options are one JSON object, merged from its arguments: inline JSON, `options:FILE`, or the path of a
+//! `*.mock.json` file. The hub follows changes only of the last. Other arguments are only reported by `whoami`.
 //!
 //! | Option | Meaning |
 //! | --- | --- |

@@ -46,7 +46,7 @@ pub fn main() {
 fn read_options() -> Map<String, Value> {
     let texts = std::env::args().skip(1).filter_map(|argument| {
         let file =
-            argument.strip_prefix("--options=").or(argument.ends_with(".mock.json").then_some(&argument));
+            argument.strip_prefix("options:").or(argument.ends_with(".mock.json").then_some(&argument));
         let text = file.map(|file| std::fs::read_to_string(file).expect("an options file"));
         text.or(argument.starts_with('{').then_some(argument))
     });

@@ -104,7 +104,10 @@ fn run(kind: &'static str, usual_seed: u64) {
             let untried: Vec<_> = possible.iter().copied().filter(|step| !taken.contains(step)).collect();
             let choices = if untried.is_empty() || world.rng.u8(..3) == 0 { possible } else { untried };
             let step = world.rng.choice(choices).unwrap();
-            eprintln!("seed {seed}: {step:?}");
+            #[expect(clippy::print_stderr, reason = "a failure shows the steps that led to it")]
+            {
+                eprintln!("seed {seed}: {step:?}");
+            }
             world.take(step);
             world.check_and_write();
             taken.push(step);
