@@ -6,6 +6,7 @@ mod operating;
 mod packages;
 mod protocol;
 mod real_browser;
+mod real_comparison;
 mod real_example;
 mod real_import;
 mod real_search;
