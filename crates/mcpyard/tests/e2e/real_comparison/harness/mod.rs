@@ -4,6 +4,7 @@ mod files;
 pub mod loopback;
 mod normalize;
 mod processes;
+mod roots;
 mod run;
 mod server;
 mod session;

@@ -2,11 +2,13 @@
 
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use yard_testkit::process::Signal;
 use yard_testkit::{Client, Era, Opening, Value, assert_mentions, json, wait_for, wait_until, wait_within};
 
+use super::roots::RootsResponder;
 use super::run::{Launch, Run};
 
 /// The first `npx` or `uvx` of a run installs the server.
@@ -24,7 +26,8 @@ pub struct Session<'a> {
     pub name: &'static str,
     pub folder: &'static str,
     run: &'a Run<'a>,
-    client: Client,
+    client: Arc<Client>,
+    roots: RootsResponder,
 }
 
 impl<'a> Session<'a> {
@@ -44,7 +47,9 @@ impl<'a> Session<'a> {
         client.greeting = client.reply(&id)["result"].take();
         client.notify("notifications/initialized", json!({}));
 
-        let session = Self { name, folder, run, client };
+        let client = Arc::new(client);
+        let roots = RootsResponder::start(client.clone(), &run.path(folder));
+        let session = Self { name, folder, run, client, roots };
         session.record("instructions", &session.client.greeting["instructions"]);
         session.compare_lists();
         session
@@ -105,6 +110,7 @@ impl<'a> Session<'a> {
 
     /// Closes the server's input and waits for its exit.
     pub fn quit(self) {
+        self.roots.stop();
         let mut process = self.client.process();
         process.close_stdin();
         if self.run.server.ignores_end_of_input && self.run.launch == Launch::Direct {
@@ -133,20 +139,11 @@ impl<'a> Session<'a> {
         self.exchange("tools/call", json!({"name": tool, "arguments": arguments}))
     }
 
-    /// The reply without its id. Requests for roots are answered meanwhile.
+    /// The reply without its id, which counts a poll's attempts.
     fn exchange(&self, method: &str, params: Value) -> Value {
-        let id = self.client.send(method, params);
-        loop {
-            let mut message = self.client.take(&format!("{}'s reply to {method}", self.name), |message| {
-                message["method"] == "roots/list" || (message["id"] == id && message["method"].is_null())
-            });
-            if message["method"].is_null() {
-                message.as_object_mut().unwrap().remove("id");
-                return message;
-            }
-            let root = json!({"uri": format!("file://{}", self.path("").display()), "name": self.folder});
-            self.client.respond(&message, json!({"roots": [root]}));
-        }
+        let mut reply = self.client.request(method, params);
+        reply.as_object_mut().unwrap().remove("id");
+        reply
     }
 }
 

@@ -17,9 +17,20 @@ fn serena() {
         .file("blog/main.py", "def run_blog():\n    pass\n")
         .file("shop/.git/HEAD", "ref: refs/heads/main\n")
         .file("blog/.git/HEAD", "ref: refs/heads/main\n")
+        // The shop has used serena before, and the blog is new to it.
+        .file("shop/.serena/project.yml", "project_name: shop\nlanguage_servers: [python]\n")
+        .unstable_files(&["/.serena/cache"])
+        .varying(&["session id is `%"])
         .compare(|run| {
             run.take_turns(|session| {
-                session.ok("initial_instructions", json!({}), &[session.folder]);
+                let project = format!("at {}", session.path("").display());
+                let manual = session.ok("initial_instructions", json!({}), &[&project]);
+                let id = manual.split("session id is `").nth(1).and_then(|rest| rest.split('`').next());
+                let repl = |code: &str, part: &str| {
+                    session.ok("serena_repl", json!({"session": id, "code": code}), &[part]);
+                };
+                repl("s.lsp.get_symbols_overview('main.py')", &format!("run_{}", session.folder));
+                repl(&format!("s.mem.write_memory('by_{}', 'Hello')", session.name), "by_");
             });
         });
 }
@@ -32,6 +43,7 @@ fn analyzer() {
             "#!/bin/sh\necho 'This is not the ruff that the server came with' >&2; exit 2\n",
         )
         .file("shop/ruff.toml", "format.quote-style = 'single'\n")
+        .unstable_files(&["/.ruff_cache"])
         .file("blog/ruff.toml", "format.quote-style = 'double'\n")
         .compare(|run| {
             run.take_turns(|session| {
@@ -111,6 +123,7 @@ fn task_master() {
     };
     Server::npx("task-master-ai@0.43.1")
         .env("ANTHROPIC_API_KEY", "sk-not-a-key")
+        .ignores_end_of_input()
         .file("shop/.taskmaster/tasks/tasks.json", &tasks("shop"))
         .file("blog/.taskmaster/tasks/tasks.json", &tasks("blog"))
         .compare(|run| {

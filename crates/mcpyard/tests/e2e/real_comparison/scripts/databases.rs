@@ -15,7 +15,7 @@ fn motherduck() {
             let sql = |sql| json!({"sql": sql});
             let (a, b) = (run.open("A", SHOP), run.open("B", BLOG));
             a.ok("list_tables", json!({}), &["sales"]);
-            b.fails("list_tables", json!({}), &["lock"]);
+            b.fails("execute_query", sql("show tables"), &["lock"]);
             a.quit();
             // The lock ends with A's process, which the hub ends after A has gone.
             b.poll("list_tables", json!({}), "tableCount");

@@ -33,7 +33,7 @@ fn cyanheads_git() {
         .env("MCP_TRANSPORT_TYPE", "stdio")
         .env("MCP_LOG_LEVEL", "info")
         .env("GIT_SIGN_COMMITS", "false")
-        .varying(&[]);
+        .varying(&["ash\": \"%", "ash: \"%", "timestamp\": #", "timestamp: #"]);
     with_hook_programs(server).compare(|run| {
         init_repositories(run);
         run.take_turns(|session| {

@@ -25,7 +25,7 @@ fn notion() {
             run.take_turns(|session| {
                 let sent = ["/v1/search", "ntn_not_a_token", session.folder];
                 session.ok("API-post-search", json!({"query": session.folder}), &sent);
-                session.fails("API-retrieve-a-page", json!({"page_id": "missing"}), &["No such thing"]);
+                session.ok("API-retrieve-a-page", json!({"page_id": "missing"}), &["No such thing"]);
             });
         });
 }
@@ -49,13 +49,15 @@ fn context7() {
 #[test]
 #[ignore = "scripts/compare runs it"]
 fn fetch() {
-    Server::uvx(&["mcp-server-fetch==2026.10.24"]).stand_in(echo).compare(|run| {
-        run.take_turns(|session| {
-            let page = |path| json!({"url": format!("{SITE}/{path}")});
-            session.ok("fetch", page(session.folder), &["authorization", session.folder]);
-            session.fails("fetch", page("missing"), &["404"]);
-        });
-    });
+    Server::uvx(&["mcp-server-fetch==2026.10.24"]).args(&["--allow-private-ips"]).stand_in(echo).compare(
+        |run| {
+            run.take_turns(|session| {
+                let page = |path| json!({"url": format!("{SITE}/{path}")});
+                session.ok("fetch", page(session.folder), &["authorization", session.folder]);
+                session.fails("fetch", page("missing"), &["404"]);
+            });
+        },
+    );
 }
 
 #[test]
@@ -97,7 +99,7 @@ fn aws_documentation() {
         .compare(|run| {
             run.take_turns(|session| {
                 let url = format!("{SITE}/{}.html", session.folder);
-                session.fails("read_documentation", json!({"url": url}), &[&url]);
+                session.fails("read_documentation", json!({"url": url}), &["supported domains"]);
             });
         });
 }

@@ -9,7 +9,7 @@ use crate::real_comparison::harness::Server;
 fn time() {
     Server::uvx(&["mcp-server-time==2026.10.19"])
         .args(&["--local-timezone=Asia/Tokyo"])
-        .varying(&["day_of_week\": \"*"])
+        .varying(&["day_of_week\":\"*", "day_of_week: \"*"])
         .compare(|run| {
             run.take_turns(|session| {
                 let noon =
