@@ -3,6 +3,7 @@
 use std::fs;
 use std::io::Write;
 use std::path::Path;
+use std::time::Instant;
 
 use yard_testkit::Value;
 
@@ -20,6 +21,7 @@ pub struct Transcript {
     expected: Option<Vec<Step>>,
     differences: usize,
     log: fs::File,
+    started: Instant,
 }
 
 impl Transcript {
@@ -30,7 +32,7 @@ impl Transcript {
         let test = std::thread::current().name().unwrap().rsplit("::").next().unwrap().to_owned();
         let run = if expected.is_some() { "second" } else { "first" };
         let log = fs::File::create(folder.join(format!("{test}.{run}.txt"))).unwrap();
-        Self { is_paused: false, steps: Vec::new(), expected, differences: 0, log }
+        Self { is_paused: false, steps: Vec::new(), expected, differences: 0, log, started: Instant::now() }
     }
 
     pub fn is_comparing(&self) -> bool {
@@ -39,7 +41,7 @@ impl Transcript {
 
     /// A difference is printed at once, since it may be why the script cannot go on.
     pub fn record(&mut self, step: Step) {
-        writeln!(self.log, "## {}\n{}", step.label, step.text).unwrap();
+        writeln!(self.log, "## {} ({:.1?})\n{}", step.label, self.started.elapsed(), step.text).unwrap();
         if self.is_paused {
             return;
         }

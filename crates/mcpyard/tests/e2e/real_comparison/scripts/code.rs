@@ -17,7 +17,8 @@ fn serena() {
         .file("blog/main.py", "def run_blog():\n    pass\n")
         .file("shop/.git/HEAD", "ref: refs/heads/main\n")
         .file("blog/.git/HEAD", "ref: refs/heads/main\n")
-        // The shop has used serena before, and the blog is new to it.
+        // Without these, the first start says that it made them, and behind the hub that may be the one that lists.
+        .file("blog/.serena/project.yml", "project_name: blog\nlanguage_servers: [python]\n")
         .file("shop/.serena/project.yml", "project_name: shop\nlanguage_servers: [python]\n")
         .unstable_files(&["/.serena/cache"])
         .varying(&["session id is `%"])
