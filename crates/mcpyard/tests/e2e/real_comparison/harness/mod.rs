@@ -1,5 +1,7 @@
 //! What the scripts are written with.
 
+#![allow(clippy::print_stderr, reason = "the test runner shows this beside the failure")]
+
 mod files;
 pub mod loopback;
 mod normalize;
