@@ -59,6 +59,13 @@ impl<'a> Run<'a> {
         script(&run);
         run.assert_three_sessions();
         if launch == Launch::Hub {
+            // A new hub knows least about the server, so it is the likeliest to start it for a look.
+            run.yard.ok(&["stop"]);
+            let status = run.look_from_elsewhere();
+            assert!(
+                status["state"] == "idle" && status["processes"] == json!([]),
+                "looking started it: {status}"
+            );
             run.yard.ok(&["stop"]);
         }
         run.compare_files();
@@ -145,11 +152,11 @@ impl<'a> Run<'a> {
         command
     }
 
-    /// Looking must leave nothing behind, which the comparison of files shows.
-    pub(super) fn look_from_elsewhere(&self) {
-        if self.launch == Launch::Hub {
-            third_party::run(self.yard.command(&["status"]).current_dir(self.path(ELSEWHERE)));
-        }
+    /// The server's status. Looking must leave nothing behind, which the comparison of files shows.
+    pub(super) fn look_from_elsewhere(&self) -> Value {
+        let status =
+            third_party::run(self.yard.command(&["status", "--json"]).current_dir(self.path(ELSEWHERE)));
+        serde_json::from_str::<Value>(&status).unwrap()["servers"][0].take()
     }
 
     fn assert_three_sessions(&self) {

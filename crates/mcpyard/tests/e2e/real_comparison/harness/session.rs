@@ -117,7 +117,9 @@ impl<'a> Session<'a> {
             process.signal_group(Signal::TERM);
         }
         wait_until(&format!("{}'s server exits", self.name), || process.has_exited());
-        self.run.look_from_elsewhere();
+        if self.run.launch == Launch::Hub {
+            self.run.look_from_elsewhere();
+        }
     }
 
     #[track_caller]
