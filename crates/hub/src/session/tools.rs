@@ -80,6 +80,13 @@ impl Session {
             }
         }
     }
+
+    /// A server under its own names answers for those that it does not list, as after a direct launch. Not where a
+    /// filter applies, since the server might take the name for that of a denied tool.
+    fn judge_of_unlisted_tools<'a>(&self, view: &'a View) -> Option<&'a Row> {
+        let is_unfiltered = |row: &&Row| row.server.entry().tools.is_empty() && self.scope.tools.is_empty();
+        view.rows.first().filter(|_| !view.table.is_merged).filter(is_unfiltered)
+    }
 }
 
 impl Asked {
@@ -132,7 +139,12 @@ impl Asked {
             Ok(view) => view,
             Err(cause) => return Ok(failed_result(&cause)),
         };
-        let route = view.table.find(ListKind::Tools, name).ok_or_else(|| unknown(ListKind::Tools, name))?;
+        let Some(route) = view.table.find(ListKind::Tools, name) else {
+            return match session.judge_of_unlisted_tools(&view).filter(|_| access == Access::Any) {
+                Some(row) => Box::pin(self.forward(row, request, true)).await,
+                None => Err(unknown(ListKind::Tools, name)),
+            };
+        };
         let (row, tool) = (&view.rows[route.row], view.table.item(ListKind::Tools, route));
         if let Some(headers) = mirrored {
             check_mirrors(tool, &request.params, &headers)?;

@@ -61,3 +61,13 @@ fn a_name_that_the_stored_list_lacks_is_asked_for_once_and_a_denied_one_never() 
     assert_mentions(client.refusal("a-mistyped", json!({})), &["Unknown tool"]);
     assert_eq!(mock.received("tools/list").len(), listed);
 }
+
+#[test]
+fn a_server_under_its_own_names_answers_for_an_unlisted_tool_unless_a_filter_applies() {
+    for (entry, calls) in [(json!({}), 1), (json!({"tools": {"deny": ["drop"]}}), 0)] {
+        let yard = yard();
+        let mock = yard.only_mock(json!({"tools": ["whoami"]}), entry);
+        yard.connect(Era::Legacy, &["--server", "a"]).refusal("DROP", json!({}));
+        assert_eq!(mock.received("tools/call").len(), calls);
+    }
+}

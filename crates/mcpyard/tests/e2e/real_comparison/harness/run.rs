@@ -74,8 +74,17 @@ impl<'a> Run<'a> {
 
     /// Starts a session as a client in `folder` would, and compares what it is offered.
     pub fn open(&self, name: &'static str, folder: &'static str) -> Session<'_> {
+        self.open_declaring(name, folder, self.server.capabilities.clone())
+    }
+
+    pub fn open_declaring(
+        &self,
+        name: &'static str,
+        folder: &'static str,
+        capabilities: Value,
+    ) -> Session<'_> {
         self.opened.borrow_mut().push((name, folder));
-        Session::open(self, name, folder)
+        Session::open(self, name, folder, capabilities)
     }
 
     /// The usual script. `work` gets each of A, B and C once, B again after A has quit, and A when it is back.

@@ -24,6 +24,7 @@ pub struct Server {
     pub(super) unstable_files: &'static [&'static str],
     pub(super) varying: &'static [&'static str],
     pub(super) ignores_end_of_input: bool,
+    pub(super) capabilities: Value,
 }
 
 impl Server {
@@ -52,6 +53,7 @@ impl Server {
             unstable_files: &[],
             varying: &[],
             ignores_end_of_input: false,
+            capabilities: json!({}),
         }
     }
 
@@ -70,6 +72,11 @@ impl Server {
     pub fn file(mut self, path: &str, content: &str) -> Self {
         self.files.push((path.into(), content.into()));
         self
+    }
+
+    /// What its clients declare besides roots.
+    pub fn for_clients_with(self, capabilities: Value) -> Self {
+        Self { capabilities, ..self }
     }
 
     /// What answers at [`loopback::SITE`].

@@ -31,11 +31,17 @@ pub struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    pub(super) fn open(run: &'a Run<'a>, name: &'static str, folder: &'static str) -> Self {
+    pub(super) fn open(
+        run: &'a Run<'a>,
+        name: &'static str,
+        folder: &'static str,
+        mut capabilities: Value,
+    ) -> Self {
+        capabilities["roots"] = json!({"listChanged": true});
         let opening = Opening { handshake: false, ..Era::Legacy.into() };
         let hello = json!({
             "protocolVersion": opening.revision,
-            "capabilities": {"roots": {"listChanged": true}},
+            "capabilities": capabilities,
             "clientInfo": {"name": "testkit", "version": "1"},
         });
         let mut client = Client::stdio(run.command(folder).process_group(0), opening);
@@ -64,6 +70,10 @@ impl<'a> Session<'a> {
             assert!(member != "tools" || items[0].is_object(), "the server lists no tools");
             self.record(method, &items);
         }
+    }
+
+    pub fn lists_tool(&self, name: &str) -> bool {
+        self.client.tools().iter().any(|tool| tool == name)
     }
 
     /// The absolute path of a file in the session's folder.

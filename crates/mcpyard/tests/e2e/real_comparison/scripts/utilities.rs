@@ -2,7 +2,7 @@
 
 use yard_testkit::json;
 
-use crate::real_comparison::harness::Server;
+use crate::real_comparison::harness::{SHOP, Server};
 
 #[test]
 #[ignore = "scripts/compare runs it"]
@@ -23,7 +23,15 @@ fn time() {
 #[test]
 #[ignore = "scripts/compare runs it"]
 fn everything() {
-    Server::npx("@modelcontextprotocol/server-everything@2026.8.31").compare(|run| {
+    let server = Server::npx("@modelcontextprotocol/server-everything@2026.8.31");
+    server.for_clients_with(json!({"sampling": {}, "elicitation": {"form": {}, "url": {}}})).compare(|run| {
+        let offers_sampling_unasked = || {
+            let session = run.open_declaring("D", SHOP, json!({}));
+            let is_offered = session.lists_tool("trigger-sampling-request");
+            session.quit();
+            is_offered
+        };
+        run.stated_difference(|| assert!(!offers_sampling_unasked()), || assert!(offers_sampling_unasked()));
         run.take_turns(|session| {
             session.ok("get-tiny-image", json!({}), &[]);
             session.ok("get-structured-content", json!({"location": "Chicago"}), &["temperature"]);
