@@ -33,9 +33,7 @@ impl Account {
         // The name binds the tokens to the URL, which may itself hold a secret.
         let owner = match settings.flow {
             Flow::AuthorizationCode => digest(url.as_str()),
-            Flow::ClientCredentials => {
-                digest(&format!("{url} {}", settings.client_id.as_deref().unwrap_or_default()))
-            }
+            Flow::ClientCredentials => digest(&format!("{url} {}", settings.request_digest())),
         };
         let store = Store::open(data_dir.join("oauth").join(format!("{server}.{owner}.json")));
         Arc::new(Account { server: server.into(), url: url.clone(), settings, store })
@@ -52,7 +50,8 @@ impl Account {
 
     /// Whether the server is known to take a sign-in: it has one, or its entry has `oauth` settings.
     pub fn is_in_use(&self) -> bool {
-        let plain = Settings { headers: self.settings.headers.clone(), ..Settings::default() };
+        let Settings { headers, proxies, .. } = self.settings.clone();
+        let plain = Settings { headers, proxies, ..Settings::default() };
         self.settings != plain || self.is_signed_in()
     }
 
@@ -96,7 +95,10 @@ impl Account {
     /// Not secret. Accounts that have the same can share a connection. It changes with each login, and not
     /// with a renewal.
     pub fn identity(&self) -> Option<String> {
-        let login = if self.needs_user() { self.store.grant()?.identity.clone() } else { String::new() };
+        if !self.needs_user() {
+            return Some(self.settings.request_digest());
+        }
+        let login = self.store.grant()?.identity.clone();
         let has_credentials = self.settings.secrets().next().is_some();
         Some(if has_credentials { login + &self.settings.credentials_digest() } else { login })
     }

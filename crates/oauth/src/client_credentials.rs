@@ -16,7 +16,12 @@ pub(crate) async fn sign_in(
     let id = settings.client_id.clone().filter(|_| settings.secrets().next().is_some());
     let id = id.ok_or(Error::NoCredentials)?;
     let http = Http::new(&account.url, settings).await;
-    let provider = discover(&http, &account.url, settings, demands.challenge.as_deref()).await?;
+    let provider = discover(&http, &account.url, settings, demands.challenge.as_deref()).await;
+    let provider = provider.map_err(|error| match error {
+        // It has worked before, so this is an outage and no fault of the entry's.
+        Error::Discovery(cause) if previous.is_some() => Error::Refresh(cause),
+        error => error,
+    })?;
     previous.iter().try_for_each(|previous| previous.client.check_unmoved(&provider.metadata, settings))?;
 
     let mut scopes =

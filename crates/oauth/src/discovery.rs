@@ -154,7 +154,15 @@ impl Search<'_> {
     async fn metadata(&mut self, advertised: Vec<&str>) -> Result<Metadata, Error> {
         let stated = self.settings.issuer.as_deref();
         // Any document can claim the stated issuer's name, so its own has the say on where a secret goes.
-        let first = stated.filter(|_| self.settings.secrets().next().is_some());
+        if let Some(stated) = stated.filter(|_| self.settings.secrets().next().is_some()) {
+            let earlier = self.obstacle.take();
+            if let Some(metadata) = self.metadata_of(stated.trim()).await {
+                return Ok(metadata);
+            }
+            if let Some(outage @ Error::Discovery(_)) = std::mem::replace(&mut self.obstacle, earlier) {
+                return Err(outage);
+            }
+        }
         let origin = self.server.origin().ascii_serialization();
         let mut own = without_credentials(self.server);
         own.set_query(None);
@@ -164,7 +172,7 @@ impl Search<'_> {
         } else {
             self.obstacle = None;
         }
-        for candidate in first.into_iter().chain(candidates).chain(stated) {
+        for candidate in candidates.into_iter().chain(stated) {
             if let Some(metadata) = self.metadata_of(candidate.trim()).await {
                 return Ok(metadata);
             }

@@ -43,8 +43,10 @@ pub enum Error {
         "that is not the address of this sign-in. Sign in again, and paste the whole address that the browser ends on"
     )]
     ForeignRedirect,
-    #[error("the answer did not come from the authorization server that was asked. Sign in again")]
-    ForeignIssuer,
+    #[error(
+        "the authorization server {expected} was asked, but the answer names the issuer {named}. Sign in again, and tell its operator if that lasts"
+    )]
+    ForeignIssuer { expected: String, named: String },
     #[error("the sign-in was refused: {0}. Sign in again to retry")]
     Refused(String),
     #[error(

@@ -35,6 +35,9 @@ pub(crate) struct Client {
     /// From dynamic registration only. A secret in the server file is never copied here.
     pub secret: Option<String>,
     pub secret_in_body: bool,
+    /// Some providers do not decode the two parts of a `Basic` header.
+    #[serde(default)]
+    pub secret_unencoded: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -64,6 +67,7 @@ impl Client {
             id,
             secret,
             secret_in_body: false,
+            secret_unencoded: false,
         }
     }
 

@@ -14,8 +14,8 @@ use rmcp::transport::OAuthAddressPolicy;
 use tokio::sync::OnceCell;
 use url::{Origin, Url};
 
-use crate::Settings;
 use crate::network::{MAX_REDIRECTS, client_builder, describe, is_loopback, redirect_target};
+use crate::{Proxies, Settings};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_BODY_BYTES: usize = 1 << 20;
@@ -23,6 +23,7 @@ const MAX_BODY_BYTES: usize = 1 << 20;
 pub(crate) struct Http {
     server: Origin,
     server_headers: HeaderMap,
+    proxies: Proxies,
     /// The user has named it, so it may be anywhere.
     stated_issuer: Option<Origin>,
     filter: AddressFilter,
@@ -46,6 +47,7 @@ impl Http {
         Http {
             server: server.origin(),
             server_headers: settings.headers.clone(),
+            proxies: settings.proxies.clone(),
             stated_issuer: issuer.map(|issuer| issuer.origin()),
             filter: AddressFilter { policy, hosts: Arc::default() },
             clients: Default::default(),
@@ -99,11 +101,13 @@ impl Http {
         }
         let is_loopback = is_loopback(url);
         let build = || async {
-            let builder = client_builder(is_loopback).timeout(TIMEOUT).dns_resolver(self.filter.clone());
+            let builder = client_builder(is_loopback, &self.proxies)?
+                .timeout(TIMEOUT)
+                .dns_resolver(self.filter.clone());
             // This reads all of the system's certificates.
-            tokio::task::spawn_blocking(|| builder.build()).await.expect("no panic")
+            tokio::task::spawn_blocking(|| builder.build()).await.expect("no panic").map_err(describe)
         };
-        self.clients[usize::from(is_loopback)].get_or_try_init(build).await.map_err(describe)
+        self.clients[usize::from(is_loopback)].get_or_try_init(build).await
     }
 }
 

@@ -84,6 +84,12 @@ impl Login {
         {
             return Err(Error::ReservedParameter(name.clone()));
         }
+        // OpenID Connect has a provider ignore that scope unless it is asked for consent.
+        if scopes.iter().any(|scope| scope == OFFLINE_ACCESS)
+            && settings.params.iter().all(|(name, _)| name != "prompt")
+        {
+            query.push(("prompt", "consent"));
+        }
         url.query_pairs_mut().extend_pairs(query).extend_pairs(&settings.params);
         let exchange = Exchange {
             http,
@@ -169,7 +175,8 @@ impl Exchange {
         let has_issuer = self.client.issuer != self.client.token_endpoint;
         let is_foreign = |named: &String| has_issuer && !issuer::fits(&self.client.issuer, named);
         if answer.get("iss").map_or(self.promises_issuer, is_foreign) {
-            return Err(Error::ForeignIssuer);
+            let named = answer.get("iss").map_or("none".into(), |named| printable(named));
+            return Err(Error::ForeignIssuer { expected: printable(&self.client.issuer), named });
         }
         let Some(code) = answer.get("code") else {
             let reason =

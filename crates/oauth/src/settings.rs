@@ -3,6 +3,8 @@
 use reqwest::header::HeaderMap;
 use sha2::{Digest, Sha256};
 
+use crate::Proxies;
+
 /// The `oauth` block of an entry, with one client's variables filled in. Most servers need none of it.
 #[derive(Clone, Default, PartialEq)]
 pub struct Settings {
@@ -22,6 +24,7 @@ pub struct Settings {
     pub params: Vec<(String, String)>,
     /// The entry's `headers`. They go to the server's own origin only.
     pub headers: HeaderMap,
+    pub proxies: Proxies,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -48,6 +51,13 @@ impl Settings {
     /// Tells one client's credentials from another's, and does not reveal them.
     pub(crate) fn credentials_digest(&self) -> String {
         digest(&format!("{:?}", (&self.client_id, &self.client_secret, &self.private_key)))
+    }
+
+    /// Of all that decides what a token from client credentials may do.
+    pub(crate) fn request_digest(&self) -> String {
+        let headers: Vec<_> = self.headers.iter().map(|(name, value)| (name, value.as_bytes())).collect();
+        let request = (&self.scopes, &self.params, &self.resource, &self.issuer, headers);
+        digest(&format!("{} {request:?}", self.credentials_digest()))
     }
 }
 

@@ -20,6 +20,8 @@ pub(crate) enum AuthMethod {
     None,
     Basic,
     Post,
+    /// `Basic` without the URL encoding that the specification asks for.
+    UnencodedBasic,
 }
 
 impl AuthMethod {
@@ -28,7 +30,7 @@ impl AuthMethod {
     pub fn name(self) -> &'static str {
         match self {
             Self::None => "none",
-            Self::Basic => "client_secret_basic",
+            Self::Basic | Self::UnencodedBasic => "client_secret_basic",
             Self::Post => "client_secret_post",
         }
     }
@@ -90,11 +92,22 @@ pub(crate) async fn first_request(
     form: &Form<'_>,
 ) -> Result<Tokens, Failure> {
     let has_secret = client.secret_given(settings).is_some() && client.key_given(settings).is_none();
-    let mut others =
-        [AuthMethod::Basic, AuthMethod::Post].into_iter().filter(|other| has_secret && *other != preferred);
+    let needs_encoding = client
+        .secret_given(settings)
+        .into_iter()
+        .chain([client.id.as_str()])
+        .any(|part| encoded(part) != part);
+    let others = [AuthMethod::Basic, AuthMethod::Post]
+        .into_iter()
+        .chain(needs_encoding.then_some(AuthMethod::UnencodedBasic));
+    let mut others = others.filter(|other| has_secret && *other != preferred);
     let mut method = preferred;
     loop {
-        let mut attempt = Client { secret_in_body: method == AuthMethod::Post, ..client.clone() };
+        let mut attempt = Client {
+            secret_in_body: method == AuthMethod::Post,
+            secret_unencoded: method == AuthMethod::UnencodedBasic,
+            ..client.clone()
+        };
         attempt.secret.take_if(|_| method == AuthMethod::None);
         match (request(http, &attempt, settings, form).await, others.next()) {
             (Err(failure), Some(other))
@@ -123,12 +136,13 @@ pub(crate) async fn request(
         client.key_given(settings).map(|key| assertion::sign(key, client, Timestamp::now())).transpose();
     let signed = signed.map_err(|detail| Failure::Refused { code: "invalid_client".into(), detail })?;
     let secret = client.secret_given(settings);
-    match (&signed, secret) {
+    let credentials = secret.map(|secret| basic_credentials(client, secret));
+    match (&signed, secret.zip(credentials.as_deref())) {
         (Some(signed), _) => {
             form.extend([("client_assertion_type", assertion::TYPE), ("client_assertion", signed)])
         }
-        (None, Some(secret)) if client.secret_in_body => form.push(("client_secret", secret)),
-        (None, Some(secret)) => _ = headers.insert(AUTHORIZATION, basic(&client.id, secret)),
+        (None, Some((secret, _))) if client.secret_in_body => form.push(("client_secret", secret)),
+        (None, Some((_, credentials))) => _ = headers.insert(AUTHORIZATION, basic(credentials)),
         (None, None) => {}
     }
     if !headers.contains_key(AUTHORIZATION) {
@@ -139,28 +153,39 @@ pub(crate) async fn request(
     let is_secret =
         |name: &str| matches!(name, "code" | "code_verifier" | "refresh_token" | "client_assertion");
     let sent = form.iter().filter(|(name, _)| is_secret(name)).map(|(_, value)| *value);
-    read(&reply, sent.chain(secret))
+    let in_form = secret.map(encoded);
+    read(&reply, sent.chain(secret).chain(in_form.as_deref()).chain(credentials.as_deref()))
 }
 
-fn basic(id: &str, secret: &str) -> HeaderValue {
-    let [id, secret] =
-        [id, secret].map(|part| form_urlencoded::byte_serialize(part.as_bytes()).collect::<String>());
-    let value = format!("Basic {}", BASE64_STANDARD.encode(format!("{id}:{secret}")));
-    let mut value = HeaderValue::try_from(value).expect("base64 is a valid header value");
+fn encoded(text: &str) -> String {
+    form_urlencoded::byte_serialize(text.as_bytes()).collect()
+}
+
+fn basic_credentials(client: &Client, secret: &str) -> String {
+    let parts =
+        [&client.id, secret].map(|part| if client.secret_unencoded { part.into() } else { encoded(part) });
+    BASE64_STANDARD.encode(parts.join(":"))
+}
+
+fn basic(credentials: &str) -> HeaderValue {
+    let mut value =
+        HeaderValue::try_from(format!("Basic {credentials}")).expect("base64 is a valid header value");
     value.set_sensitive(true);
     value
 }
 
 /// An error may quote the `secrets` of its request.
 fn read<'a>(reply: &Reply, secrets: impl Iterator<Item = &'a str>) -> Result<Tokens, Failure> {
-    let answer = serde_json::from_slice(&reply.body)
-        .unwrap_or_else(|_| Value::from_iter(form_urlencoded::parse(&reply.body)));
+    let json = serde_json::from_slice::<Value>(&reply.body).ok();
+    let is_json_object = json.as_ref().is_some_and(Value::is_object);
+    let answer = json.unwrap_or_else(|| Value::from_iter(form_urlencoded::parse(&reply.body)));
     let text = |name: &str| answer[name].as_str().filter(|text| !text.is_empty());
     if let Some(access) = text("access_token").filter(|_| reply.status.is_success()) {
         let lifetime = answer["expires_in"].as_f64().or_else(|| text("expires_in")?.trim().parse().ok());
         return Ok(Tokens::new(access, text("refresh_token"), lifetime, Timestamp::now()));
     }
-    let (status, code) = (reply.status, text("error").unwrap_or_default());
+    let (status, code) =
+        (reply.status, text("error").or(answer["error"]["code"].as_str()).unwrap_or_default());
     let words = match (code, text("error_description")) {
         ("", _) => format!("HTTP {status} with no token"),
         _ if status.is_server_error() => format!("HTTP {status}, {code}"),
@@ -172,7 +197,9 @@ fn read<'a>(reply: &Reply, secrets: impl Iterator<Item = &'a str>) -> Result<Tok
         .fold(words, |words, secret| words.replace(secret, "[secret]"));
     let detail = format!("the authorization server answered {}", printable(&words));
     let is_final = match (status.as_u16(), code) {
+        (500, "invalid_grant") => true,
         (408 | 429 | 500.., _) | (_, "temporarily_unavailable" | "server_error" | "slow_down") => false,
+        (400.., "") if is_json_object => true,
         // Any other answer without a code is more likely a firewall's or a portal's.
         (status, "") => matches!(status, 400 | 401 | 404 | 405 | 410),
         _ => true,
@@ -209,6 +236,9 @@ mod tests {
             (200, r#"{"error":"bad_refresh_token"}"#, true),
             (400, r#"{"error":"invalid_target"}"#, true),
             (401, "", true),
+            (422, r#"{"detail":"no such token"}"#, true),
+            (200, r#"{"error":{"code":"invalid_grant"}}"#, true),
+            (500, r#"{"error":"invalid_grant"}"#, true),
             (400, r#"{"error":"temporarily_unavailable"}"#, false),
             (429, r#"{"error":"too_many_requests"}"#, false),
             (503, r#"{"error":"invalid_grant"}"#, false),

@@ -2,18 +2,23 @@
 //!
 //! Most come from a language's JSON encoder: `null` for what is absent, and `[]` for an empty object.
 
+use serde::Deserialize;
+use serde_json::Value;
+
 use crate::{Json, Object};
 
 const OBJECT: Json = Json::literal(r#""object""#);
 const HINTS: [&str; 4] = ["readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"];
 /// The members of a tool or resource whose values are objects.
 const OBJECT_MEMBERS: [&str; 5] = ["annotations", "execution", "_meta", "inputSchema", "outputSchema"];
+const TYPES: [&str; 6] = ["string", "number", "integer", "boolean", "array", "object"];
 const MAX_SCHEMA_DEPTH: usize = 16;
 
 /// A prompt, resource or template. One that needs no repair keeps its bytes.
 pub fn item(definition: Json) -> Json {
     edited(&definition, |item| {
         drop_absent(item);
+        repair_icons(item);
         update(item, "annotations", |annotations| edited(annotations, drop_absent));
         update(item, "arguments", |arguments| {
             edited_items(arguments, |argument| edited(argument, drop_absent))
@@ -25,9 +30,13 @@ pub fn item(definition: Json) -> Json {
 pub fn tool(definition: Json) -> Json {
     edited(&definition, |tool| {
         drop_absent(tool);
-        update(tool, "execution", |execution| edited(execution, drop_absent));
+        repair_icons(tool);
+        update(tool, "execution", |execution| edited(execution, repair_execution));
         update(tool, "annotations", |annotations| edited(annotations, repair_hints));
         update(tool, "outputSchema", |output| schema(output, 0));
+        if tool.get("outputSchema").is_some_and(has_dangling_reference) {
+            tool.remove("outputSchema");
+        }
         // The names that model APIs have for it.
         let input = ["inputSchema", "input_schema", "parameters"].into_iter().find_map(|name| tool.get(name));
         tool.set("inputSchema", input_schema(input.cloned().unwrap_or(Json::EMPTY_OBJECT)));
@@ -38,6 +47,61 @@ fn drop_absent(object: &mut Object) {
     object.members.retain(|(key, value)| {
         !(value.is_null() || (OBJECT_MEMBERS.contains(&&**key) && is_empty_array(value)))
     });
+}
+
+/// They only adorn an item, so those past repair are dropped.
+fn repair_icons(item: &mut Object) {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    #[expect(dead_code, reason = "only its shape is checked")]
+    struct Icon {
+        src: String,
+        mime_type: Option<String>,
+        sizes: Option<Vec<String>>,
+        theme: Option<Theme>,
+    }
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    enum Theme {
+        Light,
+        Dark,
+    }
+    let repair = |icon: &mut Object| {
+        drop_absent(icon);
+        update(icon, "sizes", as_list);
+    };
+    update(item, "icons", |icons| edited_items(icons, |icon| edited(icon, repair)));
+    if item.get("icons").is_some_and(|icons| icons.read::<Vec<Icon>>().is_none()) {
+        item.remove("icons");
+    }
+}
+
+fn repair_execution(execution: &mut Object) {
+    drop_absent(execution);
+    // The words of a draft.
+    update(execution, "taskSupport", |support| match support.as_str().as_deref() {
+        Some("never") => "forbidden".into(),
+        Some("always") => "required".into(),
+        _ => support.clone(),
+    });
+}
+
+/// No client can check a result against such a schema.
+fn has_dangling_reference(schema: &Json) -> bool {
+    fn dangles(node: &Value, root: &Value) -> bool {
+        let pointer = node["$ref"].as_str().and_then(|it| it.strip_prefix('#'));
+        pointer.is_some_and(|it| it.starts_with('/') && !it.contains('%') && root.pointer(it).is_none())
+            || node.as_object().is_some_and(|members| members.values().any(|it| dangles(it, root)))
+            || node.as_array().is_some_and(|items| items.iter().any(|it| dangles(it, root)))
+    }
+    // An `$id` moves the root.
+    schema.mentions("$ref")
+        && !schema.mentions("$id")
+        && schema.read().is_some_and(|root| dangles(&root, &root))
+}
+
+fn as_list(value: &Json) -> Json {
+    if value.is_string() { Json::array([value]) } else { value.clone() }
 }
 
 fn repair_hints(annotations: &mut Object) {
@@ -86,11 +150,7 @@ fn schema(json: &Json, depth: usize) -> Json {
             "required" => depth > 0 && !value.is_null() || value.is_string() || value.items().is_some(),
             _ => true,
         });
-        update(
-            members,
-            "required",
-            |names| if names.is_string() { Json::array([names]) } else { names.clone() },
-        );
+        update(members, "required", as_list);
         update(members, "items", |items| schema(items, depth + 1));
         update(members, "properties", |properties| match is_empty_array(properties) {
             true => Json::EMPTY_OBJECT,
@@ -103,10 +163,13 @@ fn schema(json: &Json, depth: usize) -> Json {
     })
 }
 
-/// `true` and `false` are schemas too, but not to strict clients.
+/// `true` and `false` are schemas too, but not to strict clients. Some servers write a type's bare name.
 fn as_object_schema(schema: &Json) -> Json {
     match schema.bytes() {
         b"false" => Json::literal(r#"{"not":{}}"#),
+        _ if schema.as_str().is_some_and(|name| TYPES.contains(&&*name)) => {
+            Object::new().with("type", schema.clone()).into()
+        }
         _ if schema.is_true() || schema.is_null() || is_empty_array(schema) => Json::EMPTY_OBJECT,
         _ => schema.clone(),
     }
@@ -155,6 +218,7 @@ mod tests {
             (r#""{\"type\":\"OBJECT\"}""#, r#"{"type":"object"}"#),
             (r#"{"type":["object","null"],"required":null}"#, r#"{"type":"object"}"#),
             (r#"{"properties":[],"required":{}}"#, r#"{"properties":{},"type":"object"}"#),
+            (r#"{"properties":{"a":"string"}}"#, r#"{"properties":{"a":{"type":"string"}},"type":"object"}"#),
             (r#"{"required":"a","type":"object"}"#, r#"{"required":["a"],"type":"object"}"#),
             (
                 r#"{"type":"object","properties":{"a":true,"b":{"properties":[],"default":null,"enum":null}}}"#,
@@ -173,6 +237,22 @@ mod tests {
         assert_eq!(repaired(tool, written), meant);
         let prompt = r#"{"name":"p","title":null,"arguments":[{"name":"a","required":null}]}"#;
         assert_eq!(repaired(item, prompt), r#"{"name":"p","arguments":[{"name":"a"}]}"#);
+    }
+
+    #[test]
+    fn slips_outside_the_input_schema_cost_no_more_than_their_member() {
+        for (written, meant) in [
+            (
+                r#""icons":[{"src":"a","mimeType":null,"sizes":"48x48"}],"#,
+                r#""icons":[{"src":"a","sizes":["48x48"]}],"#,
+            ),
+            (r#""icons":"a.png","#, ""),
+            (r#""execution":{"taskSupport":"never"},"#, r#""execution":{"taskSupport":"forbidden"},"#),
+            (r##""outputSchema":{"type":"object","allOf":[{"$ref":"#/$defs/gone"}]},"##, ""),
+        ] {
+            let tool_with = |member| format!(r#"{{{member}"inputSchema":{{"type":"object"}}}}"#);
+            assert_eq!(repaired(tool, &tool_with(written)), tool_with(meant));
+        }
     }
 
     #[test]

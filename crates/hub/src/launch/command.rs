@@ -36,7 +36,8 @@ impl Recipe<'_> {
         };
         let cwd = cwd.unwrap_or_else(|| commons.work_folder(self.server));
         let places = [&program, &cwd].map(|path| path.to_string_lossy().into_owned());
-        let identity = Identity { command_line: [&places, &args[..]].concat(), private, base };
+        let identity =
+            Identity { command_line: [&places, &args[..]].concat(), private, base, ..Identity::default() };
         Ok((Target::Command(Command { program, args, cwd, env }), identity))
     }
 

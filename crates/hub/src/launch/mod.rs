@@ -14,6 +14,7 @@ use std::path::Path;
 use yard_config::{Entry, Folder, Source, looks_secret};
 use yard_packages::Install;
 use yard_upstream::{Command, Remote, Target};
+use yard_wire::{Json, RpcError};
 
 use crate::client::{Client, Variables};
 use crate::commons::Commons;
@@ -45,6 +46,8 @@ pub(crate) struct Identity {
     private: Variables,
     /// PATH, the locale and the like.
     base: Variables,
+    /// Of a remote server.
+    proxies: yard_oauth::Proxies,
 }
 
 pub(crate) struct Recipe<'a> {
@@ -77,6 +80,17 @@ impl Launch {
     pub fn cwd(&self) -> Option<&Path> {
         let Target::Command(command) = &self.target else { return None };
         Some(&command.cwd)
+    }
+
+    /// The tokens of a sign-in are the hub's, so no client may read one in a server's error.
+    pub fn without_tokens(&self, error: RpcError) -> RpcError {
+        let Target::Remote(Remote { account: Some(account), .. }) = &self.target else { return error };
+        let mask = |text: String, secret: &String| text.replace(secret, "[secret]");
+        let secrets = account.secrets();
+        let masked =
+            secrets.iter().filter(|it| it.len() >= 6).fold(error.0.to_json().text().to_owned(), mask);
+        let masked = Json::parse(&masked).ok().and_then(|json| json.object());
+        masked.map_or_else(|| RpcError::new(error.code(), "[secret]"), RpcError)
     }
 
     /// The values to mask wherever the server's words are shown.

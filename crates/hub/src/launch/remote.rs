@@ -2,7 +2,7 @@
 
 use http::{HeaderMap, HeaderName, HeaderValue, header};
 use yard_config::{Grant, Resource, Template, Transport};
-use yard_oauth::{Account, Flow};
+use yard_oauth::{Account, Flow, Proxies};
 use yard_upstream::{Remote, Target};
 
 use super::{Expander, Identity, Recipe};
@@ -25,6 +25,9 @@ impl Recipe<'_> {
             value.set_sensitive(true);
             headers.insert(name, value);
         }
+        let own = Proxies::from_variables(|name| expander.client.env.get(name).cloned());
+        let hubs = || Proxies::from_variables(|name| self.commons.env.get(name).cloned());
+        let proxies = own.filter(|_| !self.settings.has_hubs_environment).or_else(hubs).unwrap_or_default();
         let oauth = remote.oauth.clone().unwrap_or_default();
         let expand =
             |template: Option<Template>| template.map(|template| expander.expand(&template)).transpose();
@@ -35,6 +38,7 @@ impl Recipe<'_> {
             scopes: oauth.scopes,
             callback_port: oauth.callback_port,
             headers: headers.clone(),
+            proxies: proxies.clone(),
             flow: match oauth.grant {
                 Some(Grant::ClientCredentials) => Flow::ClientCredentials,
                 Some(Grant::AuthorizationCode) | None => Flow::AuthorizationCode,
@@ -59,7 +63,12 @@ impl Recipe<'_> {
             Transport::StreamableHttp => yard_upstream::Transport::Streamable,
             Transport::Sse => yard_upstream::Transport::Sse,
         });
-        let identity = Identity { command_line: vec![url.to_string()], private, ..Identity::default() };
-        Ok((Target::Remote(Remote { url, transport, headers, account }), identity))
+        let identity = Identity {
+            command_line: vec![url.to_string()],
+            private,
+            proxies: proxies.clone(),
+            ..Identity::default()
+        };
+        Ok((Target::Remote(Remote { url, transport, headers, proxies, account }), identity))
     }
 }

@@ -78,15 +78,21 @@ impl Item {
         let annotations = members.object("annotations").unwrap_or_default();
         let hints = ["readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"];
         expect(&annotations, &hints, |hint| hint.read::<bool>().is_some(), "true or false")?;
+        expect(&annotations, &["title"], Json::is_string, "text")?;
         self.is_read_only = annotations.get("readOnlyHint").is_some_and(Json::is_true);
         let execution = members.object("execution").unwrap_or_default();
+        let is_known =
+            |it: &Json| matches!(it.as_str().as_deref(), Some("forbidden" | "optional" | "required"));
+        expect(&execution, &["taskSupport"], is_known, "forbidden, optional or required")?;
         self.needs_task = execution.text("taskSupport").as_deref() == Some("required");
         self.has_modern_output =
             members.object("outputSchema").is_some_and(|schema| !is_for_objects(&schema));
         let input = members.get("inputSchema").ok_or("it has no inputSchema")?;
         let schema =
             input.object().filter(is_for_objects).ok_or("its inputSchema is not of type \"object\"")?;
-        expect(&schema, &["properties"], Json::is_object, "an object")?;
+        let are_schemas =
+            |it: &Json| it.object().is_some_and(|all| all.iter().all(|(_, one)| one.is_object()));
+        expect(&schema, &["properties"], are_schemas, "an object of schemas")?;
         expect(&schema, &["required"], |names| names.read::<Vec<String>>().is_some(), "a list of names")?;
         self.mirrors = Mirror::all_in(input)?;
         Ok(())

@@ -46,3 +46,31 @@ async fn the_secret_does_not_follow_the_server_to_another_issuer() {
     assert!(matches!(scene.account.rejected(token.as_deref(), None).await, Err(Error::Moved { .. })));
     assert!(other.requests("/token").is_empty());
 }
+
+#[tokio::test]
+async fn a_token_serves_only_the_settings_that_got_it() {
+    let scene = scene();
+    scene.account.rejected(None, None).await.unwrap();
+    let own = Settings { flow: Flow::ClientCredentials, ..own_client() };
+    assert!(scene.with_settings(own.clone()).token().await.is_some());
+    for settings in [
+        Settings { client_secret: Some("a-wrong-secret".into()), ..own.clone() },
+        Settings { scopes: vec!["less".into()], ..own.clone() },
+        Settings { params: vec![("organization".into(), "another".into())], ..own },
+    ] {
+        let other = scene.with_settings(settings);
+        assert!(other.token().await.is_none() && other.identity() != scene.account.identity());
+    }
+}
+
+#[tokio::test]
+async fn while_the_stated_issuer_is_down_the_secret_goes_to_none_that_claims_its_name() {
+    let (scene, down) = (scene(), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+    let issuer = format!("http://{}", down.local_addr().unwrap());
+    std::thread::spawn(move || down.incoming().for_each(drop));
+    scene.authority.set("metadata", json!({"issuer": issuer}));
+    let account =
+        scene.with_settings(Settings { flow: Flow::ClientCredentials, issuer: Some(issuer), ..own_client() });
+    assert!(matches!(account.rejected(None, None).await, Err(Error::Discovery(_))));
+    assert!(scene.authority.requests("/token").is_empty());
+}

@@ -43,7 +43,10 @@ async fn a_code_from_another_issuer_or_sign_in_is_never_redeemed() {
     for answer in [json!({"iss": "https://other.example"}), json!({"iss": null}), json!({"state": "old"})] {
         let scene = Scene::new(json!({"answer": answer}), Settings::default());
         let refusal = scene.sign_in().await.unwrap_err();
-        assert!(matches!(refusal, Error::ForeignIssuer | Error::ForeignRedirect), "{answer}: {refusal}");
+        assert!(
+            matches!(refusal, Error::ForeignIssuer { .. } | Error::ForeignRedirect),
+            "{answer}: {refusal}"
+        );
         assert!(scene.authority.requests("/token").is_empty());
     }
 }

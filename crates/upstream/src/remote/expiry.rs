@@ -5,31 +5,36 @@
 
 use std::time::Duration;
 
-use http::{HeaderMap, Method};
+use bytes::Bytes;
+use reqwest::Response;
 use tokio::time::timeout;
 use yard_wire::{Message, Object, code};
 
-use super::Streamable;
 use super::body::{Events, is_stream};
-use super::http::Purpose;
+use super::http::Http;
 use super::refusal::Refusal;
+use crate::link::Failure;
 use crate::switchboard::Role;
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
 
-impl Streamable {
-    pub(super) async fn has_expired(&self, refusal: &Refusal) -> bool {
-        let Some(method) = self.session.lock().known_list.filter(|_| may_mean_expiry(refusal)) else {
+impl Http {
+    /// Whether `post` is refused in the same way for a request of `method`, which has worked before.
+    pub(super) async fn confirms_expiry<F: Future<Output = Result<Response, Failure>>>(
+        &self,
+        refusal: &Refusal,
+        method: &'static str,
+        post: impl FnOnce(Bytes) -> F,
+    ) -> bool {
+        if !may_mean_expiry(refusal) {
             return false;
-        };
-        let Ok(id) = self.http.board.register(Role::Errand) else { return false };
+        }
+        let Ok(id) = self.board.register(Role::Errand) else { return false };
         // Only the number is needed, as the answer is read here.
-        self.http.board.forget(id);
+        self.board.forget(id);
         let probe = Message::Request { id: id.into(), method: method.into(), params: Object::new() };
         let is_refused_alike = async {
-            let response =
-                self.request(Purpose::Optional, Method::POST, HeaderMap::new(), Some(probe.to_bytes())).await;
-            let Ok(response) = response else { return false };
+            let Ok(response) = post(probe.to_bytes()).await else { return false };
             if is_stream(&response) {
                 _ = Events::new(response).next().await;
                 return false;

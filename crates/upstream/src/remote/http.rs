@@ -1,15 +1,18 @@
 //! One HTTP exchange with a remote server: its token, cookies and redirects.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU16, Ordering::Relaxed};
 
 use bytes::Bytes;
 use http::header::{ACCEPT_ENCODING, CONTENT_TYPE, COOKIE, SET_COOKIE};
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
+use parking_lot::Mutex;
 use reqwest::cookie::{CookieStore, Jar};
 use reqwest::{RequestBuilder, Response};
 use tokio::sync::OnceCell;
 use url::Url;
+use yard_oauth::Proxies;
 use yard_oauth::network::{self, MAX_REDIRECTS, describe, is_loopback};
 use yard_wire::Message;
 
@@ -33,9 +36,10 @@ pub(super) enum Purpose {
 
 /// Stands for a client, whose type nests too deep for the compiler to check the hub's types around it.
 type NewRequest = dyn Fn(Method, Url) -> RequestBuilder + Send + Sync;
+type SharedClient = Arc<OnceCell<Arc<NewRequest>>>;
 
 pub(crate) struct Http {
-    new_request: &'static NewRequest,
+    new_request: Arc<NewRequest>,
     /// A balancer finds a session's node by its cookie, so each connection has its own.
     cookies: Jar,
     greeting_status: AtomicU16,
@@ -47,16 +51,16 @@ pub(crate) struct Http {
 impl Http {
     pub async fn new(remote: Remote, board: Arc<Switchboard>) -> Result<Http, Closed> {
         // Shared, as building one reads all of the system's certificates.
-        static CLIENTS: [OnceCell<Box<NewRequest>>; 2] = [OnceCell::const_new(), OnceCell::const_new()];
-        let is_local = is_loopback(&remote.url);
+        static CLIENTS: Mutex<BTreeMap<Option<Proxies>, SharedClient>> = Mutex::new(BTreeMap::new());
+        let (is_local, proxies) = (is_loopback(&remote.url), remote.proxies.clone());
+        let shared = CLIENTS.lock().entry((!is_local).then(|| proxies.clone())).or_default().clone();
         let build = move || {
-            let client = network::client_builder(is_local).build()?;
-            Ok(Box::new(move |method, url: Url| client.request(method, url)) as Box<NewRequest>)
+            let client = network::client_builder(is_local, &proxies)?.build().map_err(describe)?;
+            Ok(Arc::new(move |method, url: Url| client.request(method, url)) as Arc<NewRequest>)
         };
         let build = || async move { tokio::task::spawn_blocking(build).await.expect("no panic") };
-        let client = CLIENTS[usize::from(is_local)].get_or_try_init(build).await;
         Ok(Http {
-            new_request: client.map_err(|error| Closed::Lost(describe(error)))?,
+            new_request: shared.get_or_try_init(build).await.map_err(Closed::Lost)?.clone(),
             cookies: Jar::default(),
             greeting_status: AtomicU16::new(0),
             remote,
@@ -133,10 +137,9 @@ impl Http {
         headers.extend(outgoing.headers.clone());
         // Compression holds back a stream's events. What comes compressed all the same is decoded.
         headers.entry(ACCEPT_ENCODING).or_insert(HeaderValue::from_static("identity"));
-        if let Some(cookies) = self.cookies.cookies(url) {
-            let all: Vec<_> =
-                headers.get(COOKIE).into_iter().chain([&cookies]).map(HeaderValue::as_bytes).collect();
-            headers.extend(HeaderValue::from_bytes(&all.join(&b"; "[..])).map(|all| (COOKIE, all)));
+        if let Some(set) = self.cookies.cookies(url) {
+            headers
+                .insert(COOKIE, headers.get(COOKIE).and_then(|own| merge_cookies(own, &set)).unwrap_or(set));
         }
         if outgoing.body.is_some() {
             headers.insert(CONTENT_TYPE, HeaderValue::from_static(super::body::JSON));
@@ -207,4 +210,18 @@ struct Outgoing {
     headers: HeaderMap,
     body: Option<Bytes>,
     token: Option<String>,
+}
+
+/// A cookie that the server has `set` replaces the entry's `own` of that name.
+fn merge_cookies(own: &HeaderValue, set: &HeaderValue) -> Option<HeaderValue> {
+    let (own, set) = (own.to_str().ok()?, set.to_str().ok()?);
+    let name = |cookie: &str| cookie.split('=').next().map(|name| name.trim().to_owned());
+    let kept = own.split(';').filter(|cookie| set.split(';').all(|newer| name(newer) != name(cookie)));
+    kept.map(str::trim).chain([set]).collect::<Vec<_>>().join("; ").parse().ok()
+}
+
+#[test]
+fn a_rotated_cookie_is_sent_once() {
+    let [own, set] = ["sid=old; theme=dark", "sid=new; node=1"].map(HeaderValue::from_static);
+    assert_eq!(merge_cookies(&own, &set).unwrap(), "theme=dark; sid=new; node=1");
 }

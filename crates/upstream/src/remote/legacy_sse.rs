@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use http::header::ACCEPT;
-use http::{HeaderMap, HeaderValue, Method, StatusCode};
+use http::{HeaderMap, HeaderValue, Method};
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 use url::Url;
@@ -64,15 +64,21 @@ impl LegacySse {
     }
 
     async fn post(&self, purpose: Purpose, message: &Message) -> Result<(), Failure> {
-        let body = Some(message.to_bytes());
-        let response = self.http.send(purpose, Method::POST, &self.endpoint, HeaderMap::new(), body).await?;
+        let post = |purpose, body| {
+            self.http.send(purpose, Method::POST, &self.endpoint, HeaderMap::new(), Some(body))
+        };
+        let response = post(purpose, message.to_bytes()).await?;
         if response.status().is_success() {
             return Ok(());
         }
         let refusal = Refusal::read(response).await;
         // The endpoint is the session's own, and a proxy may keep the stream open after that has gone.
-        if purpose == Purpose::Call && matches!(refusal.status, StatusCode::NOT_FOUND | StatusCode::GONE) {
-            return Err(self.http.retire_expired());
+        let probe = |body| post(Purpose::Optional, body);
+        if purpose == Purpose::Call && Box::pin(self.http.confirms_expiry(&refusal, "ping", probe)).await {
+            let failure = self.http.retire_expired();
+            if refusal.status.is_client_error() {
+                return Err(failure);
+            }
         }
         Err(self.http.refused(purpose, &refusal))
     }

@@ -28,6 +28,7 @@ pub struct Remote {
     /// `None` tries both.
     pub transport: Option<Transport>,
     pub headers: ::http::HeaderMap,
+    pub proxies: yard_oauth::Proxies,
     /// `None` where the entry's own `Authorization` header stands in for a sign-in.
     pub account: Option<Arc<yard_oauth::Account>>,
 }

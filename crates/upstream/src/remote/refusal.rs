@@ -13,7 +13,7 @@ use super::body::{content_type, read_body};
 use crate::link::Failure;
 
 /// The name of a header or query parameter that holds a credential has one of these.
-const KEY_WORDS: [&str; 5] = ["key", "token", "secret", "auth", "password"];
+const KEY_WORDS: [&str; 8] = ["key", "token", "secret", "auth", "password", "credential", "cookie", "code"];
 const MAX_EXPLANATION_BYTES: usize = 16 << 10;
 
 pub(super) struct Refusal {

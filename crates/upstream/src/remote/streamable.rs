@@ -129,12 +129,10 @@ impl Streamable {
             let refusal = Refusal::new(&response, body.clone());
             if Box::pin(self.has_expired(&refusal)).await {
                 let failure = self.http.retire_expired();
-                // After a fault of its own, a server may have acted and then lost the session.
-                return Err(if status.is_server_error() {
-                    refusal.failure(&self.http.remote)
-                } else {
-                    failure
-                });
+                // With any other status, a server may have acted and then lost the session.
+                if status.is_client_error() || post.purpose != Purpose::Call {
+                    return Err(failure);
+                }
             }
             if refusal.is_about_credentials() {
                 self.was_asked_for_login.fetch_or(refusal.asks_for_login(&self.http.remote), Relaxed);
@@ -152,6 +150,12 @@ impl Streamable {
         } else {
             Ok(())
         }
+    }
+
+    pub(super) async fn has_expired(&self, refusal: &Refusal) -> bool {
+        let Some(method) = self.session.lock().known_list else { return false };
+        let post = |probe| self.request(Purpose::Optional, Method::POST, HeaderMap::new(), Some(probe));
+        self.http.confirms_expiry(refusal, method, post).await
     }
 
     pub(super) async fn request(

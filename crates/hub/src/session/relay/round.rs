@@ -41,7 +41,9 @@ impl Asked {
         };
         place.leave();
         let failure = match answer {
-            Ok(outcome) => return Ok(outcome),
+            Ok(outcome) => {
+                return Ok(outcome.map_err(|error| lease.process.pool.launch.without_tokens(error)));
+            }
             Err(failure) => failure,
         };
         if connection.is_closed() {

@@ -20,6 +20,7 @@ export const rows = [
     { reported: "anthropics/claude-code/issues/88049" },
   ),
   { name: "null members of a tool", tool: { annotations: null, outputSchema: null, title: null, icons: null } },
+  { name: "icons with a null member and one size", tool: { icons: [{ src: "data:,", mimeType: null, sizes: "any" }] } },
   { name: "null and quoted hints", tool: { annotations: { readOnlyHint: "false", destructiveHint: null } } },
   {
     name: "an outputSchema with no type",

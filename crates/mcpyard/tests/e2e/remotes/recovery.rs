@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 
 use yard_testkit::http::Request;
-use yard_testkit::{Era, Mock, Remote, assert_mentions, json, text_of};
+use yard_testkit::{Client, Era, Mock, Remote, assert_mentions, json, text_of};
 
 use crate::yard;
 
@@ -129,4 +129,18 @@ echo '{{"jsonrpc":"2.0","id":'"${{id%%,*}}"',"error":{{"code":-32602,"message":"
     );
     yard.servers(json!({"a": {"command": yard.script("picky", &script)}}));
     assert_eq!(yard.connect(Era::Legacy, &[]).text("a-echo", json!({})), "{}");
+}
+
+#[test]
+fn a_session_reaches_a_remote_server_through_its_own_proxy() {
+    let yard = yard();
+    let proxy = yard.mock("a", json!({}));
+    let address = proxy.listen();
+    yard.servers(json!({"a": {"url": "http://server.invalid/mcp"}}));
+    let _hub = yard.serve(&[]);
+    let mut connect = yard.command(&["connect"]);
+    let client =
+        Client::stdio(connect.env("http_proxy", format!("http://127.0.0.1:{}", address.port)), Era::Legacy);
+    client.tools();
+    assert_eq!(proxy.events("http")[0]["headers"]["host"], "server.invalid");
 }

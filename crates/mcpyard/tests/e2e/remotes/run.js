@@ -29,7 +29,9 @@ async function use(client, server) {
     server.row.names ?? ["echo"],
   );
   for (const runs of [1, 2]) {
-    const result = await client.callTool({ name: "echo", arguments: {} });
+    const call = () => client.callTool({ name: "echo", arguments: {} });
+    if (runs === 2 && server.row.failsOneCall) await assert.rejects(call);
+    const result = await call();
     assert.ok(!result.isError && result.content.some(({ text }) => text === "done"), JSON.stringify(result));
     assert.equal(server.runs, runs, "each call runs once");
     server.token = undefined;

@@ -109,6 +109,11 @@ export const rows = [
     entry: oauth({ params: { access_type: "offline" } }),
   },
   {
+    name: "a refresh token only with prompt=consent",
+    metadata: () => ({ scopes_supported: ["read", "offline_access"] }),
+    handle: (x, s) => isRefresh(x) && s.consent.prompt !== "consent" && refuse(x, "invalid_grant"),
+  },
+  {
     name: "a registration that must name its scopes",
     reported: "openai/codex/issues/20503",
     handle: (x) => x.path === "/register" && x.message.scope !== "read" && refuse(x, "invalid_request"),
@@ -185,6 +190,15 @@ export const rows = [
   {
     name: "client credentials",
     entry: oauth({ grant: "client_credentials", clientId: "client", clientSecret: "the-secret" }),
+  },
+  {
+    name: "a Basic header that is not URL-decoded",
+    entry: oauth({ grant: "client_credentials", clientId: "client", clientSecret: "a+b/c=" }),
+    handle: (x, s) =>
+      isToken(x) &&
+      (x.headers.authorization === `Basic ${btoa("client:a+b/c=")}`
+        ? x.send(200, s.tokens(x))
+        : refuse(x, "invalid_client", 401)),
   },
   {
     name: "client credentials with an RSA key",

@@ -152,7 +152,10 @@ export const rows = [
     reported: "anthropics/claude-code/issues/9608",
   }),
   restarted("401, session not found", (x) => x.send(401, "Unauthorized: Session not found")),
-  restarted("200, with an error", (x) => x.send(200, error(x.message.id, -32600, "Invalid session ID"))),
+  // A server that says 200 may have run the call, so it is not sent again.
+  restarted("200, with an error", (x) => x.send(200, error(x.message.id, -32600, "Invalid session ID")), {
+    failsOneCall: true,
+  }),
   {
     name: "the legacy transport, with no Streamable HTTP",
     reported: "openai/codex/issues/11791",
@@ -172,5 +175,15 @@ export const rows = [
     restarts: true,
     url: (s) => `${s.origin}/sse`,
     handle: legacySse,
+  },
+  {
+    name: "the legacy transport, with a 400 for a session that has ended",
+    isLegacySse: true,
+    restarts: true,
+    url: (s) => `${s.origin}/sse`,
+    handle: (x, s) =>
+      x.path === "/messages" && !s.session && x.method !== "initialize"
+        ? x.send(400, "No transport found for sessionId")
+        : legacySse(x, s),
   },
 ];
