@@ -100,15 +100,18 @@ impl Deployment {
         Ok((record, shelf))
     }
 
-    /// Deletes the install of a server that has never come up, and frees its folder.
+    /// Deletes a version that has never come up. The one before it is current again, or else the folder is freed.
     pub fn abandon(&self) -> Result<(), Error> {
         let (record, shelf) = (self.record()?, self.shelf()?);
-        if record.came_up || record.previous.is_some() {
-            return Ok(());
+        if record.came_up {
+            return self.change(|record| record.failure = None);
         }
         if let Some(version) = &record.current {
+            self.change(|record| {
+                record.current = record.previous.take();
+                record.came_up = record.current.is_some();
+            })?;
             shelf.forget(version)?;
-            self.change(|record| record.current = None)?;
         }
         // Only an empty folder goes.
         _ = std::fs::remove_dir(shelf.path());

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::io::{Cursor, Write};
 
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use crate::Release;
 
@@ -73,7 +75,14 @@ fn wheel(release: &Release, stem: &str) -> Vec<u8> {
     files.insert(info("METADATA"), metadata(release));
     files.insert(info("entry_points.txt"), entry_points);
     files.insert(info("WHEEL"), "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n".into());
-    let record = files.keys().chain([&info("RECORD")]).map(|path| format!("{path},,\n")).collect();
+    let row = |(path, content): (&String, &String)| {
+        format!(
+            "{path},sha256={},{}\n",
+            BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(content)),
+            content.len()
+        )
+    };
+    let record = files.iter().map(row).chain([info("RECORD") + ",,\n"]).collect();
     files.insert(info("RECORD"), record);
 
     let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));

@@ -12,7 +12,11 @@ use super::{Rewrite, Runners, User};
 use crate::Error;
 use crate::translate::Run;
 
-const CODE: [&str; 10] = ["js", "mjs", "cjs", "ts", "map", "node", "py", "pyc", "so", "dylib"];
+/// What the runners keep at the top of their folders.
+const RUNNERS_OWN: [&str; 7] =
+    ["package.json", "package-lock.json", "concurrency.lock", "bin", "pyvenv.cfg", ".lock", "CACHEDIR.TAG"];
+const CACHES: [&str; 4] =
+    ["__pycache__", "node_modules/.cache", "node_modules/.package-lock.json", ".DS_Store"];
 
 /// The files that were written in a runner's copy of a package after it was installed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -39,25 +43,33 @@ impl Stored {
 
     fn read(run: &Run, folder: PathBuf) -> Option<Stored> {
         // Each installer writes these last.
-        let (installed, own) = match run.registry {
-            Registry::Npm => (modified(&folder.join(".package-lock.json"))?, folder.join(&run.name)),
-            Registry::Pypi => {
-                let records =
-                    folder.read_dir().ok()?.flatten().filter_map(|it| modified(&it.path().join("RECORD")));
-                (records.max()?, folder.clone())
-            }
+        let installed = match run.registry {
+            // Not its lock files, unless it must be: `npx` may write them again at each launch.
+            Registry::Npm => modified(&folder.with_file_name("package.json"))
+                .filter(|at| Some(*at) >= modified(&folder.join(&run.name).join("package.json")))
+                .or_else(|| modified(&folder.join(".package-lock.json")))?,
+            Registry::Pypi => folder
+                .read_dir()
+                .ok()?
+                .flatten()
+                .filter_map(|it| modified(&it.path().join("RECORD")))
+                .max()?,
         };
-        let is_code = |path: &Path| {
-            path.ends_with("package.json")
-                || path.extension().is_some_and(|it| CODE.iter().any(|code| it == *code))
+        let mut stored = Stored { folder, files: Vec::new() };
+        let may_be_data = |entry: &walkdir::DirEntry| {
+            let ends_with = |name: &&str| entry.path().ends_with(name);
+            !(CACHES.iter().any(ends_with)
+                || (entry.depth() == 1 && RUNNERS_OWN.iter().any(ends_with))
+                || entry.path().extension().is_some_and(|it| it == "dist-info"))
         };
-        let entries = WalkDir::new(own).sort_by_file_name().into_iter().flatten();
-        let paths = entries.filter(|entry| !entry.file_type().is_dir()).map(walkdir::DirEntry::into_path);
-        let data = |path: PathBuf| {
-            let at = written(&path).filter(|at| *at > installed && !is_code(&path))?;
-            Some((path.strip_prefix(&folder).ok()?.into(), at))
-        };
-        Some(Stored { files: paths.filter_map(data).collect(), folder })
+        let entries = WalkDir::new(stored.root()).sort_by_file_name().into_iter().filter_entry(may_be_data);
+        for path in
+            entries.flatten().filter(|entry| !entry.file_type().is_dir()).map(walkdir::DirEntry::into_path)
+        {
+            let at = modified(&path).filter(|at| *at > installed);
+            stored.files.extend(at.map(|at| (path.strip_prefix(&stored.folder).unwrap_or(&path).into(), at)));
+        }
+        Some(stored)
     }
 }
 
@@ -107,12 +119,7 @@ fn packages_in(root: &Path) -> PathBuf {
     folders.find(|folder| folder.is_dir()).unwrap_or_else(|| root.join("node_modules"))
 }
 
+/// Of a link itself, not of its target.
 fn modified(path: &Path) -> Option<SystemTime> {
-    path.metadata().ok()?.modified().ok()
-}
-
-/// Of a link itself, not of its target. A file that `--undo` has put there is new, but keeps its time of change.
-fn written(path: &Path) -> Option<SystemTime> {
-    let file = path.symlink_metadata().ok()?;
-    file.modified().ok().max(file.created().ok())
+    path.symlink_metadata().ok()?.modified().ok()
 }

@@ -1,7 +1,7 @@
 //! Changes to single items of a YAML list, which leave the other items and their comments alone.
 
 use serde_json::Value as Json;
-use similar::{Algorithm, DiffTag, capture_diff_slices};
+use similar::{Algorithm, DiffTag, TextDiff, capture_diff_slices};
 
 use super::render::inline;
 use super::splice::{line_end, line_ending, written_at};
@@ -10,49 +10,76 @@ use crate::yaml::{self, Node, Value};
 
 enum Change<'a> {
     Replace(&'a Json),
-    Insert(&'a Json),
+    /// With its index in the old list, if it has only moved.
+    Insert(&'a Json, Option<usize>),
     Remove,
 }
 
 /// Makes the list that is written at `path`, and has the items `old`, have the items `new`. Neither is empty.
 pub fn set(mut text: String, path: &[&str], old: &[Json], new: &[Json]) -> Result<String, Error> {
-    let [old_texts, new_texts] = [old, new].map(|items| Vec::from_iter(items.iter().map(Json::to_string)));
-    let mut changes = Vec::new();
-    for (tag, gone, come) in
-        capture_diff_slices(Algorithm::Myers, &old_texts, &new_texts).iter().map(|it| it.as_tag_tuple())
-    {
-        if tag != DiffTag::Equal {
-            let replaced = gone.len().min(come.len());
-            changes.extend(come.clone().enumerate().map(|(number, at)| match number < replaced {
-                true => (at, Change::Replace(&new[at])),
-                false => (at, Change::Insert(&new[at])),
-            }));
-            changes.extend((replaced..gone.len()).map(|_| (come.end, Change::Remove)));
-        }
-    }
+    let mut old_lines = None;
     // From the front, so each index counts the items as they will be.
-    for (at, change) in changes {
+    for (at, change) in changes(old, new) {
         let root = yaml::parse(&text)?;
         let Some(list @ Node { value: Value::List(items), .. }) = written_at(&text, &root, path) else {
             break;
         };
+        let old_lines: &Vec<String> = old_lines
+            .get_or_insert_with(|| items.iter().map(|item| text[lines_of(&text, item)].into()).collect());
         let (range, new) = match (change, text[list.bytes.start..].starts_with('[')) {
             (Change::Replace(value), true) => (items[at].bytes.clone(), value.to_string()),
             (Change::Replace(value), false) => (items[at].bytes.clone(), inline(value)),
             (change, true) => in_brackets(&text, items, at, change),
-            (change, false) => in_block(&text, items, at, change),
+            (change, false) => in_block(&text, items, at, change, old_lines),
         };
         text.replace_range(range, &new);
     }
     Ok(text)
 }
 
+/// An item keeps its comment where it moves, or where the item that is most like it takes its place.
+fn changes<'a>(old: &[Json], new: &'a [Json]) -> Vec<(usize, Change<'a>)> {
+    let [old_texts, new_texts] = [old, new].map(|items| Vec::from_iter(items.iter().map(Json::to_string)));
+    let diff = capture_diff_slices(Algorithm::Myers, &old_texts, &new_texts);
+    let hunks: Vec<_> =
+        diff.iter().map(|it| it.as_tag_tuple()).filter(|hunk| hunk.0 != DiffTag::Equal).collect();
+    let mut unclaimed: Vec<_> = hunks.iter().flat_map(|hunk| hunk.1.clone()).collect();
+    let mut origins = vec![None; new.len()];
+    for at in hunks.iter().flat_map(|hunk| hunk.2.clone()) {
+        origins[at] = unclaimed.iter().position(|&from| old[from] == new[at]).map(|it| unclaimed.remove(it));
+    }
+    let mut changes = Vec::new();
+    for (_, mut gone, come) in hunks {
+        for at in come.clone() {
+            let candidates: Vec<_> = gone.clone().filter(|from| unclaimed.contains(from)).collect();
+            let later = (at + 1..come.end).filter(|&later| origins[later].is_none()).count();
+            let likeness = |from: &usize| {
+                let [old, new] = [&old_texts[*from], &new_texts[at]].map(|text| text.to_lowercase());
+                (TextDiff::from_chars(old.as_str(), new.as_str()).ratio() * 1000.0) as u32
+            };
+            let choices = candidates.iter().copied().take(candidates.len().saturating_sub(later).max(1));
+            match choices.rev().max_by_key(likeness).filter(|_| origins[at].is_none()) {
+                Some(from) => {
+                    changes.extend((gone.start..from).map(|_| (at, Change::Remove)));
+                    changes.push((at, Change::Replace(&new[at])));
+                    gone.start = from + 1;
+                }
+                None => changes.push((at, Change::Insert(&new[at], origins[at]))),
+            }
+        }
+        changes.extend(gone.map(|_| (come.end, Change::Remove)));
+    }
+    changes
+}
+
 type Splice = (std::ops::Range<usize>, String);
 
 fn in_brackets(text: &str, items: &[Node], at: usize, change: Change) -> Splice {
     match (change, at.checked_sub(1).map(|before| items[before].bytes.end)) {
-        (Change::Insert(value), Some(end)) => (end..end, format!(", {value}")),
-        (Change::Insert(value), None) => (items[0].bytes.start..items[0].bytes.start, format!("{value}, ")),
+        (Change::Insert(value, _), Some(end)) => (end..end, format!(", {value}")),
+        (Change::Insert(value, _), None) => {
+            (items[0].bytes.start..items[0].bytes.start, format!("{value}, "))
+        }
         (_, before) => {
             let own = &items[at].bytes;
             let after = text[own.end..].trim_start_matches(' ').strip_prefix(',');
@@ -67,15 +94,19 @@ fn in_brackets(text: &str, items: &[Node], at: usize, change: Change) -> Splice 
     }
 }
 
-fn in_block(text: &str, items: &[Node], at: usize, change: Change) -> Splice {
-    let lines = |item: &Node| {
-        let start = text[..item.bytes.start].rfind('\n').map_or(0, |newline| newline + 1);
-        start..line_end(text, item.bytes.end.max(start + 1) - 1)
-    };
-    let Change::Insert(value) = change else { return (lines(&items[at]), String::new()) };
+fn lines_of(text: &str, item: &Node) -> std::ops::Range<usize> {
+    let start = text[..item.bytes.start].rfind('\n').map_or(0, |newline| newline + 1);
+    start..line_end(text, item.bytes.end.max(start + 1) - 1)
+}
+
+fn in_block(text: &str, items: &[Node], at: usize, change: Change, old_lines: &[String]) -> Splice {
+    let lines = |item| lines_of(text, item);
+    let Change::Insert(value, origin) = change else { return (lines(&items[at]), String::new()) };
     let first = lines(&items[0]);
     let place = at.checked_sub(1).map_or(first.start, |before| lines(&items[before]).end);
     let margin = &text[first.start..first.end - text[first].trim_start().len()];
     let unended = if text[..place].ends_with('\n') { "" } else { line_ending(text) };
-    (place..place, format!("{unended}{margin}- {}{}", inline(value), line_ending(text)))
+    let moved = origin.map(|from| old_lines[from].trim_end_matches(['\r', '\n']).to_owned());
+    let line = moved.unwrap_or_else(|| format!("{margin}- {}", inline(value)));
+    (place..place, format!("{unended}{line}{}", line_ending(text)))
 }

@@ -169,6 +169,12 @@ fn a_changed_list_keeps_its_other_items_with_their_comments() {
             "zero one two three four",
             block.replace("- one", "- zero\n      - one") + "\n      - four\n",
         ),
+        (block, "TWO three", block.replace("      - one # 1\n", "").replace("'two'", "TWO")),
+        (
+            block,
+            "two one three",
+            block.replace("- one # 1\n      - 'two' # 2", "- 'two' # 2\n      - one # 1"),
+        ),
         (flow, "one 2nd three", flow.replace("'two'", "\"2nd\"")),
         (flow, "one two", flow.replace("three", "")),
         (flow, "two three four", flow.replace("one, ", "").replace("three", "three, \"four\"")),

@@ -9,7 +9,7 @@ use yard_packages::Deployment;
 
 use super::terminal::remark;
 use crate::locations::Locations;
-use crate::socket::client::Line;
+use crate::socket::client::{Line, ask};
 
 /// How many servers are installed at once.
 const AT_ONCE: usize = 4;
@@ -28,6 +28,14 @@ pub fn insisting(locations: &Locations) -> Locations {
 pub fn reload(locations: &Locations) -> Result<()> {
     let Some(mut line) = Line::to_running_hub(locations)? else { return Ok(()) };
     line.ask::<Reloaded>(Command::ApplyEdits, &mut |_| {}).map(drop)
+}
+
+/// Before an edit. Only a hub follows a renamed entry, and it could no longer tell one once the old name is reused.
+pub fn follow_renames(locations: &Locations) {
+    if locations.data_dir.join("state.json").exists() {
+        // A file that it refuses is reported by the edit.
+        _ = ask::<Reloaded>(locations, Command::ApplyEdits);
+    }
 }
 
 /// Installs and lists the server as for a session in `workspace`, and prints the steps.

@@ -6,6 +6,7 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 use yard_disk::Document;
@@ -17,6 +18,7 @@ use crate::{Registry, is_newer};
 
 /// `server-memory` renames `memory.json` to `memory.jsonl` at start, and its older releases know only the first.
 const MEMORY_FOLDER: &str = "node_modules/@modelcontextprotocol/server-memory/dist";
+const MEMORY_FILE: &str = "memory.jsonl";
 
 /// Says that the install `peer` took over the set when it had this stamp.
 #[derive(Serialize, Deserialize)]
@@ -26,7 +28,8 @@ struct Receipt {
 }
 
 impl Document for Receipt {
-    const FORMAT: u32 = 1;
+    /// One of format 1 reads as none, so its set is kept aside rather than deleted.
+    const FORMAT: u32 = 2;
 }
 
 impl Shelf {
@@ -69,10 +72,8 @@ impl Shelf {
     pub fn carry(&self, from: &str, to: &str) -> io::Result<()> {
         let (files, target) = (self.files(from)?, self.contents(to)?);
         hand_over(&files, &target)?;
-        let memory = target.dir.join(MEMORY_FOLDER);
-        let (old_name, new_name) = (memory.join("memory.json"), "memory.jsonl");
-        if is_newer(Registry::Npm, from, to) && memory.join(new_name).exists() && !old_name.exists() {
-            fs_err::os::unix::fs::symlink(new_name, old_name)?;
+        if is_newer(Registry::Npm, from, to) {
+            link_old_memory_name(&target.dir)?;
         }
         Ok(())
     }
@@ -97,12 +98,11 @@ impl Shelf {
     pub fn receive(&self, version: &str, files: &FileSet, keeps_own: bool) -> io::Result<Option<PathBuf>> {
         let _turn =
             Turn::take(&self.turn_file(version))?.ok_or_else(|| io::Error::other("it is being installed"))?;
-        let own = self.files(version)?;
+        let (own, files) = (self.files(version)?, &data_among(files, &self.contents(version)?));
         let gives_way = keeps_own && !own.is_empty() && !own.has_content_of(files);
         let kept = gives_way.then(|| self.keep_aside(&own)).transpose()?;
         self.discard(version)?;
-        let target = self.contents(version)?;
-        files.copy_to(&target.dir, |place| !target.ships_code_at(place))?;
+        files.copy_to(&self.dir(version), |_| true)?;
         self.confirm(version)?;
         Ok(kept)
     }
@@ -111,6 +111,7 @@ impl Shelf {
     /// one that was written last stays there. The other is kept aside, and its folder is returned.
     pub fn hand_back(&self, version: &str, theirs: &FileSet) -> io::Result<Option<PathBuf>> {
         let (own, contents) = (self.files(version)?, self.contents(version)?);
+        let theirs = &data_among(theirs, &contents);
         if own.has_content_of(theirs) {
             return Ok(None);
         }
@@ -134,6 +135,20 @@ impl Shelf {
             })?;
         }
         outgoing.copy_to(&theirs.root, |_| true)?;
+        // Only their times tell them from the shipped files there, and the runner may have installed those just now.
+        let way_out = Route::new(&own.root, &theirs.root);
+        for path in own
+            .files
+            .iter()
+            .map(|file| theirs.root.join(way_out.place(file)))
+            .filter(|path| !path.is_symlink())
+        {
+            std::fs::File::open(path)?.set_modified(SystemTime::now())?;
+        }
+        let code = std::fs::read_to_string(theirs.root.join(MEMORY_FOLDER).join("index.js"));
+        if code.is_ok_and(|code| !code.contains(MEMORY_FILE)) {
+            link_old_memory_name(&theirs.root)?;
+        }
         Ok(kept)
     }
 
@@ -145,10 +160,29 @@ impl Shelf {
 }
 
 pub(super) fn files_of(contents: &Contents) -> io::Result<FileSet> {
-    let is_alias = |file: &Path| {
-        file == Path::new(MEMORY_FOLDER).join("memory.json") && contents.dir.join(file).is_symlink()
-    };
-    Ok(FileSet::new(&contents.dir, contents.data()?.into_iter().filter(|file| !is_alias(file))))
+    Ok(FileSet::new(
+        &contents.dir,
+        contents.data()?.into_iter().filter(|file| !is_alias(&contents.dir, file)),
+    ))
+}
+
+/// Of the files that were written under `npx` or `uvx`, those that are no edit to the code of this install.
+fn data_among(written: &FileSet, contents: &Contents) -> FileSet {
+    let (route, mut data) = (Route::new(&written.root, &contents.dir), written.clone());
+    data.files.retain(|file| !contents.ships_code_at(&route.place(file)) && !is_alias(&written.root, file));
+    data
+}
+
+fn link_old_memory_name(root: &Path) -> io::Result<()> {
+    let old_name = root.join(MEMORY_FOLDER).join("memory.json");
+    if old_name.with_file_name(MEMORY_FILE).exists() && !old_name.exists() {
+        fs_err::os::unix::fs::symlink(MEMORY_FILE, old_name)?;
+    }
+    Ok(())
+}
+
+fn is_alias(root: &Path, file: &Path) -> bool {
+    file == Path::new(MEMORY_FOLDER).join("memory.json") && root.join(file).is_symlink()
 }
 
 fn hand_over(files: &FileSet, target: &Contents) -> io::Result<()> {

@@ -147,7 +147,7 @@ fn walk(dir: &Path) -> io::Result<Vec<(PathBuf, Metadata)>> {
     Ok(found)
 }
 
-pub(super) fn is_code(file: &Path) -> bool {
+pub(crate) fn is_code(file: &Path) -> bool {
     file.extension().is_some_and(|extension| CODE.iter().any(|code| extension == *code))
         || ["package.json", "package-lock.json", ".package-lock.json", "pyvenv.cfg"]
             .iter()

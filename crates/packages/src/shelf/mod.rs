@@ -24,6 +24,7 @@ use crate::{Package, check_version};
 use contents::Contents;
 use marker::Marker;
 
+pub(crate) use contents::is_code;
 pub use file_set::FileSet;
 pub use marker::{Install, Node};
 pub(crate) use marker::{Lock, Resolution};

@@ -6,6 +6,7 @@ mod npmrc;
 mod pip_settings;
 mod pypi;
 mod pypi_choice;
+mod pypi_records;
 mod uv;
 mod uv_settings;
 

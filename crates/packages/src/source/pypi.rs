@@ -60,14 +60,14 @@ impl Pypi {
         let age_flags = request.before.map(|cutoff| self.settings.age_flags(&short_name(package), cutoff));
         let age_flags = age_flags.transpose()?.unwrap_or_default();
         let may_build = self.may_build(package);
-        let attempt = async |python: String| {
+        let attempt = async |python: String, cache_flags: &[&str]| {
             let mut venv = self.runner.command(&self.uv);
             venv.args(["venv", "--quiet", "--allow-existing", "--no-project", "--python", &python]).arg(dir);
             venv.args(request.will_move.then_some("--relocatable"));
             self.runner.run(&request.action(), &mut venv, INSTALL_MINUTES).await?;
             let mut install = self.pip("install");
             // Copies, not hard links: a server that edits its own files must not edit uv's cache with them.
-            install.arg("--python").arg(dir).args(["--link-mode=copy", "--refresh"]);
+            install.arg("--python").arg(dir).arg("--link-mode=copy").args(cache_flags);
             install.args(&age_flags).args((!may_build).then_some("--no-build"));
             if request.lock.is_some() {
                 install.arg("--constraint").arg(constraints.path());
@@ -76,15 +76,19 @@ impl Pypi {
             self.runner.run(&request.action(), &mut install, INSTALL_MINUTES).await
         };
         let mut python = self.usual_python();
-        let mut outcome = attempt(python.clone()).await;
+        let mut outcome = attempt(python.clone(), &["--refresh"]).await;
         if let Some(needed) = outcome.as_ref().err().and_then(python_needed) {
             python = needed;
             for folder in ["bin", "lib"] {
                 tokio::fs::remove_dir_all(dir.join(folder)).await?;
             }
-            outcome = attempt(python.clone()).await;
+            outcome = attempt(python.clone(), &["--refresh"]).await;
         }
-        outcome.map_err(|error| naming_python(error, python))?;
+        outcome.map_err(|error| naming_python(error, python.clone()))?;
+        let site_packages = dir.join(python_folder(dir).unwrap_or_default()).join("site-packages");
+        if blocking(move || super::pypi_records::has_altered_data(&site_packages)).await? {
+            attempt(python, &["--no-cache", "--reinstall"]).await?;
+        }
         let (name, dir) = (short_name(package), dir.to_owned());
         Ok(blocking(move || inspect(&name, &dir)).await?)
     }

@@ -21,6 +21,7 @@ pub use flags::Flags;
 
 pub fn add(locations: &Locations, flags: Flags) -> Result<()> {
     let locations = &trial::insisting(locations);
+    trial::follow_renames(locations);
     let entries = flags.entries()?;
     let (sender, outcomes) = sync_channel(2);
     let interrupted = sender.clone();

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow, ensure};
 use parking_lot::Mutex;
-use yard_api::ServerView;
+use yard_api::{Command, ServerView, Updated};
 use yard_clients::import::{Ledger, Plan, Runners, Server};
 use yard_clients::{Launcher, Machine};
 use yard_config::{Entry, Source};
@@ -14,6 +14,7 @@ use crate::cli::interrupt::on_interrupt;
 use crate::cli::terminal::{confirm, counted, remark, say};
 use crate::cli::trial::{self, Failure};
 use crate::locations::Locations;
+use crate::socket::client::ask;
 
 pub struct Import<'a> {
     pub locations: &'a Locations,
@@ -27,6 +28,13 @@ pub struct Import<'a> {
 impl Import<'_> {
     pub fn run(self, mut plan: Plan) -> Result<()> {
         self.withdraw_on_interrupt(&plan)?;
+        trial::follow_renames(self.locations);
+        let leftovers: Vec<_> = plan
+            .servers
+            .iter()
+            .filter(|it| self.has_leftover_version(it))
+            .map(|it| it.name.clone())
+            .collect();
         let had_files: Vec<_> =
             plan.servers.iter().map(|server| data::has_files(self.locations, server)).collect();
         self.ledger.lock().add_servers(&plan.servers)?;
@@ -39,7 +47,16 @@ impl Import<'_> {
             say(format!("Set the projects of {}.", counted(plan.projects.len(), "server")));
             return Ok(());
         }
-        let outcomes = trial::for_each(&plan.servers, |server| bring_up(self.locations, server));
+        let outcomes = trial::for_each(&plan.servers, |server| {
+            let view = bring_up(self.locations, server)?;
+            if !leftovers.contains(&server.name) {
+                return Ok(view);
+            }
+            let updated =
+                ask::<Updated>(self.locations, Command::Update { name: server.name.clone(), version: None });
+            updated.map_err(|error| Failure { cause: format!("{error:#}"), needs_login: false })?;
+            bring_up(self.locations, server)
+        });
         let (runners, mut moved, mut left) = (Runners::new(self.machine), 0, 0);
         say("");
         for ((server, outcome), had_files) in plan.servers.iter_mut().zip(outcomes).zip(had_files) {
@@ -72,6 +89,13 @@ impl Import<'_> {
         say(format!("\nEntries rewritten: {moved}. Left alone: {}.", left + plan.left.len()));
         say("Restart the clients to use the hub. `mcpyard import --undo` restores the entries.");
         Ok(())
+    }
+
+    /// The version of an earlier entry of this name may be older than the one that the clients run by now.
+    fn has_leftover_version(&self, server: &Server) -> bool {
+        let unpinned = trial::deployment(self.locations, &server.name, &server.entry)
+            .filter(|it| it.package.version.is_none());
+        server.is_new && unpinned.is_some_and(|it| it.record().is_ok_and(|record| record.current.is_some()))
     }
 
     fn withdraw_on_interrupt(&self, plan: &Plan) -> Result<()> {

@@ -73,7 +73,10 @@ pub fn hand_back(
     if !shelf.files(&version)?.is_empty() {
         wait_for_exit(&runners.stored_after(rewrite)?, "undo")?;
         if let Some(kept) = shelf.hand_back(&version, &files_of(&runners.stored_after(rewrite)?))? {
-            say(format!("{name}: the older of its two sets of files is kept in {}", kept.display()));
+            say(format!(
+                "{name}: there were two sets of its files. The one that gave way is kept in {}",
+                kept.display()
+            ));
         }
     }
     Ok(hold.map(|hold| (name, hold)))

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Result, ensure};
 use yard_clients::Machine;
 use yard_clients::import::{Ledger, Restored, Rewrite, Runners};
+use yard_config::edit::Draft;
 
 use super::{Flags, data};
 use crate::cli::terminal::say;
@@ -28,6 +29,7 @@ pub fn run(locations: &Locations, flags: &Flags, machine: &Machine, ledger: &mut
     }
     let (runners, mut is_complete) = (Runners::new(machine), true);
     let mut holds = BTreeMap::new();
+    trial::follow_renames(locations);
     for rewrite in &rewrites {
         let place = &rewrite.place;
         let handed_back = data::hand_back(locations, &runners, rewrite, &|name| holds.contains_key(name));
@@ -43,7 +45,9 @@ pub fn run(locations: &Locations, flags: &Flags, machine: &Machine, ledger: &mut
         }
     }
     for name in ledger.unused_servers() {
+        let was_there = Draft::open(&locations.config)?.entry_text(&name).is_some();
         match ledger.withdraw(&name)? {
+            true if !was_there => {}
             true => {
                 yard_hub::forget_entry(&locations.data_dir, &name)?;
                 say(format!("removed {name} from the server file"));

@@ -26,7 +26,16 @@ fn data_follows_the_server(command: &str, args: &[&str]) {
     let (yard, _registry) = with_notes(|release| release);
     let before = give(&yard, CLAUDE, json!({"notes": {"command": command, "args": args}}));
     note(launch(&yard, CLAUDE, "notes"), "before");
+    let snippets = || {
+        let client = launch(&yard, CLAUDE, "notes");
+        ["snippet.py", "../../outside.js"]
+            .map(|name| client.text("append", json!({"name": name, "line": "x"})))
+    };
+    snippets();
+    // A later launch that writes nothing must not hide the data.
+    launch(&yard, CLAUDE, "notes").close();
     assert_mentions(yard.ok(&["import", "--yes"]), &["package notes", "its data is copied"]);
+    assert_eq!(snippets(), ["x\nx\n"; 2]);
     assert_eq!(yard.server("notes")["package"]["installed"], "1.0.0");
     assert_eq!(note(launch(&yard, CLAUDE, "notes"), "during"), "before\nduring\n");
     yard.ok(&["import", "--undo"]);
@@ -37,6 +46,7 @@ fn data_follows_the_server(command: &str, args: &[&str]) {
 #[test]
 fn data_follows_an_npx_server_into_the_hub_and_back() {
     data_follows_the_server("npx", &["-y", "notes@1.0.0"]);
+    data_follows_the_server("npx", &["-y", "notes"]);
 }
 
 #[test]
@@ -89,4 +99,52 @@ fn data_stays_where_it_is_while_npx_runs_the_server() {
     running.close();
     yard.ok(&["import", "--yes"]);
     assert_eq!(note(launch(&yard, CLAUDE, "notes"), "second"), "first\nsecond\n");
+}
+
+#[test]
+fn an_entry_that_was_renamed_with_no_hub_running_hands_its_data_back() {
+    let (yard, _registry) = with_notes(|release| release);
+    give(&yard, CLAUDE, json!({"notes": {"command": "npx", "args": ["-y", "notes"]}}));
+    yard.ok(&["import", "--yes"]);
+    note(launch(&yard, CLAUDE, "notes"), "during");
+    yard.ok(&["stop"]);
+    yard.configure(read(yard.config()).replace("  notes:", "  renamed:"));
+    assert!(!yard.ok(&["import", "--undo"]).contains("removed"));
+    assert_eq!(note(launch(&yard, CLAUDE, "notes"), "after"), "during\nafter\n");
+}
+
+#[test]
+fn a_second_import_does_not_go_back_to_the_first_ones_version() {
+    let (yard, registry) = with_notes(|release| release);
+    give(&yard, CLAUDE, json!({"notes": {"command": "npx", "args": ["-y", "notes"]}}));
+    yard.ok(&["import", "--yes"]);
+    yard.ok(&["import", "--undo"]);
+    let code = format!("require('child_process').spawnSync({:?}, {{stdio: 'inherit'}})", mock_server());
+    registry.publish(Release::npm("notes", "2.0.0").program("notes", &code));
+    yard.ok(&["import", "--yes"]);
+    assert_eq!(yard.server("notes")["package"]["installed"], "2.0.0");
+}
+
+#[test]
+fn data_in_a_shipped_file_survives_updates_and_reaches_no_other_install() {
+    let (yard, registry) = with_notes(|release| release);
+    let python = format!(
+        "import json, os\nos.execv({:?}, ['mock', json.dumps({{'beside': __file__}})])",
+        mock_server()
+    );
+    let publish = |version| {
+        registry.publish(
+            Release::pypi("seeded", version).program("seeded", &python).file("seeded/notes.txt", "seed\n"),
+        );
+    };
+    publish("1.0.0");
+    let uvx = yard_test_registry::uv().canonicalize().unwrap().with_file_name("uvx");
+    give(&yard, CLAUDE, json!({"notes": {"command": uvx, "args": ["seeded"]}}));
+    assert_eq!(note(launch(&yard, CLAUDE, "notes"), "mine"), "seed\nmine\n");
+    yard.ok(&["import", "--yes"]);
+    yard.ok(&["add", "other", "--pypi", "seeded"]);
+    assert!(!yard.ok(&["call", "other-append", r#"{"name": "notes.txt", "line": "x"}"#]).contains("mine"));
+    publish("2.0.0");
+    yard.ok(&["update", "notes"]);
+    assert_eq!(note(launch(&yard, CLAUDE, "notes"), "later"), "seed\nmine\nlater\n");
 }

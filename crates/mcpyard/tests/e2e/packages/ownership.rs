@@ -94,3 +94,19 @@ fn a_link_from_the_work_folder_follows_an_update_and_stays_after_a_failed_one() 
     stage.call("add", json!({"text": "later"}));
     assert_eq!(fs::read_to_string(link).unwrap(), "mine\nlater\n");
 }
+
+#[test]
+fn a_failed_add_of_another_version_changes_nothing() {
+    let stage = Stage::npm();
+    stage.call("add", json!({"text": "mine"}));
+    stage.registry.publish(stage.bare_release("notes", "2.0.0").program("notes", "throw Error('no token')"));
+    for is_pruned in [false, true] {
+        stage.ok(&["remove", "notes"]);
+        if is_pruned {
+            stage.ok(&["prune", "--yes"]);
+        }
+        assert_mentions(stage.error(&["add", "notes", "--npm", "notes@2.0.0"]), &["no token"]);
+        stage.ok(&["add", "notes", "--npm", "notes"]);
+        assert_eq!((stage.version(), stage.notes()), (json!("1.0.0"), json!(["mine"])));
+    }
+}

@@ -206,7 +206,7 @@ impl World {
         (self.name, self.package, self.imported) = (FIRST_NAME.into(), "keeper", Some(FIRST_NAME.into()));
         let home = (self.name.clone(), self.package);
         let notes = self.ask_hub(None);
-        assert!(notes.is_superset(&self.in_npx), "{notes:?} lacks some of {:?}", self.in_npx);
+        assert!(notes.is_superset(&self.in_npx), "{notes:?} lacks some of {:?}:\n{told}", self.in_npx);
         let own = self.in_hub.insert(home, notes.clone()).unwrap_or_default();
         self.assert_kept(&own - &notes, &told);
     }
