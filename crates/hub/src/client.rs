@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use yard_config::{Folder, WORKSPACE_FOLDER};
 use yard_keys::Key;
 
-use crate::lists::digest;
+use crate::stable_id::stable_id;
 
 pub type Variables = BTreeMap<String, String>;
 pub(crate) type OwnerId = u64;
@@ -50,7 +50,8 @@ pub struct Client {
 impl Client {
     fn new(kind: Kind, identity: &str, label: &str) -> Client {
         let label: Arc<str> = label.into();
-        let owner = Owner { id: digest(&identity), label: label.clone(), is_session: kind == Kind::Connect };
+        let owner =
+            Owner { id: stable_id(identity), label: label.clone(), is_session: kind == Kind::Connect };
         Client {
             kind,
             label,
@@ -81,7 +82,7 @@ impl Client {
         client.session = client.owner.clone();
         client.workspace.clone_from(&key.scope.workspace);
         if let Some(session) = session {
-            let id = digest(&session);
+            let id = stable_id(session);
             let label = format!("key {}, session {:04x}", key.name, id as u16).into();
             client.session = Owner { id, label, is_session: true };
         }

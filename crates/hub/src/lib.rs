@@ -16,6 +16,7 @@ mod seal;
 mod served_keys;
 mod servers;
 mod session;
+mod stable_id;
 mod switches;
 mod updates;
 

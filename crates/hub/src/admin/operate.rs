@@ -86,11 +86,20 @@ impl Admin {
     pub async fn ready(&self, name: &str, steps: Steps) -> Result<ServerView, Error> {
         let server = self.server(name)?;
         self.narrate(&server, steps, self.bring_up(&server, Wanted::Proof)).await?;
+        if let Some(deployment) = server.deployment()
+            && let Some(failure) = deployment.on_disk(|it| it.record()).await.map_err(Error::new)?.failure
+            && deployment.package.version.as_ref() == Some(&failure.version)
+        {
+            return Err(Error(format!(
+                "its pinned version, {}, does not work: {}",
+                failure.version, failure.message
+            )));
+        }
         self.view_of(&server).await
     }
 
     pub(super) async fn bring_up(&self, server: &Arc<Server>, wanted: Wanted) -> Result<(), Error> {
-        let commons = &self.hub.commons;
+        let (commons, began) = (&self.hub.commons, tokio::time::Instant::now());
         loop {
             let (generation, seat) = (commons.generation(), server.seat(&self.client));
             let presence = server.seen_from(&seat, &self.client).presence;
@@ -98,7 +107,7 @@ impl Admin {
             {
                 return Err(Error(refusal));
             }
-            let is_running = || matches!(&seat, Seat::Pool(pool) if pool.health().was_ready);
+            let is_running = || matches!(&seat, Seat::Pool(pool) if pool.has_run_since(began));
             if presence == Presence::Up && (wanted != Wanted::Proof || is_running()) {
                 return Ok(());
             }

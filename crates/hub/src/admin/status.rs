@@ -154,7 +154,10 @@ impl Standing {
             };
         }
         if let Some(health) = pools.iter().map(|pool| pool.health()).find(|health| health.outage.is_some()) {
-            return down(if health.was_ready { State::Degraded } else { State::Failed }, health.outage);
+            return down(
+                if health.ready_at.is_some() { State::Degraded } else { State::Failed },
+                health.outage,
+            );
         }
         match (pools.iter().find_map(|pool| pool.catalog()), seat) {
             (None, Seat::Hidden(cause)) if pools.is_empty() => match server.last_catalog() {

@@ -13,6 +13,7 @@ use yard_upstream::{Command, Target};
 
 use super::Launch;
 use crate::lists::digest;
+use crate::stable_id::stable_id;
 
 const SOURCE_EXTENSIONS: &str = "js mjs cjs jsx ts mts cts tsx py rb php pl lua sh go";
 /// A server writes these, also at times when the hub cannot tell that it was the server.
@@ -100,7 +101,9 @@ impl Launch {
             let is_log = option.starts_with('-')
                 && option.to_lowercase().split(['-', '_']).any(|word| word.starts_with("log"));
             if !is_log && is_data(name.as_ref()) {
-                files.extend(stamp(&command.cwd.join(name)).map(|stamp| DataFile { id: digest(arg), stamp }));
+                files.extend(
+                    stamp(&command.cwd.join(name)).map(|stamp| DataFile { id: stable_id(arg), stamp }),
+                );
             }
         }
         files

@@ -15,7 +15,8 @@ const STABLE_AFTER: Duration = Duration::from_secs(30);
 #[derive(Clone, Default)]
 pub(crate) struct Health {
     failures: u32,
-    pub was_ready: bool,
+    /// When a process last got ready.
+    pub ready_at: Option<Instant>,
     pub outage: Option<Outage>,
 }
 
@@ -40,8 +41,8 @@ pub(crate) struct Crash {
 }
 
 impl Health {
-    pub fn came_up(&mut self) {
-        (self.was_ready, self.outage) = (true, None);
+    pub fn came_up(&mut self, now: Instant) {
+        (self.ready_at, self.outage) = (Some(now), None);
     }
 
     /// A process ended, and not by a crash.
@@ -106,14 +107,14 @@ mod tests {
     fn pauses_double_from_a_second_to_five_minutes_also_in_a_crash_loop() {
         let (mut health, mut now) = (Health::default(), Instant::now());
         let pauses = [(); 40].map(|()| {
-            health.came_up();
+            health.came_up(now);
             let retry_at =
                 health.crashed(Crash { ready_for: Duration::from_secs(1), ..Crash::default() }, now);
             (retry_at - std::mem::replace(&mut now, retry_at)).as_secs()
         });
         assert_eq!(pauses[..11], [1, 2, 4, 8, 16, 32, 64, 128, 256, 300, 300]);
         assert_eq!(pauses[39], 300);
-        health.came_up();
+        health.came_up(now);
         assert_eq!(
             health.crashed(Crash { ready_for: STABLE_AFTER, ..Crash::default() }, now),
             now + FIRST_PAUSE

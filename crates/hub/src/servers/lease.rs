@@ -206,7 +206,7 @@ impl Server {
                 _ => return None,
             },
         };
-        let state = if health.was_ready { "degraded" } else { "failed" };
+        let state = if health.ready_at.is_some() { "degraded" } else { "failed" };
         let outage = health.outage_for(Settings::of(&self.entry()).owner(client).id)?;
         Some(format!("{name} is in state {state}: {}", outage.cause_for_clients()))
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::lists::digest;
+use crate::stable_id::stable_id;
 
 const MOST: usize = 16_384;
 
@@ -20,7 +20,7 @@ impl yard_disk::Document for Origins {
 }
 
 fn key(uri: &str) -> String {
-    format!("{:x}", digest(&uri))
+    format!("{:x}", stable_id(uri))
 }
 
 impl Origins {

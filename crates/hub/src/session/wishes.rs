@@ -1,14 +1,17 @@
-//! `sessions.json`: what HTTP sessions of the older era have asked to hear, for the next hub to honour.
-//! A `connect` session's front keeps that for it.
+//! `sessions.json`: what HTTP sessions of the older era have asked to hear, and which of them have
+//! ended, for the next hub to honour. A `connect` session's front keeps that for it.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 use yard_wire::era::LogLevel;
 
 use super::Session;
-use crate::client::Kind;
+use crate::Hub;
+use crate::client::{Kind, OwnerId};
+use crate::stable_id::stable_id;
 
 const MOST_SESSIONS: usize = 1024;
+const MOST_ENDED: usize = 10_000;
 /// Of the URIs of one session.
 const MOST_BYTES: usize = 16 << 10;
 
@@ -16,6 +19,9 @@ const MOST_BYTES: usize = 16 << 10;
 pub(crate) struct Wishes {
     /// Oldest first.
     sessions: IndexMap<String, Wish>,
+    /// A session's id is enough to open it again, unless it is among these. Oldest first.
+    #[serde(default)]
+    ended: IndexSet<OwnerId>,
 }
 
 impl yard_disk::Document for Wishes {
@@ -27,6 +33,23 @@ impl yard_disk::Document for Wishes {
 pub(super) struct Wish {
     pub log_level: Option<LogLevel>,
     pub subscriptions: Vec<String>,
+}
+
+impl Hub {
+    /// Its client has ended the HTTP session with this id.
+    pub fn note_session_end(&self, id: &str) {
+        self.wishes.change(|Wishes { sessions, ended }| {
+            if ended.len() >= MOST_ENDED {
+                ended.drain(..MOST_ENDED / 4);
+            }
+            sessions.shift_remove(&format!("{:x}", stable_id(id)));
+            ended.insert(stable_id(id))
+        });
+    }
+
+    pub fn has_session_ended(&self, id: &str) -> bool {
+        self.wishes.read(|wishes| wishes.ended.contains(&stable_id(id)))
+    }
 }
 
 impl Session {
@@ -51,7 +74,7 @@ impl Session {
         });
         let log_level = state.profile.as_ref().and_then(|profile| profile.log_level);
         let wish = Wish { log_level, subscriptions: fitting.cloned().collect() };
-        self.hub.wishes.change(|Wishes { sessions }| {
+        self.hub.wishes.change(|Wishes { sessions, .. }| {
             let before = sessions.shift_remove(&key).unwrap_or_default();
             if wish != Wish::default() {
                 sessions.drain(..sessions.len().saturating_sub(MOST_SESSIONS - 1));

@@ -11,7 +11,6 @@ use hyper::body::{Body, Incoming};
 use tokio::time::{Instant, timeout_at};
 use yard_wire::MAX_MESSAGE_BYTES;
 
-use super::bell::Bell;
 use super::reply::Refusal;
 use crate::allowance::{self, Allowance, Held};
 
@@ -21,7 +20,7 @@ pub static STALL: LazyLock<Duration> =
 /// A body that drips in never stalls, so the whole has this many times as long.
 const STALLS_PER_BODY: u32 = 10;
 
-pub async fn read(mut body: Incoming, allowance: &Allowance, bell: &Bell) -> Result<(Bytes, Held), Refusal> {
+pub async fn read(mut body: Incoming, allowance: &Allowance) -> Result<(Bytes, Held), Refusal> {
     let (mut whole, mut held, mut deadline) = (Bytes::new(), Held::default(), None);
     loop {
         if body.size_hint().lower().saturating_add(whole.len() as u64) > MAX_MESSAGE_BYTES as u64 {
@@ -30,11 +29,7 @@ pub async fn read(mut body: Incoming, allowance: &Allowance, bell: &Bell) -> Res
         if body.is_end_stream() {
             break;
         }
-        let ready = bell.muffled(|| body.frame().now_or_never());
-        if !body.is_end_stream() {
-            bell.ring();
-        }
-        let frame = match ready {
+        let frame = match body.frame().now_or_never() {
             Some(frame) => frame,
             None => {
                 let now = Instant::now();

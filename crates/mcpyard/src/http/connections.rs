@@ -6,7 +6,6 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::{Either, select};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -14,10 +13,8 @@ use rustix::process::{Resource, getrlimit};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_io_timeout::TimeoutWriter;
-use tokio_util::task::AbortOnDropHandle;
 
 use super::Site;
-use super::bell::Bell;
 use super::body::STALL;
 use super::reply::Response;
 
@@ -50,16 +47,13 @@ impl Site {
         let ports = [stream.peer_addr(), stream.local_addr()].map(|end| end.map_or(0, |end| end.port()));
         let mut stream = TimeoutWriter::new(stream);
         stream.set_timeout(Some(*STALL));
-        let bell = Bell::for_this_task().await;
         let service = service_fn(|request| async {
-            Ok::<_, Infallible>(self.route(request, ports, &bell).await.unwrap_or_else(Response::from))
+            Ok::<_, Infallible>(self.route(request, ports).await.unwrap_or_else(Response::from))
         });
         let mut builder = http1::Builder::new();
         builder.timer(TokioTimer::new()).header_read_timeout(SILENCE);
         let mut connection = pin!(builder.serve_connection(TokioIo::new(Box::pin(stream)), service));
-        // The connection is polled for every request, and a task's handle costs less to poll along than the token.
-        let stopping = AbortOnDropHandle::new(tokio::spawn(self.daemon.stopping.clone().cancelled_owned()));
-        if let Either::Right(_) = bell.drive(select(connection.as_mut(), stopping)).await {
+        if self.daemon.stopping.run_until_cancelled(connection.as_mut()).await.is_none() {
             connection.as_mut().graceful_shutdown();
             _ = connection.await;
         }

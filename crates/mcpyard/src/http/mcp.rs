@@ -10,7 +10,6 @@ use yard_wire::era::{self, Profile};
 use yard_wire::{Era, Json, MAX_BATCH_MESSAGES, Message, Object, Revision, RpcError, code, headers};
 
 use super::access::text;
-use super::bell::Bell;
 use super::reply::{self, Refusal, Response};
 use super::stream::Delivery;
 use super::{Request, Site, batch};
@@ -26,7 +25,6 @@ impl Site {
         key: Arc<Key>,
         endpoint: Endpoint,
         request: Request,
-        bell: &Bell,
     ) -> Result<Response, Refusal> {
         let (head, body) = request.into_parts();
         let session_id = text(&head.headers, &SESSION);
@@ -49,7 +47,7 @@ impl Site {
                 ));
             }
         }
-        let (body, held) = super::body::read(body, &allowances.requests, bell).await?;
+        let (body, held) = super::body::read(body, &allowances.requests).await?;
         if let Some(members) =
             Message::split_batch(&body).filter(|members| members.len() <= MAX_BATCH_MESSAGES)
         {

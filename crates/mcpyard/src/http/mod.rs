@@ -2,7 +2,6 @@
 
 mod access;
 mod batch;
-mod bell;
 mod body;
 mod connections;
 mod invitation;
@@ -26,7 +25,6 @@ use yard_hub::Endpoint;
 
 use crate::serve::{Daemon, Flags};
 use access::Access;
-use bell::Bell;
 pub use invitation::invite;
 use reply::{Refusal, Response};
 use sessions::Sessions;
@@ -85,7 +83,7 @@ pub fn start(daemon: &Arc<Daemon>, listener: TcpListener, no_auth: bool, host: &
 
 impl Site {
     /// `ports` are the client's and the hub's.
-    async fn route(&self, request: Request, ports: [u16; 2], bell: &Bell) -> Result<Response, Refusal> {
+    async fn route(&self, request: Request, ports: [u16; 2]) -> Result<Response, Refusal> {
         let path = request.uri().path();
         // A probe names the machine as its platform does, and learns nothing.
         if path == "/healthz" {
@@ -109,6 +107,6 @@ impl Site {
         {
             return Err(Refusal::new(StatusCode::NOT_FOUND, "This key has no server of that name."));
         }
-        self.mcp(key, endpoint, request, bell).await
+        self.mcp(key, endpoint, request).await
     }
 }

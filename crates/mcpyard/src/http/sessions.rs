@@ -43,8 +43,8 @@ struct Tenant {
     allowances: Allowances,
     stateless: HashMap<Endpoint, OpenSession>,
     live: HashMap<String, Live>,
-    /// What the ids of past sessions do not say, oldest first. `None` is one that its client has ended.
-    past: IndexMap<String, Option<Resume>>,
+    /// What the ids of past sessions do not say, oldest first.
+    past: IndexMap<String, Resume>,
 }
 
 struct Live {
@@ -57,12 +57,9 @@ struct Live {
 }
 
 impl Tenant {
-    fn put_away(&mut self, id: &str, may_return: bool) {
+    fn put_away(&mut self, id: &str) {
         let Some((id, live)) = self.live.remove_entry(id) else { return };
-        let resume = may_return.then(|| live.session.0.resume_if_needed()).flatten();
-        if may_return && resume.is_none() {
-            return;
-        }
+        let Some(resume) = live.session.0.resume_if_needed() else { return };
         if self.past.len() >= MOST_REMEMBERED {
             self.past.drain(..MOST_REMEMBERED / 4);
         }
@@ -78,7 +75,7 @@ impl Tenant {
                     format!("This key has {MOST_PER_KEY} busy sessions, which is the limit."),
                 )
             })?;
-            self.put_away(&oldest.clone(), true);
+            self.put_away(&oldest.clone());
         }
         Ok(())
     }
@@ -165,10 +162,11 @@ impl Sessions {
             }
             let (_, profile): (u64, Profile) =
                 self.hub.seal().unseal(id, &binding(key, endpoint)).ok_or_else(not_found)?;
-            let resume =
-                tenant.past.get(id).cloned().unwrap_or(Some(profile.into())).ok_or_else(not_found)?;
+            if self.hub.has_session_ended(id) {
+                return Err(not_found());
+            }
             tenant.make_room()?;
-            tenant.past.shift_remove(id);
+            let resume = tenant.past.shift_remove(id).unwrap_or(profile.into());
             let session =
                 self.hub.open_session(Client::key(key, Some(id)), endpoint.clone(), key.scope.clone());
             session.go_on_from(resume);
@@ -210,7 +208,8 @@ impl Sessions {
     pub fn delete(self: &Arc<Self>, key: &Arc<Key>, endpoint: &Endpoint, id: &str) -> Result<(), Refusal> {
         self.find(key, endpoint, id)?;
         self.with_tenant(key, |tenant| {
-            tenant.put_away(id, false);
+            tenant.live.remove(id);
+            self.hub.note_session_end(id);
             Ok(())
         })
     }
@@ -225,7 +224,7 @@ impl Sessions {
             let Some(live) = tenant.live.get(&id) else { return };
             due = if live.session.0.is_busy() { Instant::now() } else { live.used_at } + self.idle_limit;
             if due <= Instant::now() {
-                return tenant.put_away(&id, true);
+                return tenant.put_away(&id);
             }
         }
     }

@@ -75,5 +75,6 @@ fn every_page_fits_a_phone_and_keeps_a_servers_words_as_text() {
     );
     yard.write("markup", &markup);
     yard.key("laptop", &["--deny", &markup]);
+    let _hub = yard.serve(&[]);
     browse(&yard, "pages.mjs");
 }

@@ -28,7 +28,7 @@ pub(crate) enum Ending {
 impl Pool {
     pub fn came_up(&self, process: &Arc<Process>) {
         let mut state = self.state.lock();
-        state.health.came_up();
+        state.health.came_up(Instant::now());
         state.sharing.slot(process).into_iter().for_each(|slot| slot.rest(Instant::now()));
         if self.server().serves(&self.edition) {
             let mut server = self.server().state.lock();

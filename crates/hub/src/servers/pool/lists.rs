@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use tokio::task::JoinHandle;
+use yard_config::Share;
 use yard_upstream::ListKind;
 use yard_wire::Era;
 
@@ -14,7 +15,7 @@ use crate::commons::tuned;
 use crate::launch::{Inputs, Launch, WrittenFiles};
 use crate::lists::{Catalog, digest};
 use crate::servers::sharing::LINGER;
-use crate::servers::{Presence, Process, Seen, Server, Tenure, Wanted};
+use crate::servers::{Hold, Presence, Process, Seen, Server, Tenure, Wanted};
 
 /// A key that has no sessions asks a server without tools again after this long.
 const EMPTY_LIST_LASTS: Duration = Duration::from_mins(5);
@@ -158,14 +159,16 @@ impl Pool {
     pub(in crate::servers) fn follow_inputs(&self) -> Inputs {
         let inputs = read_inputs(self.server(), &self.launch);
         self.use_inputs(inputs);
-        let (mut state, is_stateless) = (self.state.lock(), self.edition.settings.is_stateless);
+        let (mut state, settings) = (self.state.lock(), &self.edition.settings);
         for slot in
             state.sharing.slots.iter_mut().filter(|slot| slot.process.has_settled() && !slot.is_retired)
         {
             let own = *slot.process.inputs.lock();
             slot.is_retired = match &slot.tenure {
                 _ if own == inputs => false,
-                _ if is_stateless => true,
+                // Its successor could not start before its calls and tasks end, and all new calls would wait.
+                _ if settings.share == Share::All && slot.held(Hold::Call) > 0 => false,
+                _ if settings.is_stateless => true,
                 Tenure::Fresh => true,
                 // As after a direct launch. The others have no end that would bring the new code.
                 Tenure::Own(owner) if owner.is_session => false,

@@ -77,6 +77,13 @@ impl Pool {
         self.state.lock().health.clone()
     }
 
+    /// Whether a process is ready, or got ready after `since`.
+    pub fn has_run_since(&self, since: Instant) -> bool {
+        let state = self.state.lock();
+        state.health.ready_at >= Some(since)
+            || state.sharing.active().any(|slot| slot.process.catalog().is_some())
+    }
+
     /// What the server lists before any call.
     pub fn catalog(&self) -> Option<Arc<Catalog>> {
         self.state.lock().stored.catalog()

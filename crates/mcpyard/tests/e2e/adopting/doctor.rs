@@ -1,7 +1,7 @@
 use std::fs::{Permissions, set_permissions};
 use std::os::unix::fs::PermissionsExt;
 
-use yard_testkit::{assert_mentions, json};
+use yard_testkit::{assert_mentions, json, wait_until};
 
 use super::{CLAUDE, give};
 use crate::yard;
@@ -58,4 +58,15 @@ fn a_missing_runtime_and_a_faulty_server_file_are_named() {
     yard.servers(json!({"a": {"package": {"npm": "notes"}}}));
     let _hub = yard.serve(&[]);
     assert_mentions(yard.run(&["doctor"]).failure().stdout, &["which notes needs", "fix: install Node.js"]);
+}
+
+#[test]
+fn a_server_that_has_broken_since_this_hub_last_ran_it_is_a_problem() {
+    let yard = yard();
+    let mock = yard.only_mock(json!({"stderr": "no database\n"}), json!({"idleTimeout": "100ms"}));
+    let _hub = yard.serve(&[]);
+    yard.ok(&["call", "a-echo"]);
+    wait_until("it is idle", || yard.server("a")["processes"] == json!([]));
+    mock.set("exitAtStart", json!(1));
+    assert_mentions(yard.run(&["doctor"]).failure().stdout, &["no database"]);
 }

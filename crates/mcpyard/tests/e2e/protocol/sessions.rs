@@ -43,6 +43,16 @@ fn a_session_hears_of_lists_that_changed_while_no_hub_ran() {
 }
 
 #[test]
+fn a_deleted_session_stays_ended_across_a_hub_restart() {
+    let mut stage = Stage::new(Front::Merged, Era::Legacy, Era::Legacy);
+    let [kept, deleted] = [(); 2].map(|()| stage.client());
+    let pings = [&kept, &deleted].map(|client| client.post(&client.message("ping", json!({})).to_string()));
+    deleted.close();
+    restart_hub(&mut stage);
+    assert_eq!(pings.map(|ping| ping.send().status), [200, 404]);
+}
+
+#[test]
 fn a_link_can_be_read_after_a_hub_restart() {
     among_several_servers(|mut stage| {
         stage.twins(json!({"resources": []}));

@@ -145,3 +145,22 @@ fn code_and_files_count_however_they_are_reached() {
         assert!(lists_afresh(&yard, &mock), "{file}");
     }
 }
+
+#[test]
+fn a_server_that_runs_once_takes_new_code_only_when_it_has_no_open_work() {
+    let yard = yard();
+    let keys = json!({"args": [yard.write("app/main.py", "")], "share": "all", "stateless": true});
+    let mock = yard.only_mock(json!({"tools": ["block", "whoami"]}), keys);
+    let (client, gate) = (yard.connect(Era::Legacy, &[]), yard.path("gate"));
+    let (old, open) = (client.pid("a-whoami"), client.start_call("a-block", json!({"until": gate})));
+    mock.wait_call("block");
+    yard.write("app/main.py", "changed");
+    let other = yard.connect(Era::Legacy, &[]);
+    other.tools();
+    assert_eq!(other.pid("a-whoami"), old);
+
+    yard.write(gate, "");
+    client.reply(&open);
+    other.tools();
+    assert_ne!(other.pid("a-whoami"), old);
+}
