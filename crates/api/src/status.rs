@@ -65,6 +65,9 @@ pub struct ServerView {
     pub share: Share,
     /// What a person should know: built-in settings, withheld tools, variables that a session lacks.
     pub notes: Vec<String>,
+    /// Those of the notes that name a tool which no client gets, as its definition is faulty.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub withheld: Vec<String>,
     pub processes: Vec<ProcessView>,
     pub package: Option<PackageView>,
 }

@@ -15,6 +15,8 @@ pub enum Client {
     Codex,
     Cursor,
     VsCode,
+    /// The file that Copilot CLI and VS Code share.
+    Copilot,
     Gemini,
     Windsurf,
     Zed,
@@ -22,12 +24,13 @@ pub enum Client {
 }
 
 impl Client {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 10] = [
         Self::ClaudeCode,
         Self::ClaudeDesktop,
         Self::Codex,
         Self::Cursor,
         Self::VsCode,
+        Self::Copilot,
         Self::Gemini,
         Self::Windsurf,
         Self::Zed,
@@ -54,6 +57,7 @@ impl Client {
             Self::Codex => ("codex", "Codex"),
             Self::Cursor => ("cursor", "Cursor"),
             Self::VsCode => ("vscode", "VS Code"),
+            Self::Copilot => ("copilot", "Copilot"),
             Self::Gemini => ("gemini", "Gemini CLI"),
             Self::Windsurf => ("windsurf", "Windsurf"),
             Self::Zed => ("zed", "Zed"),
@@ -80,6 +84,7 @@ impl Client {
     pub(crate) fn dialect(self) -> Dialect {
         match self {
             Self::ClaudeCode => Dialect::Braces,
+            Self::Copilot => Dialect::Copilot,
             Self::Gemini => Dialect::Shell,
             Self::Cursor | Self::VsCode | Self::Windsurf => Dialect::Editor,
             Self::OpenCode => Dialect::OpenCode,

@@ -29,7 +29,7 @@ impl Launcher {
         let env: Members = forwarded.collect();
         let program = &self.program;
         members(match client {
-            Client::ClaudeCode | Client::VsCode => {
+            Client::ClaudeCode | Client::VsCode | Client::Copilot => {
                 json!({ "type": "stdio", "command": program, "args": args, "env": env })
             }
             Client::Codex => json!({ "command": program, "args": args, "env_vars": variables }),
@@ -85,6 +85,10 @@ impl Connection {
         connects.then_some(Self { program, args })
     }
 
+    pub fn has_flag(&self, name: &str) -> bool {
+        self.args.iter().any(|word| word == name)
+    }
+
     /// The value of an option such as `--server`.
     pub fn option(&self, name: &str) -> Option<&str> {
         self.args.iter().enumerate().find_map(|(index, word)| match word.strip_prefix(name)? {
@@ -109,7 +113,7 @@ impl Client {
         let bearer = token.map(|token| format!("Bearer {token}"));
         let headers = members(json!({ "Authorization": bearer }));
         self.snippet(&members(match self {
-            Self::ClaudeCode | Self::VsCode => json!({ "type": "http", "url": url, "headers": headers }),
+            Self::ClaudeCode | Self::VsCode | Self::Copilot => json!({ "type": "http", "url": url, "headers": headers }),
             Self::Codex => json!({ "url": url, "http_headers": headers }),
             Self::Cursor | Self::Zed => json!({ "url": url, "headers": headers }),
             Self::Gemini => json!({ "httpUrl": url, "headers": headers }),

@@ -6,6 +6,7 @@ mod document;
 pub mod import;
 mod inherited;
 mod launcher;
+mod placeholders;
 mod places;
 mod secrets;
 mod servers;
@@ -16,10 +17,11 @@ pub use client::Client;
 pub use document::{ClientFile, Members, Place};
 pub use inherited::{pass_proxies, run_in_workspace};
 pub use launcher::{Connection, Launcher};
+pub use placeholders::{Placeholder, fill_placeholders, refuse_placeholders};
 pub use places::Machine;
-pub use secrets::{extract_secrets, secret_prefix};
+pub use secrets::{extract_credentials, extract_secrets, secret_prefix};
 pub use servers::{add_server, remove_server, remove_unused_secrets};
-pub use snippet::{Pasted, parse_snippet};
+pub use snippet::{Pasted, is_add_command, parse_snippet};
 
 /// The cause and the next step. It never quotes a value, which may be a secret.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -1,19 +1,27 @@
 //! Where each client keeps its servers.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use serde_json::Value;
+
+use crate::snippet::is_server;
 use crate::{Client, ClientFile, Error};
 
 /// The files that a project shares, relative to its root.
-const PROJECT_FILES: [(Client, &str); 9] = [
+const PROJECT_FILES: [(Client, &str); 14] = [
     (Client::ClaudeCode, ".mcp.json"),
     (Client::Codex, ".codex/config.toml"),
     (Client::Cursor, ".cursor/mcp.json"),
     (Client::VsCode, ".vscode/mcp.json"),
     (Client::VsCode, ".vscode/settings.json"),
+    (Client::Copilot, ".github/mcp.json"),
     (Client::Gemini, ".gemini/settings.json"),
+    (Client::Windsurf, ".devin/mcp_config.json"),
+    (Client::Windsurf, ".devin/mcp_config.local.json"),
     (Client::Zed, ".zed/settings.json"),
+    (Client::OpenCode, ".opencode/opencode.json"),
+    (Client::OpenCode, ".opencode/opencode.jsonc"),
     (Client::OpenCode, "opencode.json"),
     (Client::OpenCode, "opencode.jsonc"),
 ];
@@ -30,7 +38,9 @@ impl Machine {
     /// The client's user-level files that exist.
     pub fn files_of(&self, client: Client) -> Vec<PathBuf> {
         let mut files = self.candidates(client);
-        files.retain(|file| file.is_file());
+        // One may be a link to another.
+        let mut seen = BTreeSet::new();
+        files.retain(|file| file.is_file() && file.canonicalize().is_ok_and(|real| seen.insert(real)));
         files
     }
 
@@ -48,9 +58,11 @@ impl Machine {
         present.map(|(client, path)| ClientFile::open(client, &path))
     }
 
-    /// The user-level file for a new entry.
+    /// The user-level file for a new entry: one that exists, or else one whose folder does.
     pub fn main_file_of(&self, client: Client) -> PathBuf {
-        self.files_of(client).into_iter().next().unwrap_or_else(|| self.candidates(client).swap_remove(0))
+        let candidates = self.candidates(client).into_iter();
+        let best = candidates.min_by_key(|file| (!file.is_file(), !file.parent().is_some_and(Path::is_dir)));
+        best.expect("each client has a place")
     }
 
     /// Opens a file that the user named. Its client is told from its place, or else from its keys.
@@ -62,11 +74,13 @@ impl Machine {
         let placed = self.owner(&path).or(self.project_of(&path).map(|(client, _)| client));
         let named = match path.file_name().and_then(|name| name.to_str()).unwrap_or_default() {
             "claude_desktop_config.json" => Some(Client::ClaudeDesktop),
+            "mcp-config.json" => Some(Client::Copilot),
             "mcp_config.json" => Some(Client::Windsurf),
             name => name.ends_with(".toml").then_some(Client::Codex),
         };
         if let Some(client) = client.or(placed).or(named) {
-            return ClientFile::open(client, &path);
+            let file = ClientFile::open(client, &path)?;
+            return if file.entries().is_empty() { Err(without_servers(&file, true)) } else { Ok(file) };
         }
         for client in [Client::ClaudeCode, Client::OpenCode, Client::VsCode, Client::Zed] {
             let file = ClientFile::open(client, &path)?;
@@ -77,10 +91,7 @@ impl Machine {
                 return Ok(file);
             }
         }
-        Err(Error(format!(
-            "{}: has no servers under `mcpServers`, `servers`, `context_servers` or `mcp`. Check the path",
-            path.display()
-        )))
+        Err(without_servers(&ClientFile::open(Client::ClaudeCode, &path)?, false))
     }
 
     /// The client and the project's root, if `path` is a project's shared file.
@@ -112,18 +123,53 @@ impl Machine {
                 profiles.sort();
                 users.iter().chain(&profiles).map(|folder| folder.join("mcp.json")).collect()
             }
+            Client::Copilot => vec![self.folder("COPILOT_HOME", ".copilot").join("mcp-config.json")],
             Client::Gemini => vec![self.folder("GEMINI_CLI_HOME", "").join(".gemini/settings.json")],
-            Client::Windsurf => vec![self.home.join(".codeium/windsurf/mcp_config.json")],
+            Client::Windsurf => vec![
+                config.join("devin/mcp_config.json"),
+                self.home.join(".codeium/windsurf/mcp_config.json"),
+            ],
             Client::Zed if is_mac => vec![self.home.join(".config/zed/settings.json")],
             Client::Zed => vec![config.join("zed/settings.json")],
-            Client::OpenCode => ["opencode.json", "opencode.jsonc", "config.json"]
-                .map(|name| config.join("opencode").join(name))
-                .into(),
+            Client::OpenCode => {
+                let usual = ["opencode.json", "opencode.jsonc", "config.json"];
+                let custom = self.variables.get("OPENCODE_CONFIG").map(|file| self.cwd.join(file));
+                let usual = usual.map(|name| config.join("opencode").join(name));
+                usual.into_iter().chain(custom.filter(|file| file.is_file())).collect()
+            }
         }
     }
 
-    fn folder(&self, variable: &str, in_home: &str) -> PathBuf {
+    pub(crate) fn folder(&self, variable: &str, in_home: &str) -> PathBuf {
         let set = self.variables.get(variable).filter(|value| !value.is_empty());
         set.map_or_else(|| self.home.join(in_home), |folder| self.cwd.join(folder))
     }
+}
+
+/// Why a file that the user named gives no entries.
+fn without_servers(file: &ClientFile, is_client_known: bool) -> Error {
+    let (path, client) = (file.path().display(), file.client());
+    let section = client.section(file.document()).join(".");
+    let expected = match is_client_known {
+        true => format!("`{section}`, where {client} looks"),
+        false => "`mcpServers`, `servers`, `context_servers` or `mcp`".into(),
+    };
+    let found = match keys_to_servers(file.document(), 3).map(|keys| keys.join(".")) {
+        None => return Error(format!("{path}: has no servers under {expected}. Check the path")),
+        Some(keys) if keys.is_empty() => "no key".into(),
+        Some(keys) => format!("`{keys}`"),
+    };
+    Error(format!(
+        "{path}: has its servers under {found}, not under {expected}. Move them there, or give them to `mcpyard add`"
+    ))
+}
+
+fn keys_to_servers(value: &Value, depth: usize) -> Option<Vec<&str>> {
+    let members = value.as_object().filter(|_| depth > 0)?;
+    if is_server(value) || members.values().any(is_server) {
+        return Some(Vec::new());
+    }
+    members
+        .iter()
+        .find_map(|(key, inner)| Some([vec![key.as_str()], keys_to_servers(inner, depth - 1)?].concat()))
 }

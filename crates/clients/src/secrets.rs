@@ -1,73 +1,120 @@
-//! Takes credentials out of an entry. A value that is wrongly taken for one only moves to `.env`, so the
+//! Takes secrets out of an entry. A value that is wrongly taken for one only moves to `.env`, so the
 //! rules lean that way.
 
 use std::collections::BTreeMap;
 
-use yard_config::{Entry, Source, Template, looks_secret};
+use yard_config::{Entry, Source, Template, holds_secret, is_credential, is_plain_setting, looks_secret};
 
 use crate::free_name;
 
-const TOKEN_PREFIXES: &str =
-    "ghp_ gho_ ghs_ github_pat_ glpat- sk- sk_ rk_ xoxb- xoxp- xapp- AKIA AIza eyJ hf_ ntn_";
+/// The options by which `docker` and relays take a variable or a header.
+const PAIR_OPTIONS: [&str; 4] = ["-e", "--env", "-H", "--header"];
 
 /// How the names of a server's own variables begin.
 pub fn secret_prefix(server: &str) -> String {
     format!("MCPYARD_{}_", shouted(server))
 }
 
-/// Puts a variable in the place of each credential in `entry`, and gives their values for `.env`.
-/// A name in `taken` is used only if it has the same value there.
+/// Puts a variable in the place of each credential in `entry`, and of each variable's or header's value that is
+/// not plainly a setting. Gives their values for `.env`. A name in `taken` is used only if it has the same value there.
 pub fn extract_secrets(
     server: &str,
     entry: &mut Entry,
     taken: &BTreeMap<String, String>,
 ) -> BTreeMap<String, String> {
-    let mut vault = Vault { prefix: secret_prefix(server), taken, values: BTreeMap::new() };
-    for (name, value) in &mut entry.env {
-        vault.take(name, value);
-    }
-    let mut option = String::new();
-    for argument in &mut entry.args {
-        let written = argument.as_written().to_owned();
-        vault.take(
-            if written.starts_with("--") || option.is_empty() { "argument" } else { &option },
-            argument,
-        );
-        option = if written.starts_with('-') && !written.contains('=') { written } else { String::new() };
-    }
-    if let Source::Remote(remote) = &mut entry.source {
-        vault.take("url", &mut remote.url);
-        for (name, value) in &mut remote.headers {
-            vault.take(name, value);
-        }
-        if let Some(secret) = remote.oauth.as_mut().and_then(|oauth| oauth.client_secret.as_mut()) {
-            vault.take("client_secret", secret);
-        }
-    }
-    vault.values
+    Extractor::new(server, taken).run(entry)
 }
 
-struct Vault<'a> {
+/// Like [`extract_secrets`], but takes only what looks like a credential.
+pub fn extract_credentials(
+    server: &str,
+    entry: &mut Entry,
+    taken: &BTreeMap<String, String>,
+) -> BTreeMap<String, String> {
+    Extractor { moves_unknown: false, ..Extractor::new(server, taken) }.run(entry)
+}
+
+pub(crate) struct Extractor<'a> {
     prefix: String,
     taken: &'a BTreeMap<String, String>,
+    /// Values that move wherever they stand.
+    known: &'a [String],
+    moves_unknown: bool,
     values: BTreeMap<String, String>,
 }
 
-impl Vault<'_> {
-    fn take(&mut self, label: &str, template: &mut Template) {
+impl<'a> Extractor<'a> {
+    pub fn new(server: &str, taken: &'a BTreeMap<String, String>) -> Self {
+        Self {
+            prefix: secret_prefix(server),
+            taken,
+            known: &[],
+            moves_unknown: true,
+            values: BTreeMap::new(),
+        }
+    }
+
+    pub fn with_known(self, known: &'a [String]) -> Self {
+        Self { known, ..self }
+    }
+
+    pub fn run(mut self, entry: &mut Entry) -> BTreeMap<String, String> {
+        for (name, value) in &mut entry.env {
+            self.take(name, value, true);
+        }
+        let has_user =
+            entry.args.iter().any(|it| ["-u", "-U", "--user", "--username"].contains(&it.as_written()));
+        let mut option = String::new();
+        for argument in &mut entry.args {
+            let written = argument.as_written().to_owned();
+            let label = match option.as_str() {
+                _ if written.starts_with("--") => "argument",
+                "" => "argument",
+                // Elsewhere it is a port or a package.
+                "-p" | "-P" if has_user && !written.starts_with(char::is_numeric) => "password",
+                option => option,
+            };
+            self.take(label, argument, false);
+            option = if written.starts_with('-') && !written.contains('=') { written } else { String::new() };
+        }
+        if let Source::Remote(remote) = &mut entry.source {
+            self.take("url", &mut remote.url, false);
+            for (name, value) in &mut remote.headers {
+                self.take(name, value, true);
+            }
+            if let Some(oauth) = &mut remote.oauth {
+                oauth.client_secret.iter_mut().for_each(|secret| self.take("client_secret", secret, true));
+                oauth.params.iter_mut().for_each(|(name, value)| self.take(name, value, false));
+            }
+        }
+        self.values
+    }
+
+    /// With `is_private`, the value stays only if it is plainly a setting.
+    fn take(&mut self, label: &str, template: &mut Template, is_private: bool) {
         let has_variables = template.variables().next().is_some();
+        let takes_pair = PAIR_OPTIONS.contains(&label);
         template.replace_text(&mut |text, is_default| {
-            let (kept, label) = match text.split_once(['=', ':']) {
-                Some((name, value)) if is_word(name) && looks_secret(name) && !looks_secret(label) => {
-                    (text.len() - value.trim_start().len(), name)
+            let (kept, label, is_private) = match text.split_once(['=', ':']) {
+                Some((name, value))
+                    if is_word(name) && (takes_pair || looks_secret(name)) && !looks_secret(label) =>
+                {
+                    (text.len() - value.trim_start().len(), name, is_private || takes_pair)
                 }
-                _ => (0, label),
+                _ => (0, label, is_private),
             };
             let scheme = ["Bearer ", "Basic ", "Token "].into_iter().find(|it| text[kept..].starts_with(it));
             let (kept, value) = text.split_at(kept + scheme.map_or(0, str::len));
-            // Beside a variable, text under a secret's name is usually just its frame.
-            let by_name = looks_secret(label) && (is_default || !has_variables) && !is_setting(value);
-            (by_name || holds_secret(value))
+            let is_known = self.known.iter().any(|secret| value.contains(secret));
+            let moves = match is_default || !has_variables {
+                // Beside a variable, text is usually just its frame.
+                false => holds_secret(value),
+                true if is_private && self.moves_unknown => !is_plain_setting(label, value),
+                true => is_credential(label, value),
+            };
+            // The hub tells by the variable's name what to mask in results.
+            let label = if is_known && !is_credential(label, value) { "secret" } else { label };
+            (moves || is_known)
                 .then(|| format!("{}${{{}}}", Template::escape(kept), self.store(label, value)))
         });
     }
@@ -83,33 +130,6 @@ impl Vault<'_> {
 
 fn is_word(text: &str) -> bool {
     text.chars().all(|letter| letter.is_ascii_alphanumeric() || "_-.".contains(letter))
-}
-
-fn is_setting(value: &str) -> bool {
-    ["", "true", "false", "0", "1"].contains(&value)
-}
-
-/// Whether the text itself shows a credential, whatever it is called.
-fn holds_secret(text: &str) -> bool {
-    let authority = text.split_once("://").and_then(|(_, rest)| rest.split('/').next());
-    let names_one = text.match_indices(['=', ':']).any(|(at, _)| {
-        let name =
-            text[..at].trim_end_matches(['"', '\'']).rsplit(|it: char| !is_word(&it.to_string())).next();
-        let value = text[at + 1..].trim_matches([' ', '"', '\'']);
-        name.is_some_and(|name| looks_secret(name) || name.eq_ignore_ascii_case("pwd")) && !is_setting(value)
-    });
-    let mut words = text.split(|letter: char| !letter.is_ascii_alphanumeric() && !"_-".contains(letter));
-    authority.is_some_and(|it| it.contains('@'))
-        || names_one
-        || (!text.starts_with('/') && words.any(is_token))
-}
-
-fn is_token(word: &str) -> bool {
-    let is_mixed = |part: &str| part.contains(char::is_numeric) && part.contains(char::is_alphabetic);
-    let is_uuid = word.len() == 36 && word.chars().all(|it| it.is_ascii_hexdigit() || it == '-');
-    is_uuid
-        || (word.len() >= 16 && TOKEN_PREFIXES.split(' ').any(|prefix| word.starts_with(prefix)))
-        || word.split(['-', '_']).any(|part| part.len() >= 20 && is_mixed(part))
 }
 
 /// `--api-key` as `API_KEY`.

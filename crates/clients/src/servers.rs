@@ -5,13 +5,19 @@ use std::path::Path;
 use yard_config::edit::{Draft, EditLock, remove_variables, set_variables};
 use yard_config::{Entry, load_editable_dotenv};
 
-use crate::{Error, extract_secrets, secret_prefix};
+use crate::secrets::Extractor;
+use crate::{Error, secret_prefix};
 
-/// Gives the names of the variables that its credentials moved to.
-pub fn add_server(server_file: &Path, name: &str, mut entry: Entry) -> Result<Vec<String>, Error> {
+/// Gives the names of the variables that its secrets moved to. Those in `known` move whatever they look like.
+pub fn add_server(
+    server_file: &Path,
+    name: &str,
+    mut entry: Entry,
+    known: &[String],
+) -> Result<Vec<String>, Error> {
     let _lock = EditLock::for_server_file(server_file);
     let (mut draft, dotenv) = (Draft::open(server_file)?, load_editable_dotenv(server_file)?);
-    let secrets = extract_secrets(name, &mut entry, &dotenv);
+    let secrets = Extractor::new(name, &dotenv).with_known(known).run(&mut entry);
     draft.add(name, &entry)?;
     // Before the entry, so that a running hub never sees it without them.
     set_variables(server_file, &secrets)?;

@@ -56,7 +56,7 @@ impl Entry {
 
     /// Reads what stands under a server's name in the file. JSON with the same keys is YAML too.
     pub fn parse(text: &str) -> Result<Self, Error> {
-        read::lone_entry(&yaml::parse(text::without_bom(text))?)
+        yaml::read(text::without_bom(text), read::lone_entry)
     }
 
     /// Every value of the entry in which variables expand.

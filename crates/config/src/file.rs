@@ -18,7 +18,7 @@ pub struct ServerFile {
 
 impl ServerFile {
     pub fn parse(text: &str) -> Result<Self, Error> {
-        read::server_file(&yaml::parse(text::without_bom(text))?)
+        yaml::read(text::without_bom(text), read::server_file)
     }
 
     pub fn load(path: &Path) -> Result<Self, Error> {

@@ -59,6 +59,29 @@ impl Node {
     }
 }
 
+/// Where `text` is refused and has a space that YAML does not take for one, that is the cause to name.
+pub fn read<T>(text: &str, reader: impl FnOnce(&Node) -> Result<T, Error>) -> Result<T, Error> {
+    parse(text).and_then(|root| reader(&root)).map_err(|error| odd_space(text).unwrap_or(error))
+}
+
+/// Text that was copied from a web page often has them.
+fn odd_space(text: &str) -> Option<Error> {
+    text.lines().zip(1..).find_map(|(line, number)| {
+        let content = line.trim_start_matches(|it: char| it.is_whitespace() || it == '-');
+        let after_key =
+            content.split_once(':').filter(|_| !content.starts_with(['#', '"', '\''])).unwrap_or_default().1;
+        let mut gaps = line[..line.len() - content.len()].chars().chain(after_key.chars().take(1));
+        let space = gaps.find(|it| it.is_whitespace() && !it.is_ascii())?;
+        let kind =
+            if matches!(space, '\u{a0}' | '\u{202f}') { "a no-break space" } else { "an unusual space" };
+        let code = u32::from(space);
+        Some(Error::at(
+            number,
+            format!("has {kind} (U+{code:04X}), which YAML reads as text. Replace each with a plain space"),
+        ))
+    })
+}
+
 pub fn parse(text: &str) -> Result<Node, Error> {
     if text.contains('\0') {
         return Err(Error::new("contains NUL bytes. Save the file with the UTF-8 encoding"));

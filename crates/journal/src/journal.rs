@@ -31,6 +31,8 @@ pub struct Journal {
     logs: Mutex<Logs>,
     logged: Notify,
     secrets: Mutex<Secrets>,
+    /// Those of `secrets` that look like one.
+    credentials: Mutex<Secrets>,
 }
 
 #[derive(Default)]
@@ -64,6 +66,7 @@ impl Journal {
             logs: Mutex::default(),
             logged: Notify::new(),
             secrets: Mutex::default(),
+            credentials: Mutex::default(),
         })
     }
 
@@ -94,7 +97,7 @@ impl Journal {
     }
 
     pub fn record_action(&self, actor: &str, action: &str, server: Option<&str>, error: Option<&str>) {
-        let clean = |text: &str, bytes| shortened(&self.mask(text), bytes).into_owned();
+        let clean = |text: &str, bytes| shortened(&self.mask_result(text), bytes).into_owned();
         let event = Event {
             at: Timestamp::now(),
             kind: Kind::Action,
@@ -103,7 +106,7 @@ impl Journal {
             name: clean(action, NAME_BYTES).into(),
             outcome: if error.is_some() { Outcome::Failed } else { Outcome::Ok },
             micros: None,
-            error: error.map(|error| clean(error, ERROR_BYTES).into()),
+            error: error.map(|error| clean(&self.mask(error), ERROR_BYTES).into()),
         };
         let (server, error) = (event.server.as_deref(), event.error.as_deref());
         tracing::info!(actor = &*event.client, server, error, "{}", event.name);
@@ -123,10 +126,23 @@ impl Journal {
         self.records.lock().histories.remove(server);
     }
 
+    /// Masks `value` everywhere.
     pub fn add_secret(&self, value: &str) {
+        self.add_possible_secret(value);
+        self.credentials.lock().add(value);
+    }
+
+    /// Masks `value` in logs and errors only, as it may be an ordinary word.
+    pub fn add_possible_secret(&self, value: &str) {
         self.secrets.lock().add(value);
     }
 
+    /// For results, descriptions and names.
+    pub fn mask_result(&self, text: &str) -> String {
+        self.credentials.lock().mask(text).into_owned()
+    }
+
+    /// For logs and errors.
     pub fn mask(&self, text: &str) -> String {
         self.secrets.lock().mask(text).into_owned()
     }

@@ -20,7 +20,8 @@ pub type Members = Map<String, Value>;
 /// The keys, in any client, that start or reach a server. The others, such as approvals and tool filters,
 /// are the client's own.
 const LAUNCH_KEYS: &str = "type command args env environment env_vars cwd url httpUrl serverUrl headers \
-    http_headers env_http_headers bearer_token_env_var oauth auth scopes";
+    http_headers env_http_headers bearer_token_env_var oauth auth scopes transport oauth_resource \
+    oauthResource oauthClientId oauthClientSecret oauthScopes oauthGrantType oauthPublicClient";
 
 fn is_launch_key(key: &str) -> bool {
     LAUNCH_KEYS.split(' ').any(|known| known == key)
@@ -113,12 +114,8 @@ impl ClientFile {
         self.place(self.client.section(&self.document), name)
     }
 
-    pub(crate) fn is_switched_off(&self, place: &Place, entry: &Members) -> bool {
-        let lists_it = |key| Some(self.document["mcp"][key].as_array()?.iter().any(|it| it == place.name()));
-        entry.get("enabled") == Some(&false.into())
-            || entry.get("disabled") == Some(&true.into())
-            || (self.client == Client::Gemini
-                && (lists_it("excluded") == Some(true) || lists_it("allowed") == Some(false)))
+    pub(crate) fn document(&self) -> &Value {
+        &self.document
     }
 
     /// Gives the entry these launch keys in place of its own, and creates it if it is missing.

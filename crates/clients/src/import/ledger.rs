@@ -249,6 +249,12 @@ impl Ledger {
 /// `original`, with the variables that the user has since added to the entry.
 fn with_later_variables(original: &Members, written: &Members, current: &Members) -> Members {
     let mut launch = original.clone();
+    // Earlier releases left these in the entry, and so did not record them.
+    for (key, value) in launch_of(current) {
+        if key == "transport" || (key.starts_with("oauth") && key != "oauth") {
+            launch.entry(key).or_insert(value);
+        }
+    }
     for key in ["env", "environment"].into_iter().filter(|_| original.contains_key("command")) {
         for (name, value) in current.get(key).and_then(Value::as_object).into_iter().flatten() {
             if written.get(key).and_then(|env| env.get(name)) != Some(value) {

@@ -1,6 +1,7 @@
 //! Adopting clients' servers, and giving them back. Nothing here talks to a hub: the caller has each server
 //! listed between [`Ledger::add_servers`] and [`Ledger::rewrite`].
 
+mod disabled;
 mod ledger;
 mod origin;
 mod plan;

@@ -5,13 +5,17 @@ use std::path::PathBuf;
 
 use yard_config::{Entry, ServerFile, Template, WORKSPACE_FOLDER};
 
+use super::disabled::{disabling_project, is_disabled};
 use super::projects::{self, project_of, projects_of};
 use super::sameness::{covers, is_same, join};
 use super::{Ledger, Runners, Stored, session_variables};
 use crate::document::launch_of;
 use crate::inherited::{is_local, keep_surroundings, pass_container_variables, pass_proxies, suspected};
 use crate::translate::{self, Run, server_name, unwrapped};
-use crate::{ClientFile, Connection, Error, Launcher, Machine, Members, Place, extract_secrets, free_name};
+use crate::{
+    ClientFile, Connection, Error, Launcher, Machine, Members, Place, extract_secrets, free_name,
+    refuse_placeholders,
+};
 
 #[derive(Default)]
 pub struct Plan {
@@ -51,8 +55,10 @@ pub struct User {
 }
 
 impl Plan {
+    /// With names in `only`, other entries are passed over.
     pub fn new(
         files: &[ClientFile],
+        only: &[String],
         machine: &Machine,
         launcher: &Launcher,
         ledger: &Ledger,
@@ -62,8 +68,18 @@ impl Plan {
             Planner { plan: Self::default(), known, dotenv: &dotenv, ledger, runners: Runners::new(machine) };
         for file in files {
             for (place, members) in file.entries() {
+                let is_named = only.iter().any(|name| name == place.name());
+                if !only.is_empty() && !is_named {
+                    continue;
+                }
                 if Connection::of(members, &launcher.program).is_some() {
                     planner.plan.connected += 1;
+                } else if let Some(project) = disabling_project(file, &place).filter(|_| !is_named) {
+                    let name = place.name();
+                    let reason = format!(
+                        "it is switched off for {project}, where the hub would offer it. `--only {name}` imports it all the same"
+                    );
+                    planner.plan.left.push((place, Error(reason)));
                 } else if let Err(reason) = planner.consider(file, &place, members, machine) {
                     planner.plan.left.push((place, reason));
                 }
@@ -71,6 +87,9 @@ impl Plan {
         }
         let mut plan = planner.plan;
         plan.projects = projects::changes(&planner.known, &plan.servers, ledger, machine);
+        plan.projects.retain(|name, _| {
+            only.is_empty() || only.contains(name) || plan.servers.iter().any(|it| it.name == *name)
+        });
         for server in plan.servers.iter_mut().filter(|server| server.is_new) {
             pass_proxies(&mut server.entry, machine.variables.keys());
             server.secrets = extract_secrets(&server.name, &mut server.entry, &dotenv);
@@ -124,7 +143,7 @@ impl Planner<'_> {
         members: &Members,
         machine: &Machine,
     ) -> Result<(), Error> {
-        if file.is_switched_off(place, members) {
+        if is_disabled(file, place, members, machine)? {
             return Err(Error::new("it is switched off. Switch it on and import again"));
         }
         if let Some(reason) = file.read_only() {
@@ -144,6 +163,7 @@ impl Planner<'_> {
             Some((remote, None)) => (remote, None, None),
             None => (written, None, None),
         };
+        refuse_placeholders(&entry)?;
         keep_surroundings(&mut entry)?;
         if place.client.hands_down_variables() {
             pass_container_variables(&mut entry);

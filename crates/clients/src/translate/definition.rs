@@ -7,11 +7,11 @@ use std::time::Duration;
 use serde_json::Value;
 use yard_config::{Entry, OAuth, Period, Remote, Source, Template, Transport};
 
-use super::Dialect;
+use super::{Dialect, oauth};
 use crate::{Client, Error, Members};
 
 /// Settings that the hub has no counterpart for.
-const NOT_CARRIED: &str = "envFile headersHelper http_headers_helper bearer_token oauth_resource \
+const NOT_CARRIED: &str = "envFile headersHelper http_headers_helper bearer_token oidc \
     sandboxEnabled dev remote tcp environment_id experimental_environment targetAudience";
 /// The hub's defaults. A client's shorter timeout needs no copy, since it stays in the client's entry.
 const START_TIMEOUT: Duration = Duration::from_secs(60);
@@ -46,6 +46,10 @@ pub(crate) fn read(client: Option<Client>, members: &Members) -> Result<Entry, E
     read.call_timeout = call.filter(|call| *call > CALL_TIMEOUT).map(|call| Period::After(call.min(year)));
     // What the server file would refuse is refused now.
     Ok(Entry::parse(&read.to_yaml())?)
+}
+
+pub(crate) fn is_disabled(entry: &Members) -> bool {
+    entry.get("enabled") == Some(&false.into()) || entry.get("disabled") == Some(&true.into())
 }
 
 /// The program and its arguments. OpenCode has them in one list, and older Zed in one object.
@@ -95,9 +99,9 @@ impl Reader {
 
     fn remote(&self, entry: &Value, url: &str) -> Result<Remote, Error> {
         let mut remote = Remote::new(self.text(url)?);
-        remote.transport = match entry["type"].as_str() {
+        remote.transport = match entry["type"].as_str().or(entry["transport"].as_str()) {
             Some("sse") => Some(Transport::Sse),
-            None | Some("http" | "streamable-http" | "streamableHttp" | "remote") => None,
+            None | Some("http" | "streamable-http" | "streamable_http" | "streamableHttp" | "remote") => None,
             Some(_) => return Err(not_carried("type")),
         };
         for (name, value) in pairs(first(entry, &["headers", "http_headers"]))? {
@@ -111,33 +115,12 @@ impl Reader {
                 .headers
                 .insert("Authorization".into(), Template::parse(&format!("Bearer ${{{variable}}}"))?);
         }
-        remote.oauth = Some(self.oauth(entry)?).filter(|oauth| *oauth != OAuth::default());
+        remote.oauth = Some(oauth::read(entry, self.0)?).filter(|oauth| *oauth != OAuth::default());
         Ok(remote)
     }
-
-    fn oauth(&self, entry: &Value) -> Result<OAuth, Error> {
-        let mut oauth = OAuth { scopes: scopes(&entry["scopes"]), ..OAuth::default() };
-        for (key, value) in first(entry, &["oauth", "auth"]).as_object().into_iter().flatten() {
-            let text = || value.as_str().map(|text| self.text(text)).transpose();
-            match key.replace('_', "").to_lowercase().as_str() {
-                "clientid" => oauth.client_id = text()?,
-                "clientsecret" => oauth.client_secret = text()?,
-                "scope" | "scopes" => oauth.scopes = scopes(value),
-                "callbackport" => oauth.callback_port = value.as_u64().and_then(|port| port.try_into().ok()),
-                "enabled" => {}
-                _ => return Err(not_carried(key)),
-            }
-        }
-        Ok(oauth)
-    }
 }
 
-fn scopes(value: &Value) -> Vec<String> {
-    let listed = value.as_array().into_iter().flatten().chain([value]).filter_map(Value::as_str);
-    listed.flat_map(str::split_whitespace).map(String::from).collect()
-}
-
-fn first<'a>(entry: &'a Value, keys: &[&str]) -> &'a Value {
+pub(super) fn first<'a>(entry: &'a Value, keys: &[&str]) -> &'a Value {
     keys.iter().map(|key| &entry[key]).find(|value| !value.is_null()).unwrap_or(&Value::Null)
 }
 
@@ -158,6 +141,6 @@ fn scalar(value: &Value) -> Option<String> {
     }
 }
 
-fn not_carried(key: &str) -> Error {
+pub(super) fn not_carried(key: &str) -> Error {
     Error(format!("the hub has no counterpart for its `{key}`"))
 }

@@ -11,6 +11,8 @@ pub(crate) enum Dialect {
     Braces,
     /// Those, and `$NAME`.
     Shell,
+    /// The same, in a file that VS Code reads too, which needs the braces.
+    Copilot,
     /// `${env:NAME}`, `${workspaceFolder}` and their kin.
     Editor,
     /// `{env:NAME}`.
@@ -48,6 +50,7 @@ impl Dialect {
             Self::Editor => Some(format!("${{env:{name}}}")),
             // Gemini CLI withholds names that look secret unless the entry asks for them.
             Self::Shell => Some(format!("${name}")),
+            Self::Copilot => Some(format!("${{{name}:-}}")),
             Self::OpenCode => Some(format!("{{env:{name}}}")),
             Self::Literal | Self::Braces | Self::Pasted => None,
         }
@@ -59,13 +62,13 @@ impl Dialect {
         if let Some((inner, _)) = text.strip_prefix(opening).and_then(|rest| rest.split_once('}')) {
             let translated = match (self, opening) {
                 (Self::OpenCode | Self::Pasted, "{") => self.prefixed(inner)?,
-                (Self::Braces | Self::Shell, "${") => plain(inner),
+                (Self::Braces | Self::Shell | Self::Copilot, "${") => plain(inner),
                 (Self::Editor | Self::Pasted, "${") => self.editor(inner)?,
                 _ => None,
             };
             return Ok(translated.map(|it| (it, opening.len() + inner.len() + 1)));
         }
-        let bare = text.strip_prefix('$').filter(|_| self == Self::Shell);
+        let bare = text.strip_prefix('$').filter(|_| matches!(self, Self::Shell | Self::Copilot));
         let name =
             bare.and_then(|rest| rest.split(|it: char| !it.is_ascii_alphanumeric() && it != '_').next());
         Ok(name.and_then(|name| Some((plain(name)?, 1 + name.len()))))

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use yard_config::{Entry, Remote, Source, Template, Transport};
+use yard_config::{Entry, OAuth, Remote, Resource, Source, Template, Transport};
 
 /// `None` if it has an option or a variable that a `url` server could not honour.
 pub(super) fn read(relay: &Entry, words: &[&str]) -> Option<Entry> {
     let (mut url, mut headers, mut transport) = (None, Vec::new(), None);
+    let mut oauth = None;
     let mut words = words.iter().copied();
     while let Some(word) = words.next() {
         match word {
@@ -18,6 +19,10 @@ pub(super) fn read(relay: &Entry, words: &[&str]) -> Option<Entry> {
                     _ => None,
                 }
             }
+            "--resource" => {
+                let resource = words.next().filter(|it| !it.contains("${"))?;
+                oauth = Some(OAuth { resource: Some(Resource::Fixed(resource.into())), ..OAuth::default() });
+            }
             "--allow-http" | "--debug" | "--silent" => {}
             _ if word.starts_with('-') => return None,
             // The port of its own sign-in callback.
@@ -25,7 +30,7 @@ pub(super) fn read(relay: &Entry, words: &[&str]) -> Option<Entry> {
             _ => url = Some(word),
         }
     }
-    let mut remote = Remote { transport, ..Remote::new(Template::parse(url?).ok()?) };
+    let mut remote = Remote { transport, oauth, ..Remote::new(Template::parse(url?).ok()?) };
     let mut used = BTreeSet::new();
     for (header, value) in headers {
         // The relay fills in `${NAME}` from its own environment, whether or not the client knows that syntax.

@@ -3,11 +3,12 @@
 mod definition;
 mod dialect;
 mod mcp_remote;
+mod oauth;
 mod runner;
 
 use yard_config::{Entry, Source, Template};
 
-pub(crate) use definition::{command_line, read};
+pub(crate) use definition::{command_line, is_disabled, read};
 pub(crate) use dialect::Dialect;
 pub(crate) use runner::Run;
 

@@ -1,9 +1,10 @@
 //! Each client's keys and variables, and what `connect` is handed in their place.
 
 use serde_json::{Value, json};
+use yard_clients::import::Plan;
 use yard_clients::{Client, ClientFile};
 
-use crate::Home;
+use crate::{Home, launcher};
 
 /// The hub's entry and the client's new one.
 fn imported(client: Client, file: impl ToString) -> (Value, Value) {
@@ -163,4 +164,129 @@ fn a_named_file_is_told_by_its_place_or_its_keys() {
         std::fs::write(home.machine.home.join(path), text).unwrap();
         assert_eq!(home.machine.open_named(path.as_ref(), None).unwrap().entries()[0].0.client, client);
     }
+}
+
+#[test]
+fn a_named_file_without_its_clients_key_says_where_its_servers_are() {
+    let home = Home::new();
+    for (path, text, expected) in [
+        (
+            "p/.cursor/mcp.json",
+            r#"{"servers": {"a": {"command": "x"}}}"#,
+            "under `servers`, not under `mcpServers`, where Cursor",
+        ),
+        (
+            "p/.vscode/mcp.json",
+            r#"{"mcpServers": {"a": {"url": "x"}}}"#,
+            "under `mcpServers`, not under `servers`",
+        ),
+        ("p/x.toml", "[mcpServers.a]\ncommand = 'x'", "not under `mcp_servers`"),
+        ("p/.mcp.json", r#"{"a": {"command": "x"}}"#, "under no key"),
+        ("p/x.json", r#"{"amp.mcpServers": {"a": {"command": "x"}}}"#, "under `amp.mcpServers`"),
+        ("p/.mcp.json", "", "has no servers under `mcpServers`"),
+        ("p/x.json", "[]", "has no servers"),
+    ] {
+        home.write(path, text);
+        let error = home.machine.open_named(path.as_ref(), None).err().unwrap().to_string();
+        assert!(error.contains(expected), "{error}");
+    }
+}
+
+#[test]
+fn copilot_and_both_generations_of_windsurf_are_found() {
+    let mut home = Home::new();
+    let main_file = |home: &Home| home.machine.main_file_of(Client::Windsurf);
+    assert!(main_file(&home).ends_with(".config/devin/mcp_config.json"));
+    home.write(".codeium/windsurf/other", "");
+    assert!(main_file(&home).ends_with(".codeium/windsurf/mcp_config.json"));
+
+    home.machine.variables.insert("COPILOT_HOME".into(), "elsewhere".into());
+    let files =
+        ["elsewhere/mcp-config.json", ".config/devin/mcp_config.json", ".codeium/windsurf/mcp_config.json"];
+    files.iter().for_each(|file| home.write(file, json!({"mcpServers": {"a": {"command": "x"}}})));
+    let found = Vec::from_iter(home.plan().servers[0].users.iter().map(|user| user.place.file.clone()));
+    assert_eq!(found, files.map(|file| home.machine.home.join(file)));
+}
+
+#[test]
+fn copilot_is_handed_its_variables_and_keeps_its_filter() {
+    let entry = json!({"type": "local", "command": "x", "env": {"A": "${B}"}, "tools": ["read"]});
+    let (_, entry) = imported(Client::Copilot, json!({"mcpServers": {"a": entry}}));
+    let env = json!({"B": "${B:-}"});
+    assert_eq!(
+        entry,
+        json!({"type": "stdio", "command": "/bin/mcpyard", "args": connect(), "env": env, "tools": ["read"]})
+    );
+}
+
+#[test]
+fn each_clients_sign_in_settings_are_carried_over_and_leave_its_entry() {
+    let remote = |mut keys: Value| {
+        keys["url"] = "https://a.test".into();
+        json!({"mcpServers": {"a": keys}}).to_string()
+    };
+    let relay = json!({"command": "npx", "args": ["mcp-remote", "https://a.test", "--resource", "api://a"]});
+    for (client, file, oauth) in [
+        (
+            Client::Codex,
+            "[mcp_servers.a]\nurl = 'https://a.test'\noauth_resource = 'api://a'\n".into(),
+            json!({"resource": "api://a"}),
+        ),
+        (
+            Client::ClaudeDesktop,
+            json!({"mcpServers": {"a": relay}}).to_string(),
+            json!({"resource": "api://a"}),
+        ),
+        (
+            Client::Windsurf,
+            remote(
+                json!({"transport": "http", "oauthClientId": "id", "oauthClientSecret": "s", "oauthResource": ""}),
+            ),
+            json!({"clientId": "id", "clientSecret": "${MCPYARD_A_CLIENT_SECRET}", "resource": false}),
+        ),
+        (
+            Client::Copilot,
+            remote(
+                json!({"oauthClientId": "id", "oauthPublicClient": false, "oauthGrantType": "client_credentials"}),
+            ),
+            json!({"clientId": "id", "grant": "client_credentials"}),
+        ),
+        (
+            Client::Gemini,
+            remote(json!({"oauth": {"issuer": "https://id.test", "audiences": ["a", "b"]}})),
+            json!({"issuer": "https://id.test", "params": {"audience": "a b"}}),
+        ),
+    ] {
+        let (server, entry) = imported(client, &file);
+        assert_eq!(server["oauth"], oauth, "{client}");
+        assert!(!["oauth", "transport"].iter().any(|key| entry.to_string().contains(key)), "{entry}");
+        let home = Home::new().with(client, &file);
+        home.import();
+        home.undo();
+        assert_eq!(home.text(client), file);
+    }
+}
+
+#[test]
+fn undo_keeps_the_keys_that_an_earlier_release_left_in_the_entry() {
+    let home = Home::new().with(Client::Windsurf, r#"{"mcpServers": {"a": {"url": "https://a.test"}}}"#);
+    home.import();
+    let left = home.text(Client::Windsurf).replace(r#""command""#, r#""oauthClientId": "id", "command""#);
+    let home = home.with(Client::Windsurf, left);
+    home.undo();
+    let file: Value = serde_json::from_str(&home.text(Client::Windsurf)).unwrap();
+    assert_eq!(file["mcpServers"]["a"], json!({"url": "https://a.test", "oauthClientId": "id"}));
+}
+
+#[test]
+fn opencode_has_a_custom_file_and_a_folder_in_the_project() {
+    let file = json!({"mcp": {"a": {"type": "local", "command": ["x"]}}});
+    let mut home = Home::new();
+    home.machine.variables.insert("OPENCODE_CONFIG".into(), "custom.json".into());
+    home.write("custom.json", &file);
+    home.write("p/.opencode/opencode.jsonc", &file);
+    assert!(home.plan().servers[0].users[0].place.file.ends_with("custom.json"));
+    let shared = home.machine.open_named("p/.opencode/opencode.jsonc".as_ref(), None).unwrap();
+    let plan = Plan::new(&[shared], &[], &home.machine, &launcher(), &home.ledger()).unwrap();
+    assert_eq!(plan.servers[0].entry.to_json()["projects"], json!(["~/p"]));
 }

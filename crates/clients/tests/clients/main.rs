@@ -1,12 +1,14 @@
 mod adopting;
+mod disabled;
 mod formats;
 mod origins;
+mod placeholders;
 mod rewriting;
 mod secrets;
 mod snippets;
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 use yard_clients::import::{Ledger, Plan};
@@ -29,10 +31,14 @@ impl Home {
     }
 
     fn with(self, client: Client, text: impl ToString) -> Self {
-        let path = self.machine.main_file_of(client);
+        self.write(self.machine.main_file_of(client), text);
+        self
+    }
+
+    fn write(&self, path: impl AsRef<Path>, text: impl ToString) {
+        let path = self.machine.home.join(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, text.to_string()).unwrap();
-        self
     }
 
     fn text(&self, client: Client) -> String {
@@ -49,7 +55,7 @@ impl Home {
 
     fn plan(&self) -> Plan {
         let files: Vec<_> = self.machine.open_all().map(Result::unwrap).collect();
-        Plan::new(&files, &self.machine, &launcher(), &self.ledger()).unwrap()
+        Plan::new(&files, &[], &self.machine, &launcher(), &self.ledger()).unwrap()
     }
 
     fn import(&self) -> Plan {

@@ -58,3 +58,70 @@ fn each_secret_gets_a_name_that_nothing_else_has() {
         extracted(json!({"url": "https://a.test", "headers": {"Authorization": "Bearer hunter2"}}), &taken);
     assert_eq!(after["headers"]["Authorization"], "Bearer ${MCPYARD_MY_APP_AUTHORIZATION_2}");
 }
+
+#[test]
+fn logins_phrases_and_tokens_in_a_path_leave_the_arguments() {
+    let phrase = ["hunter"; 12].join(" ");
+    for args in [
+        vec!["scott/hunter@db.test:1521/svc"],
+        vec!["--conn=scott/hunter@10.0.0.1"],
+        vec!["jdbc:oracle:thin:scott/hunter@//db/svc"],
+        vec!["root:hunter@tcp(db.test:3306)/app"],
+        vec!["mysql://root:hunter/2@db/app"],
+        vec!["--pwd", "hunter"],
+        vec!["--dbpass=hunter"],
+        vec!["-u", "root", "-p", "hunter"],
+        vec!["-e", "ANYTHING=hunter"],
+        vec!["--header", "X-Tenant: hunter"],
+        vec![&phrase],
+        vec!["--url", "https://a.test/private_hunter_Xk29fQ7bLm0a"],
+    ] {
+        let after = extracted(json!({"command": "x", "args": args}), &BTreeMap::new()).to_string();
+        assert!(!after.contains("hunter"), "{after}");
+    }
+}
+
+#[test]
+fn random_tokens_leave_a_urls_path() {
+    let letters: Vec<char> = ('a'..='z').chain('A'..='Z').chain('0'..='9').chain(['-', '_']).collect();
+    let mut random = fastrand::Rng::with_seed(1);
+    for length in (16..48).cycle().take(2000) {
+        let token: String = (0..length).map(|_| letters[random.usize(..letters.len())]).collect();
+        let after = extracted(json!({"url": format!("https://a.test/{token}/mcp")}), &BTreeMap::new());
+        assert_eq!(after["url"], "${MCPYARD_MY_APP_URL}");
+    }
+}
+
+#[test]
+fn a_variable_or_header_stays_only_if_it_is_plainly_a_setting() {
+    let settings = json!({
+        "LOG_LEVEL": "debug", "AWS_REGION": "eu-west-1", "RETRIES": "3", "TIMEOUT_MS": "600000", "CACHE": "off",
+        "NOTES": "/srv/My Notes", "OUT": "~/out", "BASE": "https://api.a.test/v1/streamableHttp", "EMPTY": "",
+    });
+    let args =
+        ["@a/b@1.2.3", "github:a/b@v2", "a.test/b/c@latest", "git+https://a.test/b@main", "-p", "8080:80"];
+    let entry = json!({"command": "x", "args": args, "env": settings});
+    assert_eq!(extracted(entry.clone(), &BTreeMap::new()), entry);
+
+    let others = json!({
+        "DBPASS": "1234", "UNLOCK": "swordfish", "ACCOUNT": "123456789", "JIRA_PROJECT_KEY": "PLATFORM",
+        "DB_HOST": "me:pw@db", "BLOB": "/a8+Qz/x=", "HOOK": "https://a.test/x?code=abc",
+    });
+    let after = extracted(json!({"command": "x", "env": others}), &BTreeMap::new());
+    for (name, value) in after["env"].as_object().unwrap() {
+        assert_eq!(*value, format!("${{MCPYARD_MY_APP_{name}}}"));
+    }
+    let headers = json!({"Accept": "application/json", "X-Tenant": "acme"});
+    let after = extracted(json!({"url": "https://a.test", "headers": headers}), &BTreeMap::new());
+    assert_eq!(
+        after["headers"],
+        json!({"Accept": "application/json", "X-Tenant": "${MCPYARD_MY_APP_X_TENANT}"})
+    );
+}
+
+#[test]
+fn only_what_looks_secret_is_reported_as_a_credential() {
+    let mut entry = Entry::parse("{command: x, env: {TEAM: platform, DBPASS: hunter2}}").unwrap();
+    let found = yard_clients::extract_credentials("a", &mut entry, &BTreeMap::new());
+    assert_eq!(json!(found), json!({"MCPYARD_A_DBPASS": "hunter2"}));
+}

@@ -56,7 +56,7 @@ fn anything_else_stays_a_command() {
         "uvx --python 3.12 a",
         "uvx --from git+https://a.test/b b",
         "uvx --from a python -m a",
-        "npx mcp-remote https://a.test --resource x",
+        "npx mcp-remote https://a.test --ignore-tool x",
     ];
     for line in lines {
         assert!(translated(line, json!({}))["command"].is_string(), "{line}");
@@ -114,4 +114,61 @@ fn each_clients_http_snippet_means_that_url_and_key() {
 #[test]
 fn a_program_whose_name_no_entry_could_hold_stays_a_command() {
     assert_eq!(translated("uvx --from a==1 b(%", json!({}))["command"], "uvx");
+}
+
+fn only(text: &str) -> Value {
+    let [pasted] = <[_; 1]>::try_from(parse_snippet(text).unwrap()).unwrap();
+    assert_eq!(pasted.name.as_deref(), Some("a"), "{text}");
+    pasted.entry.to_json()
+}
+
+#[test]
+fn commands_and_toml_mean_what_the_json_does() {
+    let local =
+        r#"{"a": {"command": "npx", "args": ["-y", "p", "--x", "b c"], "env": {"A": "${T}", "B": "$c"}}}"#;
+    for text in [
+        "claude mcp add a -e A=$T -e 'B=$c' -- npx -y p --x 'b c'".to_owned(),
+        "```sh\r\n# Install\r\n$ claude mcp add --scope user --env A=\"${T}\" B=\\$c \\\r\n\u{a0} --transport stdio a -- npx -y p --x \"b c\" # it's done\r\n```".into(),
+        "codex mcp add a --env=A=$T --env 'B=$c' -- npx -y p --x 'b c'".into(),
+        "gemini mcp add -e A=$T -e 'B=$c' a npx -y p --x 'b c'".into(),
+        format!("claude mcp add-json a '\n{}\n'", &local[6..local.len() - 1]),
+        "\u{feff}# Codex\r\n[mcp_servers.a]\r\ncommand = 'npx'\r\nargs = ['-y', 'p', '--x', 'b c']\r\n[mcp_servers.a.env]\r\nA = '${T}'\r\nB = '$c'".into(),
+    ] {
+        assert_eq!(only(&text), only(local), "{text}");
+    }
+    let remote = json!({"url": "https://a.test/?a=1&b=2", "headers": {"Authorization": "Bearer ${T}"}});
+    for text in [
+        "claude mcp add --transport http a 'https://a.test/?a=1&b=2' --header \"Authorization: Bearer $T\"",
+        "codex mcp add a --url 'https://a.test/?a=1&b=2' --bearer-token-env-var T",
+    ] {
+        assert_eq!(only(text), remote);
+    }
+    assert_eq!(parse_snippet("claude mcp add a x\nclaude mcp add b y").unwrap().len(), 2);
+}
+
+#[test]
+fn a_faulty_command_is_explained_without_its_values() {
+    for (text, expected) in [
+        ("claude mcp add", "needs a name"),
+        ("claude mcp add a -e hunter2 -- x", "NAME=VALUE"),
+        ("claude mcp add a -- x 'hunter2", "never closed"),
+        ("claude mcp add a -- x $(cat hunter2)", "only a shell"),
+        ("claude mcp add a -- x && echo hunter2", "only a shell"),
+        ("claude mcp add --odd=hunter2 a x", "--odd"),
+        ("claude mcp add a x -e", "lacks its value"),
+        ("[mcp_servers.a]\ncommand = hunter2", "line 2: not valid TOML"),
+    ] {
+        let error = parse_snippet(text).unwrap_err().to_string();
+        assert!(error.contains(expected) && !error.contains("hunter2"), "{text}: {error}");
+    }
+}
+
+#[test]
+fn a_snippet_that_is_switched_off_stays_so() {
+    for text in [
+        r#"{"a": {"command": "npx", "args": ["mcp-remote", "https://a.test"], "disabled": true}}"#,
+        "[mcp_servers.a]\ncommand = 'x'\nenabled = false",
+    ] {
+        assert_eq!(only(text)["enabled"], false);
+    }
 }

@@ -117,12 +117,31 @@ fn a_package_is_never_a_path_url_range_or_flag() {
 
 #[test]
 fn names_of_credentials_are_told_from_others() {
-    for name in
-        ["GITHUB_TOKEN", "Authorization", "X-Api-Key", "--apiKey", "PGPASSWORD", "GH_PAT", "MYSQL_PWD"]
-    {
+    for name in [
+        "GITHUB_TOKEN",
+        "Authorization",
+        "X-Api-Key",
+        "--apiKey",
+        "PGPASSWORD",
+        "GH_PAT",
+        "MYSQL_PWD",
+        "DBPASS",
+        "--pwd",
+        "SEED_PHRASE",
+    ] {
         assert!(looks_secret(name), "{name}");
     }
-    for name in ["PATH", "PWD", "MAX_TOKENS", "SSH_AUTH_SOCK", "TOKEN_FILE", "AUTHOR", "Accept"] {
+    for name in [
+        "PATH",
+        "PWD",
+        "MAX_TOKENS",
+        "SSH_AUTH_SOCK",
+        "TOKEN_FILE",
+        "AUTHOR",
+        "Accept",
+        "JIRA_PROJECT_KEY",
+        "CACHE_BYPASS",
+    ] {
         assert!(!looks_secret(name), "{name}");
     }
 }

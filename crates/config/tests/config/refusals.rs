@@ -82,3 +82,15 @@ fn only_a_missing_file_counts_as_missing() {
     assert!(ServerFile::load(&folder.path().join("absent")).unwrap_err().is_missing_file());
     assert!(!ServerFile::load(folder.path()).unwrap_err().is_missing_file());
 }
+
+#[test]
+fn a_no_break_space_is_named_with_its_line() {
+    for text in [
+        "servers:\n  a:\n\u{a0}\u{a0}\u{a0}\u{a0}command: hunter2\n",
+        "servers:\r\n  a:\r\n    command:\u{a0}hunter2\r\n",
+        "servers:\n  a:\n    \u{a0}command: hunter2\n",
+    ] {
+        assert!(refusal(text).starts_with("line 3: has a no-break space"), "{}", refusal(text));
+    }
+    assert!(refusal("servers:\n  a:\n    title: a\u{a0}b\n    comand: x").contains("Did you mean"));
+}

@@ -71,11 +71,12 @@ impl Admin {
         let withheld = tools().filter_map(|tool| {
             Some(format!("the tool `{:.100}` is withheld: {}", tool.name, tool.fault.as_ref()?))
         });
+        let withheld: Vec<_> = withheld.take(20).collect();
         let (error, hidden) = {
             let state = server.state.lock();
             (state.error.clone(), state.hidden.clone().filter(|_| outage.is_none()))
         };
-        let mut notes: Vec<_> = settings.note.into_iter().chain(hidden).chain(withheld.take(20)).collect();
+        let mut notes: Vec<_> = settings.note.into_iter().chain(hidden).chain(withheld.clone()).collect();
         if let Some(date) = server.edition().and_then(|edition| edition.install.as_ref()?.resolved_as_of) {
             notes.push(format!(
                 "its dependencies were resolved as of its release ({}), as today's did not work",
@@ -110,9 +111,10 @@ impl Admin {
             error: outage.map(|outage| outage.cause).or(error).or(trouble),
             retry_at: retry_at.map(|at| Timestamp::now() + at.saturating_duration_since(Instant::now())),
             tools: exposed.count(),
-            source: self.hub.journal().mask(&source(&entry)),
+            source: self.hub.journal().mask_result(&source(&entry)),
             share: settings.share,
             notes,
+            withheld,
             processes: server.processes().iter().map(process).collect(),
             package,
         }

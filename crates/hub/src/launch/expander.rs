@@ -3,7 +3,9 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 
-use yard_config::{Entry, Folder, PassEnv, Template, WORKSPACE_FOLDER, is_proxy_variable, looks_secret};
+use yard_config::{
+    Entry, Folder, PassEnv, Template, WORKSPACE_FOLDER, is_credential, is_proxy_variable, looks_secret,
+};
 use yard_packages::is_base_variable;
 
 use super::Projects;
@@ -15,8 +17,22 @@ use crate::commons::Commons;
 pub(crate) struct Values {
     /// None of these may be written to the store, or shown to a launch with others.
     pub all: Vec<String>,
-    /// Those to mask.
+    /// Those to mask everywhere.
     pub secret: Vec<String>,
+    /// Those to mask in logs and errors only.
+    pub possibly_secret: Vec<String>,
+}
+
+impl Values {
+    fn add(&mut self, name: &str, value: &str) {
+        // `import` and `add` move values to such variables on mere suspicion. A person has a reason.
+        let was_moved = name.starts_with("MCPYARD_");
+        let is_word = value.chars().all(char::is_alphabetic);
+        let is_secret = is_credential(name, value) || !(was_moved || is_word);
+        if is_secret { &mut self.secret } else { &mut self.possibly_secret }.push(value.into());
+        // A list may well have a word like `postgres`, and must still be stored.
+        self.all.extend((is_secret || !(was_moved && is_word)).then(|| value.into()));
+    }
 }
 
 pub(super) struct Expander<'a> {
@@ -59,8 +75,7 @@ impl<'a> Expander<'a> {
         }
         let value = self.given(name)?;
         if !is_base_variable(name) && !is_folder {
-            let Values { all, secret } = &mut *self.values.borrow_mut();
-            [all, secret].into_iter().for_each(|values| values.push(value.clone()));
+            self.values.borrow_mut().add(name, &value);
         }
         Some(value)
     }

@@ -11,7 +11,7 @@ mod settings;
 
 use std::path::Path;
 
-use yard_config::{Entry, Folder, Source, looks_secret};
+use yard_config::{Entry, Folder, Source, is_credential, looks_secret};
 use yard_packages::Install;
 use yard_upstream::{Command, Remote, Target};
 
@@ -79,9 +79,17 @@ impl Launch {
         Some(&command.cwd)
     }
 
+    /// The values to mask in logs and errors, besides [`Self::secrets`].
+    pub fn possible_secrets(&self) -> impl Iterator<Item = &String> {
+        self.values.possibly_secret.iter().chain(self.identity.private.values().filter(|_| self.is_remote()))
+    }
+
     /// The values to mask wherever the server's words are shown.
     pub fn secrets(&self) -> Vec<String> {
-        let named = self.identity.private.iter().filter(|(name, _)| self.is_remote() || looks_secret(name));
+        let is_secret = |name: &str, value: &str| {
+            if self.is_remote() { is_credential(name, value) } else { looks_secret(name) }
+        };
+        let named = self.identity.private.iter().filter(|(name, value)| is_secret(name, value));
         let mut secrets: Vec<_> =
             self.values.secret.iter().chain(named.map(|(_, value)| value)).cloned().collect();
         match &self.target {

@@ -53,7 +53,7 @@ enum Command {
     Import(import::Flags),
     /// Give a client one entry for all the servers
     Setup(setup::Flags),
-    /// Add a server by its package, URL or command, or from a README's JSON on stdin
+    /// Add a server by its package, URL or command, or from a README's JSON, TOML or `claude mcp add` line on stdin
     Add(add::Flags),
     /// Take a server out of the server file
     Remove {

@@ -1,7 +1,7 @@
 //! Changes to the server file, each applied by the hub before it returns.
 
 use axum::http::StatusCode;
-use yard_clients::{add_server, remove_server, remove_unused_secrets};
+use yard_clients::{add_server, refuse_placeholders, remove_server, remove_unused_secrets};
 use yard_config::edit::{Draft, EditLock, set_variables};
 use yard_config::{Entry, load_editable_dotenv};
 use yard_hub::forget_entry;
@@ -29,9 +29,10 @@ pub fn open(owner: &Owner) -> Result<Draft, Refusal> {
 /// If one is refused, none is added.
 pub fn add(owner: &Owner, servers: &[(&str, Entry)]) -> Result<(), Refusal> {
     let mut rehearsal = open(owner)?;
+    servers.iter().try_for_each(|(_, entry)| refuse_placeholders(entry))?;
     servers.iter().try_for_each(|(name, entry)| rehearsal.add(name, entry))?;
     for (name, entry) in servers {
-        add_server(owner.hub().config_path(), name, entry.clone())?;
+        add_server(owner.hub().config_path(), name, entry.clone(), &[])?;
         apply(owner, "add", name);
     }
     Ok(())

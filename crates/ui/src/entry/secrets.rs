@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::Value;
-use yard_clients::extract_secrets;
+use yard_clients::{extract_credentials, extract_secrets};
 use yard_config::Entry;
 use yard_journal::Journal;
 
@@ -22,8 +22,9 @@ impl Hidden {
     /// out, and whatever a field could not give back unchanged.
     pub fn take_from(entry: &Entry, journal: &Journal) -> (Value, Hidden) {
         let (mut shown, mut hidden) = (entry.to_json(), Vec::new());
-        let (cleaned, _) = cleaned("", entry, &BTreeMap::new());
-        each_text(&mut shown, &cleaned, "", &mut |key, text, clean| {
+        let mut cleaned = entry.clone();
+        extract_credentials("", &mut cleaned, &BTreeMap::new());
+        each_text(&mut shown, &cleaned.to_json(), "", &mut |key, text, clean| {
             let is_secret = text != clean
                 || (["env", "headers"].contains(&key) && !text.contains("${") && !text.is_empty())
                 || (key == "url" && text.contains('?') && !text.contains("${"))
@@ -67,8 +68,9 @@ pub fn move_new_secrets(
     old: &Entry,
     dotenv: &BTreeMap<String, String>,
 ) -> Result<(Entry, BTreeMap<String, String>), Refusal> {
-    let (mut written, (cleaned, mut values)) = (entry.to_json(), cleaned(name, entry, dotenv));
-    each_text(&mut written, &cleaned, "", &mut |_, text, clean| {
+    let (mut written, mut cleaned) = (entry.to_json(), entry.clone());
+    let mut values = extract_secrets(name, &mut cleaned, dotenv);
+    each_text(&mut written, &cleaned.to_json(), "", &mut |_, text, clean| {
         if !old.templates().any(|known| known.as_written() == text) {
             *text = clean.into();
         }
@@ -77,13 +79,6 @@ pub fn move_new_secrets(
     let is_used = |name: &str| entry.templates().flat_map(|it| it.variables()).any(|used| used == name);
     values.retain(|name, _| is_used(name));
     Ok((entry, values))
-}
-
-/// The entry with variables for its credentials, and their values.
-fn cleaned(name: &str, entry: &Entry, taken: &BTreeMap<String, String>) -> (Value, BTreeMap<String, String>) {
-    let mut entry = entry.clone();
-    let values = extract_secrets(name, &mut entry, taken);
-    (entry.to_json(), values)
 }
 
 /// Gives `visit` each string with the entry's key that it is under, and what stands at its place in `twin`.

@@ -3,7 +3,7 @@
 use askama::Template;
 use axum::extract::Path;
 use axum::{Extension, Form};
-use yard_clients::{Pasted, parse_snippet, run_in_workspace};
+use yard_clients::{Pasted, parse_snippet, refuse_placeholders, run_in_workspace};
 use yard_config::{Entry, PassEnv, Source};
 
 use super::{Frame, entry_of, server_path};
@@ -85,9 +85,10 @@ pub async fn save_snippet(
             "The snippet has several servers. Paste only the one that replaces this",
         ));
     };
-    let Entry { source, args, cwd, env, .. } = entry;
+    refuse_placeholders(&entry)?;
+    let Entry { source, args, cwd, env, enabled, .. } = entry;
     file::replace(&owner, &name, fields.get("revision"), |old| {
-        let mut entry = Entry { source, args, cwd, env, ..old.clone() };
+        let mut entry = Entry { source, args, cwd, env, enabled: enabled && old.enabled, ..old.clone() };
         match entry.source {
             Source::Remote(_) => entry.pass_env = PassEnv::default(),
             _ => entry.cwd = entry.cwd.or(old.cwd.clone()),

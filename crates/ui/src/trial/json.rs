@@ -17,9 +17,9 @@ pub fn indented(json: &Json, journal: &Journal) -> String {
             '"' => {
                 let mut strings = serde_json::Deserializer::from_str(rest).into_iter::<String>();
                 let Some(Ok(text)) = strings.next() else {
-                    return journal.mask(json.text()).clipped(TOTAL_BYTES);
+                    return journal.mask_result(json.text()).clipped(TOTAL_BYTES);
                 };
-                shown.push_str(Json::from(&*journal.mask(&text).clipped(STRING_BYTES)).text());
+                shown.push_str(Json::from(&*journal.mask_result(&text).clipped(STRING_BYTES)).text());
                 length = strings.byte_offset();
             }
             '{' | '[' if rest[1..].starts_with(['}', ']']) => {
@@ -42,7 +42,7 @@ pub fn indented(json: &Json, journal: &Journal) -> String {
         }
         rest = &rest[length..];
     }
-    journal.mask(&shown).clipped(TOTAL_BYTES)
+    journal.mask_result(&shown).clipped(TOTAL_BYTES)
 }
 
 #[cfg(test)]

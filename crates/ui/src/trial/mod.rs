@@ -35,10 +35,10 @@ impl Tool {
             name: tool.own_name.clone(),
             full_name: tool.name.clone(),
             description: journal
-                .mask(tool.description.as_deref().unwrap_or_default())
+                .mask_result(tool.description.as_deref().unwrap_or_default())
                 .clipped(DESCRIPTION_BYTES),
             is_read_only: tool.is_read_only,
-            withheld: tool.withheld.as_deref().map(|reason| journal.mask(reason)),
+            withheld: tool.withheld.as_deref().map(|reason| journal.mask_result(reason)),
             tokens: tool.tokens,
             schemas: schemas.into_iter().filter_map(schema).collect(),
         }

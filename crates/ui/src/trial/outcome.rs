@@ -55,7 +55,7 @@ fn block(item: &Json, journal: &Journal) -> Block {
     let member = |key: &str| inner.at(&[key]).and_then(|value| value.read::<String>());
     let media = member("mimeType").zip(member("data").or_else(|| member("blob")));
     let body = match (member("text"), media) {
-        (Some(text), _) => Body::Text(journal.mask(&text).clipped(TEXT_BYTES)),
+        (Some(text), _) => Body::Text(journal.mask_result(&text).clipped(TEXT_BYTES)),
         (_, Some((kind, data))) if kind.starts_with("image/") => {
             Body::Image(format!("data:{kind};base64,{data}"))
         }
@@ -64,5 +64,5 @@ fn block(item: &Json, journal: &Journal) -> Block {
         }
         _ => Body::Text(indented(item, journal)),
     };
-    Block { caption: member("uri").map(|uri| journal.mask(&uri).gist()), body }
+    Block { caption: member("uri").map(|uri| journal.mask_result(&uri).gist()), body }
 }

@@ -33,7 +33,8 @@ pub enum Control {
 pub fn parameters(definition: &Json, journal: &Journal) -> Vec<Parameter> {
     let root: Value = definition.at(&["inputSchema"]).and_then(|schema| schema.read()).unwrap_or_default();
     let schema = if root["properties"].is_object() { &root } else { essence(&root, &root) };
-    let shown = |value: &Value| journal.mask(&value.as_str().map_or_else(|| value.to_string(), String::from));
+    let shown =
+        |value: &Value| journal.mask_result(&value.as_str().map_or_else(|| value.to_string(), String::from));
     let describe = |(key, outer): (&String, &Value)| {
         let inner = essence(outer, &root);
         let said = |word: &str| [&outer[word], &inner[word]].into_iter().find(|it| !it.is_null()).map(shown);
@@ -56,7 +57,7 @@ pub fn parameters(definition: &Json, journal: &Journal) -> Vec<Parameter> {
         };
         Parameter {
             key: key.clone(),
-            label: journal.mask(key),
+            label: journal.mask_result(key),
             kind,
             description: said("description").unwrap_or_default().clipped(2000),
             default: said("default"),

@@ -54,7 +54,9 @@ impl State {
 
 impl Pool {
     pub(super) fn new(edition: Arc<Edition>, launch: Launch, founder: Arc<Client>) -> Arc<Pool> {
-        launch.secrets().iter().for_each(|secret| edition.server.commons.journal.add_secret(secret));
+        let journal = &edition.server.commons.journal;
+        launch.secrets().iter().for_each(|secret| journal.add_secret(secret));
+        launch.possible_secrets().for_each(|value| journal.add_possible_secret(value));
         let stored = edition.stored_lists(&launch, lists::read_inputs(&edition.server, &launch));
         let sharing = Sharing::new(Patience {
             after_reads: edition.settings.idle_after_reads,

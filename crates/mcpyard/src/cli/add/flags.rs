@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Map, Value, json};
-use yard_clients::{Pasted, parse_snippet, pass_proxies, run_in_workspace};
+use yard_clients::{Pasted, is_add_command, parse_snippet, pass_proxies, run_in_workspace};
 use yard_config::{Entry, Package, Registry, Template};
 
 use crate::cli::terminal::remark;
@@ -13,7 +13,7 @@ use crate::cli::terminal::remark;
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("package").conflicts_with("url"))]
 pub struct Flags {
-    /// The server's name. A snippet on stdin may bring its own
+    /// The server's name, or a whole `claude mcp add …` line in quotes. A snippet may bring its own name
     name: Option<String>,
     /// An npm package. Without a version, the hub keeps track of it
     #[arg(long, value_name = "PKG[@V]", group = "package", requires = "name")]
@@ -86,16 +86,11 @@ impl Flags {
     }
 
     fn pasted(&self) -> Result<Vec<(String, Value)>> {
-        if io::stdin().is_terminal() {
-            remark("Paste the JSON from the server's README, then press Ctrl-D on a new line.");
-        }
-        let text = io::read_to_string(io::stdin()).context("cannot read the snippet from stdin")?;
-        ensure!(
-            !text.trim().is_empty(),
-            "nothing to add. Give --npm, --pypi, --url or `-- COMMAND`, or a README's JSON on stdin"
-        );
-        let mut pasted = parse_snippet(&text).context("the snippet on stdin")?;
-        match (&self.name, &mut pasted[..]) {
+        let (mut pasted, name) = match &self.name {
+            Some(line) if is_add_command(line) => (parse_snippet(line)?, &None),
+            name => (read_snippet()?, name),
+        };
+        match (name, &mut pasted[..]) {
             (None, _) => {}
             (name, [only]) => only.name = name.clone(),
             (Some(name), several) if several.iter().any(|it| it.name.as_ref() == Some(name)) => {
@@ -143,6 +138,20 @@ impl Flags {
         pass_proxies(&mut entry, crate::socket::environment().keys());
         Ok(entry)
     }
+}
+
+fn read_snippet() -> Result<Vec<Pasted>> {
+    if io::stdin().is_terminal() {
+        remark(
+            "Paste the JSON, TOML or `claude mcp add` line from the server's README, then press Ctrl-D on a new line.",
+        );
+    }
+    let text = io::read_to_string(io::stdin()).context("cannot read the snippet from stdin")?;
+    ensure!(
+        !text.trim().is_empty(),
+        "nothing to add. Give --npm, --pypi, --url or `-- COMMAND`, or a README's JSON on stdin"
+    );
+    parse_snippet(&text).context("the snippet on stdin")
 }
 
 /// Whether the word is a path from this working directory, which will not be the server's.

@@ -1,18 +1,20 @@
 //! `add` and `remove`.
 
+mod audience;
 mod flags;
 
+use std::io::{self, IsTerminal};
 use std::sync::mpsc::sync_channel;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use yard_api::{Command, ServerView, ToolView};
-use yard_clients::{Connection, add_server, remove_server};
+use yard_clients::{Connection, Placeholder, add_server, fill_placeholders, remove_server};
 use yard_config::{Entry, dotenv_path};
 use yard_packages::{Shelf, Versions};
 
 use super::interrupt::on_interrupt;
 use super::machine::this_machine;
-use super::terminal::{remark, say};
+use super::terminal::{plain, remark, say};
 use super::tools::say_tools;
 use super::trial::{self, Failure};
 use crate::locations::Locations;
@@ -21,19 +23,37 @@ pub use flags::Flags;
 
 pub fn add(locations: &Locations, flags: Flags) -> Result<()> {
     let locations = &trial::insisting(locations);
-    let entries = flags.entries()?;
+    let (mut entries, mut typed) = (flags.entries()?, Vec::new());
+    for (name, entry) in &mut entries {
+        let answers = fill_placeholders(entry, |placeholder| ask_for(name, placeholder));
+        typed.extend(answers.with_context(|| format!("{name} was not added"))?);
+    }
     let (sender, outcomes) = sync_channel(2);
     let interrupted = sender.clone();
     on_interrupt(move || {
         _ = interrupted.send(Err(Failure { cause: "interrupted".into(), needs_login: false }))
     })?;
     for (name, entry) in &entries {
-        let secrets = add_server(&locations.config, name, entry.clone())?;
+        let secrets = add_server(&locations.config, name, entry.clone(), &typed)?;
+        if !entry.enabled {
+            say_added(locations, name, entry, &secrets);
+            say("It is switched off, as in the snippet. To use it, delete `enabled: false` from its entry.");
+            trial::reload(locations)?;
+            continue;
+        }
         let (sender, for_trial, own_name) = (sender.clone(), locations.clone(), name.clone());
         std::thread::spawn(move || _ = sender.send(try_out(&for_trial, &own_name)));
         conclude(locations, name, entry, &secrets, outcomes.recv()?, flags.keep)?;
+        this_machine().iter().for_each(|machine| audience::show(locations, machine, name));
     }
     Ok(())
+}
+
+/// At the terminal itself, since stdin may have brought the snippet.
+fn ask_for(server: &str, Placeholder { location, text, .. }: &Placeholder) -> Option<String> {
+    let question = plain(&format!("{server} needs a value for {text} in {location} (typing is hidden): "));
+    let answer = io::stderr().is_terminal().then(|| rpassword::prompt_password(question))?.ok()?;
+    Some(answer.trim().to_owned()).filter(|answer| !answer.is_empty())
 }
 
 fn conclude(
@@ -54,17 +74,7 @@ fn conclude(
             if flag == "--keep" { "adds it all the same" } else { "lets it run its install scripts" };
         bail!("{}\n\n{name} was not added. {flag} {effect}.", cause.trim_end());
     }
-    say(format!("Added {name} to {}.", locations.config.display()));
-    if !secrets.is_empty() {
-        say(format!("Secrets went to {}: {}.", dotenv_path(&locations.config).display(), secrets.join(", ")));
-    }
-    if let Some(cwd) = entry.cwd.as_ref().filter(|cwd| cwd.variables().any(|name| name == "workspace")) {
-        let roots = if entry.roots { ", and gets the client's roots" } else { "" };
-        say(format!("It runs in each session's folder (cwd: {}){roots}.", cwd.as_written()));
-    }
-    if let names @ [_, ..] = entry.pass_env.as_written() {
-        say(format!("It gets your proxy settings: {}.", names.join(", ")));
-    }
+    say_added(locations, name, entry, secrets);
     match outcome {
         Ok(_) => {
             say("");
@@ -76,6 +86,24 @@ fn conclude(
         Err(Failure { cause, .. }) => remark(format!("warning: {cause}")),
     }
     Ok(())
+}
+
+fn say_added(locations: &Locations, name: &str, entry: &Entry, secrets: &[String]) {
+    say(format!("Added {name} to {}.", locations.config.display()));
+    if !secrets.is_empty() {
+        say(format!(
+            "Values that may be secret went to {}: {}.",
+            dotenv_path(&locations.config).display(),
+            secrets.join(", ")
+        ));
+    }
+    if let Some(cwd) = entry.cwd.as_ref().filter(|cwd| cwd.variables().any(|name| name == "workspace")) {
+        let roots = if entry.roots { ", and gets the client's roots" } else { "" };
+        say(format!("It runs in each session's folder (cwd: {}){roots}.", cwd.as_written()));
+    }
+    if let names @ [_, ..] = entry.pass_env.as_written() {
+        say(format!("It gets your proxy settings: {}.", names.join(", ")));
+    }
 }
 
 fn try_out(locations: &Locations, name: &str) -> Result<ServerView, Failure> {

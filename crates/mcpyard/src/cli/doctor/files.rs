@@ -3,7 +3,7 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use yard_clients::extract_secrets;
+use yard_clients::extract_credentials;
 use yard_config::{ServerFile, dotenv_path, load_dotenv_promptly};
 
 use super::Report;
@@ -28,7 +28,7 @@ pub fn check_server_file(report: &mut Report, locations: &Locations) -> Option<S
         count => report.ok(SUBJECT, format!("{} in {path}", counted(count, "server"))),
     }
     for (name, entry) in &file.servers {
-        for variable in extract_secrets(name, &mut entry.clone(), &dotenv).keys() {
+        for variable in extract_credentials(name, &mut entry.clone(), &dotenv).keys() {
             let fix = format!(
                 "put it in the .env beside the file as {variable}, and write ${{{variable}}} in its place"
             );

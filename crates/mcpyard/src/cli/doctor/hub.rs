@@ -39,6 +39,8 @@ pub fn check(report: &mut Report, locations: &Locations, file: &ServerFile) {
     });
     for (server @ ServerView { name, .. }, outcome) in servers.iter().zip(outcomes) {
         let subject = format!("server {name}");
+        let withheld =
+            outcome.as_ref().map_or(Some(server), |it| it.as_ref().ok()).map(|it| it.withheld.clone());
         match outcome {
             None if is_off(server) => report.ok(&subject, "switched off"),
             None => report.ok(&subject, format!("{} when it last ran", counted(server.tools, "tool"))),
@@ -53,6 +55,9 @@ pub fn check(report: &mut Report, locations: &Locations, file: &ServerFile) {
                     format!("correct that or its entry, then run `mcpyard restart {name}`"),
                 );
             }
+        }
+        for note in withheld.into_iter().flatten() {
+            report.warning(&subject, note, "update the server, or tell its authors");
         }
     }
 }

@@ -44,7 +44,7 @@ impl Import<'_> {
         say("");
         for ((server, outcome), had_files) in plan.servers.iter_mut().zip(outcomes).zip(had_files) {
             let outcome = self.allow_scripts(server, &runners, outcome)?;
-            let outcome = self.offer_login(server, outcome).and_then(|view| {
+            let outcome = self.offer_login(server, outcome).and_then(with_every_tool).and_then(|view| {
                 let is_first = self.ledger.lock().places_of(&server.name).next().is_none();
                 match is_first.then(|| data::take_over(self.locations, &runners, server, had_files)) {
                     Some(Err(error)) => Err(Failure { cause: format!("{error:#}"), needs_login: false }),
@@ -136,7 +136,7 @@ impl Import<'_> {
         for user in &server.users {
             // What lists in one project need not start in another.
             let listed = trial::bring_up(self.locations, &server.name, Some(&user.workspace));
-            let listed = listed.map_err(|failure| anyhow!(failure.cause));
+            let listed = listed.and_then(with_every_tool).map_err(|failure| anyhow!(failure.cause));
             match listed.and_then(|_| Ok(self.ledger.lock().rewrite(&server.name, user, &self.launcher)?)) {
                 Ok(()) => {
                     rewritten += 1;
@@ -163,6 +163,18 @@ fn withdraw_unused(ledger: &mut Ledger, locations: &Locations, name: &str, entry
 }
 
 type Outcome = Result<ServerView, Failure>;
+
+/// A client that is lenient with a faulty tool would lose it by the import.
+fn with_every_tool(view: ServerView) -> Outcome {
+    if view.withheld.is_empty() {
+        return Ok(view);
+    }
+    let cause = format!(
+        "Through the hub, its clients would lose tools. Update the server, and import again:\n{}",
+        view.withheld.join("\n")
+    );
+    Err(Failure { cause, needs_login: false })
+}
 
 /// In the first of its users' projects where it comes up.
 fn bring_up(locations: &Locations, server: &Server) -> Outcome {

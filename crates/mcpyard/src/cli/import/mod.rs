@@ -6,6 +6,7 @@ mod nightly;
 mod preview;
 mod undo;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
@@ -26,6 +27,9 @@ pub struct Flags {
     /// Only this client. With files, the format that they have
     #[arg(long, value_parser = client_parser())]
     client: Option<Client>,
+    /// Only the entries of these names; may be repeated
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    only: Vec<String>,
     /// Ask nothing
     #[arg(long, short)]
     yes: bool,
@@ -54,7 +58,9 @@ pub fn run(locations: &Locations, flags: Flags) -> Result<()> {
         "--pass takes names alone, such as SSH_AUTH_SOCK"
     );
     let launcher = launcher(locations)?;
-    let mut plan = Plan::new(&open_files(&flags, &machine)?, &machine, &launcher, &ledger)?;
+    let files = open_files(&flags, &machine)?;
+    check_names(&flags.only, &files)?;
+    let mut plan = Plan::new(&files, &flags.only, &machine, &launcher, &ledger)?;
     preview::show(&plan, locations);
     if plan.servers.is_empty() && plan.projects.is_empty() {
         return nightly::offer(locations, &flags, &[]);
@@ -95,6 +101,14 @@ fn open_files(flags: &Flags, machine: &Machine) -> Result<Vec<ClientFile>> {
         }
     }
     Ok(files)
+}
+
+fn check_names(only: &[String], files: &[ClientFile]) -> Result<()> {
+    let names: BTreeSet<_> =
+        files.iter().flat_map(ClientFile::entries).map(|(place, _)| place.name().to_owned()).collect();
+    let Some(unknown) = only.iter().find(|name| !names.contains(*name)) else { return Ok(()) };
+    ensure!(!names.is_empty(), "no entry is named {unknown}. Name the client's file that has it");
+    bail!("no entry is named {unknown}. Choose from: {}", Vec::from_iter(names).join(", "))
 }
 
 /// The hub gives a server only what its entry names, where most clients gave it their whole environment.

@@ -1,4 +1,4 @@
-//! What an import will do, in words. It shows no argument or value, since any may be a secret.
+//! What an import will do, in words. Arguments appear as the server file will have them, without their secrets.
 
 use yard_clients::import::{Plan, Server};
 use yard_config::{Registry, Source, Template, dotenv_path};
@@ -40,6 +40,12 @@ fn audience(projects: &[Template]) -> String {
     }
 }
 
+fn masked(argument: &Template, server: &Server) -> String {
+    let hide = |text: String, name| text.replace(&format!("${{{name}}}"), "[secret]");
+    let text = server.secrets.keys().fold(argument.as_written().into(), hide);
+    if text.is_empty() || text.contains(char::is_whitespace) { format!("{text:?}") } else { text }
+}
+
 fn show_server(server: &Server, locations: &Locations) {
     let source = match &server.entry.source {
         _ if !server.is_new => "already in the server file".into(),
@@ -54,6 +60,10 @@ fn show_server(server: &Server, locations: &Locations) {
         },
     };
     say(format!("\n  {}: {}", server.name, source.trim_end()));
+    if server.is_new && !server.entry.args.is_empty() {
+        let words: Vec<_> = server.entry.args.iter().map(|argument| masked(argument, server)).collect();
+        say(format!("    with the arguments {}", words.join(" ")));
+    }
     for user in &server.users {
         say(format!("    from {} ({})", user.place, user.place.file.display()));
         if user.is_shared {
@@ -74,7 +84,7 @@ fn show_server(server: &Server, locations: &Locations) {
         say(format!("    it gets {}", server.entry.pass_env.as_written().join(", ")));
     }
     for name in server.secrets.keys() {
-        say(format!("    a secret moves to {} as {name}", dotenv_path(&locations.config).display()));
+        say(format!("    a value moves to {} as {name}", dotenv_path(&locations.config).display()));
     }
     for path in server.stored.iter().flat_map(|stored| stored.paths()) {
         say(format!("    its data is copied from {}", path.display()));

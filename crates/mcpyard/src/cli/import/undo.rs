@@ -19,6 +19,7 @@ pub fn run(locations: &Locations, flags: &Flags, machine: &Machine, ledger: &mut
         true => flags.client.is_none_or(|client| client == place.client),
         false => named.contains(&real_path(&place.file)),
     });
+    rewrites.retain(|it| flags.only.is_empty() || flags.only.iter().any(|name| name == it.place.name()));
     if rewrites.is_empty() {
         say("No entry is left to restore.");
     }

@@ -162,3 +162,46 @@ fn remove_takes_replaced_secrets_too_but_none_that_another_entry_or_a_comment_na
     yard.ok(&["remove", "a"]);
     assert_eq!(read(dotenv), staying);
 }
+
+#[test]
+fn add_takes_a_claude_command_or_toml_and_says_which_clients_get_the_server() {
+    let yard = yard();
+    let (program, argument) = (mock_path(), yard.mock("a", json!({})).argument());
+    let line = format!("claude mcp add a -- '{program}' '{argument}'");
+    assert_mentions(yard.ok(&["add", &line]), &["a-echo", "No client on this machine gets it yet"]);
+
+    yard.ok(&["setup", "cursor"]);
+    yard.ok(&["setup", "codex", "--servers", "a", "--search"]);
+    let toml = format!("[mcp_servers.b]\ncommand = {program:?}\nargs = [{argument:?}]\n");
+    assert_mentions(
+        run_with_input(&yard, &["add"], &toml).success().stdout,
+        &["b-echo", "These clients get it: Cursor.", "`mcpyard setup codex --servers a,b --search`"],
+    );
+}
+
+#[test]
+fn a_snippet_that_is_switched_off_is_added_so_and_never_run() {
+    let yard = yard();
+    let mock = yard.mock("a", json!({}));
+    let snippet = json!({"a": mock.entry_with(json!({"disabled": true}))}).to_string();
+    assert_mentions(run_with_input(&yard, &["add"], &snippet).success().stdout, &["switched off"]);
+    assert!(yard.connect(Era::Legacy, &[]).tools().is_empty() && mock.starts().is_empty());
+}
+
+#[test]
+fn a_placeholder_is_asked_for_at_a_terminal_and_reported_elsewhere() {
+    let yard = yard();
+    let mock = yard.mock("a", json!({}));
+    let add = ["add", "a", "--", mock_path(), &mock.argument(), "<YOUR_TOKEN>"];
+    assert_mentions(yard.error(&add), &["a was not added", "a placeholder stands in argument 2"]);
+    assert!(!yard.config().exists());
+
+    let in_terminal = ["-c", "import pty, sys; pty.spawn(sys.argv[1:])", env!("CARGO_BIN_EXE_mcpyard")];
+    let mut running = Running::start(yard.program("python3").args(in_terminal).args(add));
+    wait_until("it asks", || running.stdout().contains("<YOUR_TOKEN> in argument 2"));
+    running.write(b"swordfish\n").unwrap();
+    wait_until("it is added", || running.stdout().contains("a-echo"));
+    running.finish();
+    assert!(!read(yard.config()).contains("swordfish"));
+    assert_mentions(yard.ok(&["call", "a-whoami"]), &["swordfish"]);
+}

@@ -160,3 +160,42 @@ fn an_interrupt_leaves_no_unverified_entry() {
         [before, String::new()]
     );
 }
+
+#[test]
+fn the_plan_shows_masked_arguments_and_only_chooses_entries() {
+    let yard = yard();
+    let mock = yard.mock("a", json!({}));
+    let mut chosen = mock.entry_with(json!({"env": {"DBPASS": "s3cret-1", "UNLOCK": "s3cret-2"}}));
+    let args = ["--pwd", "s3cret-3", "root:s3cret-4@tcp(db:3306)/app", "two words"];
+    chosen["args"].as_array_mut().unwrap().extend(args.map(Into::into));
+    give(&yard, CLAUDE, json!({"a": chosen, "b": mock.entry()}));
+    assert_mentions(yard.error(&["import", "--only", "c"]), &["no entry is named c", "a, b"]);
+
+    let said = yard.ok(&["import", "--yes", "--only", "a"]);
+    assert_mentions(&said, &[r#"--pwd [secret] [secret] "two words""#]);
+    assert!(!(said + &read(yard.config())).contains("s3cret"));
+    assert_eq!(entry(&yard, CLAUDE, "b"), mock.entry());
+    assert_mentions(launch(&yard, CLAUDE, "a").json("whoami", json!({})), &["s3cret-1", "s3cret-2", args[2]]);
+
+    yard.ok(&["import", "--yes"]);
+    yard.ok(&["import", "--undo", "--only", "a"]);
+    assert_eq!(entry(&yard, CLAUDE, "a"), chosen);
+    assert_eq!(entry(&yard, CLAUDE, "b")["args"][0], "connect");
+}
+
+#[test]
+fn a_server_with_a_withheld_tool_is_left_alone_and_doctor_names_the_tool() {
+    let yard = yard();
+    let mock =
+        yard.mock("a", json!({"tools": ["echo", {"name": "listy", "inputSchema": {"type": "array"}}]}));
+    let before = give(&yard, CLAUDE, json!({"a": mock.entry()}));
+    assert_mentions(
+        yard.run(&["import", "--yes"]).failure().stdout,
+        &["not imported", "`listy` is withheld"],
+    );
+    assert_eq!(read(yard.path(CLAUDE)), before);
+    assert_eq!(yard.status()["servers"], json!([]));
+
+    yard.ok(&["add", "a", "--", mock.entry()["command"].as_str().unwrap(), &mock.argument()]);
+    assert_mentions(yard.ok(&["doctor"]), &["warning  server a: the tool `listy` is withheld"]);
+}

@@ -27,6 +27,19 @@ fn no_page_shows_a_secret_even_where_the_server_repeats_it() {
 }
 
 #[test]
+fn logs_mask_every_moved_value_and_results_only_those_that_look_secret() {
+    let yard = yard();
+    let mock = yard.mock("a", json!({"stderr": "using PLATFORM and swordfish\n"}));
+    let (program, variables) =
+        (mock.entry()["command"].take(), ["-eJIRA_PROJECT_KEY=PLATFORM", "-eDBPASS=swordfish"]);
+    yard.ok(&[&["add", "a"], &variables[..], &["--", program.as_str().unwrap(), &mock.argument()]].concat());
+    wait_until("the log has both masked", || yard.ok(&["logs", "a"]).contains("using [secret] and [secret]"));
+    let result = Visitor::new(&yard).post("/servers/a/tool?name=whoami", &[]);
+    assert_mentions(&result, &["PLATFORM", "[secret]"]);
+    assert!(!result.contains("swordfish"), "{result}");
+}
+
+#[test]
 fn a_servers_page_shows_its_tools_a_page_at_a_time_and_why_its_process_runs() {
     let yard = yard();
     yard.only_mock(

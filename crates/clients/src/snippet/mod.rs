@@ -1,14 +1,18 @@
-//! The JSON that a server's README offers for pasting into a client.
+//! What a server's README offers for pasting into a client or a shell.
+
+mod command;
 
 use serde_json::Value;
 use yard_config::Entry;
 
-use crate::document::json;
+use crate::document::{json, toml};
 use crate::inherited::offer_roots;
 use crate::translate::{self, server_name, unwrapped};
 use crate::{Error, Members};
 
-const SECTIONS: [&str; 4] = ["mcpServers", "servers", "context_servers", "mcp"];
+pub use command::is_add_command;
+
+const SECTIONS: [&str; 5] = ["mcpServers", "mcp_servers", "servers", "context_servers", "mcp"];
 
 /// Credentials are still in the entry. [`crate::extract_secrets`] takes them out.
 #[derive(Debug)]
@@ -18,15 +22,15 @@ pub struct Pasted {
     pub entry: Entry,
 }
 
-/// Reads one or more servers in any client's JSON, with or without the outer braces or a Markdown fence.
+/// Reads one or more servers in any client's JSON with or without the outer braces, in Codex's TOML, or in
+/// `claude mcp add` commands. A Markdown fence may surround them.
 pub fn parse_snippet(text: &str) -> Result<Vec<Pasted>, Error> {
     let lines = text.trim_start_matches('\u{feff}').lines();
     let text = lines
         .map(|line| if line.trim_start().starts_with("```") { "" } else { line })
         .collect::<Vec<_>>()
         .join("\n");
-    let is_fragment = text.trim_start().starts_with('"');
-    let document = json::parse(&if is_fragment { format!("{{{text}\n}}") } else { text })?;
+    let document = parse_any(&text)?;
     let mut inner = &document;
     while let Some(section) =
         SECTIONS.iter().map(|key| &inner[key]).find(|it| it.is_object() && !is_server(it))
@@ -43,13 +47,28 @@ pub fn parse_snippet(text: &str) -> Result<Vec<Pasted>, Error> {
     let pasted = servers.filter_map(|(name, entry)| Some(read(name, entry.as_object()?)));
     match pasted.collect::<Result<Vec<_>, _>>()? {
         none if none.is_empty() => Err(Error::new(
-            r#"found no server. Expected JSON like {"mcpServers": {"NAME": {"command": "npx", "args": […]}}}"#,
+            r#"found no server. Expected JSON like {"mcpServers": {"NAME": {"command": "npx", "args": […]}}}, Codex's TOML, or a `claude mcp add` command"#,
         )),
         pasted => Ok(pasted),
     }
 }
 
-fn is_server(value: &Value) -> bool {
+fn parse_any(text: &str) -> Result<Value, Error> {
+    // Web pages indent with no-break spaces.
+    let spaced = text.replace('\u{a0}', " ");
+    let is_toml = |line: &str| line.trim_start().trim_start_matches('[').starts_with("mcp_servers");
+    if text.lines().any(is_add_command) {
+        command::parse(&spaced)
+    } else if text.lines().any(is_toml) {
+        toml::parse(&spaced)
+    } else if text.trim_start().starts_with('"') {
+        json::parse(&format!("{{{text}\n}}"))
+    } else {
+        json::parse(text)
+    }
+}
+
+pub(crate) fn is_server(value: &Value) -> bool {
     ["command", "url", "httpUrl", "serverUrl"]
         .iter()
         .any(|key| value[key].is_string() || value[key].is_array())
@@ -63,5 +82,6 @@ fn read(name: Option<&String>, members: &Members) -> Result<Pasted, Error> {
     let entry = translate::read(None, members).map_err(refuse)?;
     let mut entry = unwrapped(&entry).map_or(entry, |(entry, _)| entry);
     offer_roots(&mut entry);
+    entry.enabled = !translate::is_disabled(members);
     Ok(Pasted { name, entry })
 }
