@@ -96,6 +96,10 @@ impl<'a> Extractor<'a> {
         let takes_pair = PAIR_OPTIONS.contains(&label);
         template.replace_text(&mut |text, is_default| {
             let (kept, label, is_private) = match text.split_once(['=', ':']) {
+                // The option stays in sight, for the reader and for the hub's presets.
+                Some((option, _)) if label == "argument" && option.starts_with("--") && is_word(option) => {
+                    (option.len() + 1, option, false)
+                }
                 Some((name, value))
                     if is_word(name) && (takes_pair || looks_secret(name)) && !looks_secret(label) =>
                 {

@@ -125,3 +125,12 @@ fn only_what_looks_secret_is_reported_as_a_credential() {
     let found = yard_clients::extract_credentials("a", &mut entry, &BTreeMap::new());
     assert_eq!(json!(found), json!({"MCPYARD_A_DBPASS": "hunter2"}));
 }
+
+#[test]
+fn an_option_stays_when_its_value_moves() {
+    let entry = json!({"command": "x", "args": ["--cdp-endpoint=wss://a.test/Xk29fQ7bLm0a"]});
+    assert_eq!(
+        extracted(entry, &BTreeMap::new())["args"][0],
+        "--cdp-endpoint=${MCPYARD_MY_APP_CDP_ENDPOINT}"
+    );
+}
