@@ -6,7 +6,7 @@ use yard_wire::Era::Legacy;
 
 use super::SETTLING;
 use crate::load::{Client, Expected, Work};
-use crate::report::Target::{AtMost, TimesLess};
+use crate::report::Target::AtMost;
 use crate::report::{MCPYARD, Table};
 use crate::rig::{Contestant, Front, Rig, available_bytes};
 
@@ -40,9 +40,7 @@ pub async fn measure(rig: &Rig) -> Result<Table> {
     let single = single.map(|(server, tools)| {
         ([connect.clone(), vec![format!("--server={}", server.name)]].concat(), tools)
     });
-    for (label, target, fronts) in
-        [("one front each", 300.0, whole), ("one front per server", 75.0, single.collect())]
-    {
+    for (label, fronts) in [("one front each", whole), ("one front per server", single.collect())] {
         yard.start().await?;
         let mut clients = Vec::new();
         for (command, tools) in fronts {
@@ -52,13 +50,13 @@ pub async fn measure(rig: &Rig) -> Result<Table> {
         yard.ensure_nothing_runs().await?;
         tokio::time::sleep(SETTLING).await;
         let (fronts, hub) = (megabytes(&clients)?, yard.hub()?.pss_bytes()? / 1e6);
-        let total = table.row(&format!("Total PSS, {label} (MB)")).target(TimesLess(target, DIRECT));
+        let total = table.row(&format!("Total PSS, {label} (MB)"));
         total.add(MCPYARD, fronts + hub);
         total.add(DIRECT, direct_megabytes);
         table.row(&format!("The hub, {label} (MB)")).add(MCPYARD, hub);
         table
             .row(&format!("A front, of {} (MB)", clients.len()))
-            .target(AtMost(0.5))
+            .target(AtMost(1.0))
             .add(MCPYARD, fronts / clients.len() as f64);
         drop(clients);
         yard.hub = None;

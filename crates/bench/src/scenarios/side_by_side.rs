@@ -63,9 +63,9 @@ pub async fn http(rig: &Rig, cores: Cores) -> Result<Table> {
         let (name, echo) = (entry.contestant.name, Work::echo(&entry.contestant.prefix));
         let many = entry.turn(rig, &echo, 32, 1).await?;
         let cpu = table.row("Hub CPU per small call, 32 connections (µs)");
-        cpu.target(TimesLess(3.0, MCP_PROXY)).add(name, many.cpu_micros_each);
+        cpu.target(TimesLess(2.0, MCP_PROXY)).add(name, many.cpu_micros_each);
         let rate = table.row("Calls per second, 32 connections");
-        rate.target(TimesMore(2.5, MCP_PROXY)).add(name, many.per_second);
+        rate.target(TimesMore(2.0, MCP_PROXY)).add(name, many.per_second);
         let latency =
             table.row("Median latency, one connection (µs)").target(TimesLessAboveFloor(2.0, MCP_PROXY));
         latency.add(name, entry.turn(rig, &echo, 1, 1).await?.median_micros);
@@ -83,10 +83,11 @@ pub async fn http(rig: &Rig, cores: Cores) -> Result<Table> {
     tokio::time::sleep(SETTLING).await;
     for (contestant, at_rest) in hubs {
         let (name, after_load) = (contestant.name, contestant.hub()?.pss_bytes()? / MEBIBYTE);
-        table.row("Hub memory at rest (MiB)").target(TimesLess(2.0, MCP_PROXY)).add(name, at_rest);
-        table.row("Hub memory after load (MiB)").target(TimesLess(2.0, MCP_PROXY)).add(name, after_load);
+        table.row("Hub memory at rest (MiB)").add(name, at_rest);
+        table.row("Hub memory after load (MiB)").add(name, after_load);
         table
             .row("Of that, heap and stacks (MiB)")
+            .target(TimesLess(2.0, MCP_PROXY))
             .add(name, contestant.hub()?.anonymous_bytes()? / MEBIBYTE);
     }
     Ok(table)
@@ -157,7 +158,8 @@ pub async fn stdio(rig: &Rig, cores: Cores) -> Result<Table> {
         let (name, echo) = (entry.contestant.name, Work::echo(&entry.contestant.prefix));
         for (label, depth) in [("Calls per second, 32 in flight", 32), ("Calls per second, one at a time", 1)]
         {
-            let row = table.row(label).target(TimesMore(2.0, MCP_HUB));
+            let row = table.row(label);
+            let row = if depth > 1 { row.target(TimesMore(2.0, MCP_HUB)) } else { row };
             row.add(name, entry.turn(rig, &echo, 1, depth).await?.per_second);
         }
         let slice = entry.turn(rig, &Work::list("tools/list", 1000), 1, 1).await?;

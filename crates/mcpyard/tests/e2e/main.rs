@@ -1,6 +1,7 @@
 //! End-to-end tests of the real binary. They are one executable, so that they link once.
 
 mod adopting;
+mod architecture;
 mod conformance;
 mod operating;
 mod packages;

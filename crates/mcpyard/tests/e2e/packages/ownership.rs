@@ -100,13 +100,17 @@ fn a_failed_add_of_another_version_changes_nothing() {
     let stage = Stage::npm();
     stage.call("add", json!({"text": "mine"}));
     stage.registry.publish(stage.bare_release("notes", "2.0.0").program("notes", "throw Error('no token')"));
+    let control = format!("CONTROL={}", stage.folder("control").display());
     for is_pruned in [false, true] {
         stage.ok(&["remove", "notes"]);
         if is_pruned {
             stage.ok(&["prune", "--yes"]);
         }
-        assert_mentions(stage.error(&["add", "notes", "--npm", "notes@2.0.0"]), &["no token"]);
-        stage.ok(&["add", "notes", "--npm", "notes"]);
+        assert_mentions(
+            stage.error(&["add", "notes", "-e", &control, "--npm", "notes@2.0.0"]),
+            &["no token"],
+        );
+        stage.ok(&["add", "notes", "-e", &control, "--npm", "notes"]);
         assert_eq!((stage.version(), stage.notes()), (json!("1.0.0"), json!(["mine"])));
     }
 }
