@@ -13,7 +13,7 @@ await browse(async ({ page, sees, press }) => {
   await sees("#key-laptop", "never");
 
   const token = await page.locator("#token").innerText();
-  assert.equal(await page.locator("#new-key [type=radio]").count(), 9);
+  assert.equal(await page.locator("#new-key [type=radio]").count(), 10);
   await page.getByRole("radio", { name: "Cursor" }).check();
   const snippet = await page.locator("#new-key [data-when]:visible pre").innerText();
   const { url, headers } = JSON.parse(snippet).mcpServers.mcpyard;

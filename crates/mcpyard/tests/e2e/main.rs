@@ -18,6 +18,7 @@ mod search;
 mod serving;
 mod sharing;
 mod surviving;
+mod upgrading;
 mod web_ui;
 
 use yard_testkit::Yard;

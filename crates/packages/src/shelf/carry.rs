@@ -28,8 +28,7 @@ struct Receipt {
 }
 
 impl Document for Receipt {
-    /// One of format 1 reads as none, so its set is kept aside rather than deleted.
-    const FORMAT: u32 = 2;
+    const FORMAT: u32 = 1;
 }
 
 impl Shelf {
