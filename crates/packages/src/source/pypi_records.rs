@@ -10,15 +10,15 @@ use sha2::{Digest, Sha256};
 pub(super) fn has_altered_data(site_packages: &Path) -> io::Result<bool> {
     for entry in fs_err::read_dir(site_packages)? {
         let Ok(record) = std::fs::read_to_string(entry?.path().join("RECORD")) else { continue };
-        let rows = record.lines().filter_map(|row| row.rsplit_once(',')?.0.rsplit_once(",sha256="));
+        let mut rows = record.lines().filter_map(|row| row.rsplit_once(',')?.0.rsplit_once(','));
+        // A file with no hash cannot be vouched for.
         let is_altered = |(file, hash): (&str, &str)| {
+            let hash = hash.trim_start_matches("sha256=").trim_end_matches('=');
+            let differs = |content| BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(content)) != hash;
             let is_data = !file.starts_with("../") && !crate::shelf::is_code(file.as_ref());
-            is_data
-                && std::fs::read(site_packages.join(file)).is_ok_and(|content| {
-                    BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(content)) != hash.trim_end_matches('=')
-                })
+            is_data && std::fs::read(site_packages.join(file)).is_ok_and(differs)
         };
-        if rows.into_iter().any(is_altered) {
+        if rows.any(is_altered) {
             return Ok(true);
         }
     }

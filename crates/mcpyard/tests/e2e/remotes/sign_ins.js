@@ -110,7 +110,7 @@ export const rows = [
   },
   {
     name: "a refresh token only with prompt=consent",
-    metadata: () => ({ scopes_supported: ["read", "offline_access"] }),
+    resourceMetadata: () => ({ scopes_supported: ["read", "offline_access"] }),
     handle: (x, s) => isRefresh(x) && s.consent.prompt !== "consent" && refuse(x, "invalid_grant"),
   },
   {
