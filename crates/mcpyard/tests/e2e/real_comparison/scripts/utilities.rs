@@ -26,7 +26,9 @@ fn everything() {
     let server = Server::npx("@modelcontextprotocol/server-everything@2026.8.31");
     server.for_clients_with(json!({"sampling": {}, "elicitation": {"form": {}, "url": {}}})).compare(|run| {
         let offers_sampling_unasked = || {
-            let session = run.open_declaring("D", SHOP, json!({}));
+            let session = run.open_declaring("C", SHOP, json!({}));
+            // It does not exit while its request for the roots is open.
+            session.poll("get-roots-list", json!({}), session.folder);
             let is_offered = session.lists_tool("trigger-sampling-request");
             session.quit();
             is_offered
