@@ -24,6 +24,7 @@ pub(crate) struct Commons {
     pub data_dir: PathBuf,
     pub config: PathBuf,
     pub is_on_demand: bool,
+    pub spawner: Arc<dyn yard_os::process::Spawner>,
     pub env: Variables,
     pub dotenv: ArcSwap<Variables>,
     /// The client for which the hub starts a server unasked.

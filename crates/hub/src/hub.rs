@@ -40,6 +40,7 @@ pub struct Options {
     pub env: Variables,
     /// Such a hub installs and lists a server only once a client wants it.
     pub is_on_demand: bool,
+    pub spawner: Arc<dyn yard_os::process::Spawner>,
 }
 
 pub struct Hub {
@@ -60,13 +61,14 @@ pub struct Hub {
 impl Hub {
     /// The caller holds the data directory's lock, and is inside a tokio runtime.
     pub fn open(options: Options) -> Result<Arc<Hub>, Error> {
-        let Options { config, needs_config, data_dir, env, is_on_demand } = options;
+        let Options { config, needs_config, data_dir, env, is_on_demand, spawner } = options;
         let keyring = Arc::new(Keyring::open(&data_dir));
         tokio::spawn(keyring.clone().keep_last_use());
         let tasks = TaskTracker::new();
         let commons = Commons {
             config,
             is_on_demand,
+            spawner,
             env,
             dotenv: ArcSwap::default(),
             home: Arc::new(Client::hub()),

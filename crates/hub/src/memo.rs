@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio_util::task::TaskTracker;
-use yard_disk::Document;
+use yard_os::fs::Document;
 
 const BETWEEN_SAVES: Duration = Duration::from_millis(200);
 
@@ -25,7 +25,7 @@ struct State<T> {
 impl<T: Document + Clone + Default + Send + 'static> Memo<T> {
     /// A file that cannot be read counts as empty.
     pub fn open(path: PathBuf, tasks: &TaskTracker) -> Self {
-        let content = yard_disk::load(&path).ok().flatten().unwrap_or_default();
+        let content = yard_os::fs::load(&path).ok().flatten().unwrap_or_default();
         let state = Arc::new(Mutex::new(State { content, is_changed: false, is_saving: false }));
         Memo { path, state, tasks: tasks.clone() }
     }
@@ -42,7 +42,7 @@ impl<T: Document + Clone + Default + Send + 'static> Memo<T> {
             let (path, state) = (self.path.clone(), self.state.clone());
             self.tasks.spawn_blocking(move || {
                 while let Some(content) = take_change(&state) {
-                    _ = yard_disk::save(&path, &content);
+                    _ = yard_os::fs::save(&path, &content);
                     if state.lock().is_changed {
                         std::thread::sleep(BETWEEN_SAVES);
                     }

@@ -15,7 +15,7 @@ struct Secret {
     secret: String,
 }
 
-impl yard_disk::Document for Secret {
+impl yard_os::fs::Document for Secret {
     const FORMAT: u32 = 1;
 }
 
@@ -23,9 +23,9 @@ impl Seal {
     /// A lost secret costs only HTTP sessions and stored resources, so a new one replaces it.
     pub(crate) fn open(data_dir: &Path) -> Seal {
         let path = data_dir.join("seal.json");
-        let Secret { secret } = yard_disk::load(&path).ok().flatten().unwrap_or_else(|| {
+        let Secret { secret } = yard_os::fs::load(&path).ok().flatten().unwrap_or_else(|| {
             let fresh = Secret { secret: hex::encode([(); 4].map(|()| random_id().to_le_bytes()).concat()) };
-            _ = yard_disk::save(&path, &fresh);
+            _ = yard_os::fs::save(&path, &fresh);
             fresh
         });
         Seal(Hmac::new_from_slice(secret.as_bytes()).expect("HMAC takes a key of any length"))

@@ -16,7 +16,7 @@ struct Stored {
     servers: BTreeMap<Arc<str>, BTreeSet<OwnerId>>,
 }
 
-impl yard_disk::Document for Stored {
+impl yard_os::fs::Document for Stored {
     const FORMAT: u32 = 1;
 }
 

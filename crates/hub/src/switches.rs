@@ -17,13 +17,13 @@ pub(crate) struct Switches {
     pub absent: BTreeMap<String, String>,
 }
 
-impl yard_disk::Document for Switches {
+impl yard_os::fs::Document for Switches {
     const FORMAT: u32 = 1;
 }
 
 impl Switches {
     pub fn load(data_dir: &Path) -> Result<Switches, Error> {
-        Ok(yard_disk::load(&path(data_dir)).map_err(Error::new)?.unwrap_or_default())
+        Ok(yard_os::fs::load(&path(data_dir)).map_err(Error::new)?.unwrap_or_default())
     }
 
     pub async fn set(data_dir: &Path, server: &str, is_on: bool) -> Result<(), Error> {
@@ -32,7 +32,7 @@ impl Switches {
             true => _ = switches.disabled.remove(&server),
             false => _ = switches.disabled.insert(server),
         };
-        let saved = tokio::task::spawn_blocking(move || yard_disk::update(&path, change)).await;
+        let saved = tokio::task::spawn_blocking(move || yard_os::fs::update(&path, change)).await;
         saved.map_err(Error::new)?.map_err(Error::new)
     }
 }
@@ -45,7 +45,7 @@ pub fn forget_entry(data_dir: &Path, server: &str) -> Result<(), Error> {
         switches.entries.iter_mut().for_each(|entries| _ = entries.remove(server));
     };
     if path(data_dir).exists() {
-        yard_disk::update(&path(data_dir), forget).map_err(Error::new)
+        yard_os::fs::update(&path(data_dir), forget).map_err(Error::new)
     } else {
         Ok(())
     }

@@ -63,7 +63,7 @@ impl Store {
         self.path.parent().map(|folder| folder.metadata()).transpose()?;
         if self.wants_everything() {
             self.room = SPARE_RECORDS.max(records.len());
-            yard_disk::write(&self.path, &lines)
+            yard_os::fs::write(&self.path, &lines)
         } else {
             self.room = self.room.saturating_sub(records.len());
             File::options().append(true).open(&self.path)?.write_all(&lines)

@@ -21,5 +21,5 @@ pub enum Error {
     #[error("the system gave no random bytes: {0}")]
     Random(getrandom::Error),
     #[error(transparent)]
-    Disk(#[from] yard_disk::Error),
+    Disk(#[from] yard_os::fs::Error),
 }

@@ -126,7 +126,7 @@ impl Keyring {
     /// The times are only a convenience, so a failure to write them is passed over.
     pub fn save_last_use(&self) {
         if self.loaded.load().by_id.values().any(|slot| slot.last_use.load(Relaxed) != 0) {
-            _ = yard_disk::save(&self.use_path, &self.uses());
+            _ = yard_os::fs::save(&self.use_path, &self.uses());
         }
     }
 
@@ -145,7 +145,7 @@ impl Keyring {
     }
 
     fn uses(&self) -> UseFile {
-        let saved: UseFile = yard_disk::load(&self.use_path).ok().flatten().unwrap_or_default();
+        let saved: UseFile = yard_os::fs::load(&self.use_path).ok().flatten().unwrap_or_default();
         let loaded = self.loaded.load();
         let uses = loaded.by_id.iter().filter_map(|(id, slot)| match slot.last_use.load(Relaxed) {
             0 => Some((id.clone(), *saved.last_used_at.get(id)?)),
@@ -157,12 +157,12 @@ impl Keyring {
     fn change(&self, edit: impl FnOnce(&mut Vec<StoredKey>) -> Result<(), Error>) -> Result<(), Error> {
         // A file that would not load is left as it is.
         self.read_slots()?;
-        yard_disk::update(&self.keys_path, |file: &mut KeysFile| edit(&mut file.keys))??;
+        yard_os::fs::update(&self.keys_path, |file: &mut KeysFile| edit(&mut file.keys))??;
         self.reload()
     }
 
     fn read_keys(&self) -> Result<Vec<StoredKey>, Error> {
-        Ok(yard_disk::load::<KeysFile>(&self.keys_path)?.unwrap_or_default().keys)
+        Ok(yard_os::fs::load::<KeysFile>(&self.keys_path)?.unwrap_or_default().keys)
     }
 
     fn read_slots(&self) -> Result<HashMap<String, Arc<Slot>>, Error> {

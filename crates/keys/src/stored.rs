@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use yard_config::Filter;
-use yard_disk::Document;
+use yard_os::fs::Document;
 
 use crate::{Error, KeyView, Scope};
 

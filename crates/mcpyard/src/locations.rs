@@ -120,7 +120,7 @@ impl Locations {
 /// Gives `file` back once its folder is known to be this user's alone.
 fn own_folder(file: PathBuf) -> Result<PathBuf> {
     let folder = file.parent().expect("a spare path has a folder");
-    yard_disk::create_dir(folder)?;
+    yard_os::fs::create_dir(folder)?;
     let found = fs_err::symlink_metadata(folder)?;
     ensure!(
         found.is_dir() && found.uid() == rustix::process::geteuid().as_raw() && found.mode() & 0o077 == 0,

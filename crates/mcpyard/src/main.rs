@@ -12,6 +12,7 @@ mod socket;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    yard_upstream::process::allocator::return_large_blocks();
+    yard_os::allocator::return_large_blocks();
+    yard_os::process::guardian::enable();
     cli::run()
 }

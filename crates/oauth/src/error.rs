@@ -59,11 +59,11 @@ pub enum Error {
     #[error("cannot renew the sign-in for now: {0}. Try again later, and sign in again if that lasts")]
     Refresh(String),
     #[error(transparent)]
-    Store(Arc<yard_disk::Error>),
+    Store(Arc<yard_os::fs::Error>),
 }
 
-impl From<yard_disk::Error> for Error {
-    fn from(error: yard_disk::Error) -> Error {
+impl From<yard_os::fs::Error> for Error {
+    fn from(error: yard_os::fs::Error) -> Error {
         Error::Store(Arc::new(error))
     }
 }

@@ -20,7 +20,7 @@ pub(crate) struct Grant {
     pub tokens: Tokens,
 }
 
-impl yard_disk::Document for Grant {
+impl yard_os::fs::Document for Grant {
     const FORMAT: u32 = 1;
 }
 

@@ -77,7 +77,7 @@ impl Store {
     pub fn load(&self) -> Result<Option<Arc<Grant>>, Error> {
         let mut state = self.state.lock();
         if state.grant.is_none() {
-            state.grant = yard_disk::load(&self.path)?.map(Arc::new);
+            state.grant = yard_os::fs::load(&self.path)?.map(Arc::new);
         }
         Ok(state.grant.clone())
     }
@@ -102,7 +102,7 @@ impl Store {
         let _turn = self.turn.lock().await;
         let stored = match fs_err::remove_file(&self.path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => false,
-            removed => removed.map(|()| true).map_err(yard_disk::Error::from)?,
+            removed => removed.map(|()| true).map_err(yard_os::fs::Error::from)?,
         };
         let mut state = self.state.lock();
         state.unsaved = false;
@@ -113,7 +113,7 @@ impl Store {
     async fn save(&self) -> Result<(), Error> {
         let Some(grant) = self.grant() else { return Ok(()) };
         let path = self.path.clone();
-        let saved = tokio::task::spawn_blocking(move || yard_disk::save(&path, &*grant)).await;
+        let saved = tokio::task::spawn_blocking(move || yard_os::fs::save(&path, &*grant)).await;
         let saved = saved.unwrap_or_else(|error| Err(io::Error::from(error).into()));
         self.state.lock().unsaved = saved.is_err();
         Ok(saved?)

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 
 use crate::versions::identity;
-use crate::{Error, Install, Installer, Package, Record, Resolve, Shelf, Versions, blocking};
+use crate::{Error, Install, InstallDir, Installer, Package, Record, Resolve, Versions, blocking};
 
 #[derive(Clone, Debug)]
 pub struct Deployment {
@@ -19,18 +19,18 @@ impl Deployment {
     pub fn new(data_dir: &Path, server: &str, package: &Package) -> Self {
         Self {
             package: package.clone(),
-            data_dir: crate::shelf::absolute(data_dir),
+            data_dir: crate::install_dir::absolute(data_dir),
             server: server.into(),
             versions: Versions::new(data_dir),
         }
     }
 
-    pub fn shelf(&self) -> Result<Shelf, Error> {
-        Ok(self.shelf_of(&self.record()?))
+    pub fn install_dir(&self) -> Result<InstallDir, Error> {
+        Ok(self.install_dir_of(&self.record()?))
     }
 
-    fn shelf_of(&self, record: &Record) -> Shelf {
-        Shelf::new(&self.data_dir, record.folder(&self.server))
+    fn install_dir_of(&self, record: &Record) -> InstallDir {
+        InstallDir::new(&self.data_dir, record.folder(&self.server))
     }
 
     pub fn work_folder(&self) -> PathBuf {
@@ -46,8 +46,9 @@ impl Deployment {
     /// The recorded version, if it can run as it is, whatever the pin says.
     pub fn current(&self) -> Option<Install> {
         let record = self.record().ok().filter(|record| !record.unsettled)?;
-        let shelf = Some(self.shelf_of(&record)).filter(|shelf| !shelf.has_unsure_links())?;
-        shelf.installed(&self.package, &record.current?)
+        let install_dir =
+            Some(self.install_dir_of(&record)).filter(|install_dir| !install_dir.has_unsure_links())?;
+        install_dir.installed(&self.package, &record.current?)
     }
 
     /// Whether both are of one package, and so have one record.
@@ -58,24 +59,24 @@ impl Deployment {
     /// The install to run: the pin, else the recorded version, else the latest, which is then recorded.
     /// The server must not be running, since its files follow it to a changed pin.
     pub async fn prepare(&self, installer: &Installer) -> Result<Install, Error> {
-        let (record, shelf) = self.on_disk(Self::claim_folder).await?;
+        let (record, install_dir) = self.on_disk(Self::claim_folder).await?;
         if let Some(current) = record.current.as_ref().filter(|_| record.unsettled) {
             // The hub was killed at the end of an update. The install is there, unless it was deleted since.
-            installer.install(&shelf, &self.package, current, Resolve::Today).await?;
+            installer.install(&install_dir, &self.package, current, Resolve::Today).await?;
             self.on_disk(Self::settle).await?;
         }
         let (version, checked) = match self.package.version.clone().or(record.current.clone()) {
             Some(version) => (version, None),
             None => (installer.latest(&self.package, None).await?, Some(Timestamp::now())),
         };
-        let install = installer.install(&shelf, &self.package, &version, Resolve::Today).await?;
+        let install = installer.install(&install_dir, &self.package, &version, Resolve::Today).await?;
         self.on_disk(move |this| {
-            shelf.point_links(&this.work_folder(), &version)?;
+            install_dir.point_links(&this.work_folder(), &version)?;
             if record.current.as_ref() != Some(&version) {
                 if let Some(from) = &record.current {
-                    shelf.make_provisional(&version)?;
-                    shelf.carry(from, &version)?;
-                    shelf.confirm(&version)?;
+                    install_dir.make_provisional(&version)?;
+                    install_dir.carry(from, &version)?;
+                    install_dir.confirm(&version)?;
                 }
                 this.change(|record| {
                     record.advance(&version);
@@ -84,25 +85,25 @@ impl Deployment {
                     }
                 })?;
             }
-            Ok::<_, Error>(shelf.links_are_final()?)
+            Ok::<_, Error>(install_dir.links_are_final()?)
         })
         .await?;
         Ok(install)
     }
 
     /// Before an install, so that no other package is given the same folder.
-    pub fn claim_folder(&self) -> Result<(Record, Shelf), Error> {
+    pub fn claim_folder(&self) -> Result<(Record, InstallDir), Error> {
         if self.record()?.current.is_none() {
             self.change(|_| ())?;
         }
         let record = self.record()?;
-        let shelf = self.shelf_of(&record);
-        Ok((record, shelf))
+        let install_dir = self.install_dir_of(&record);
+        Ok((record, install_dir))
     }
 
     /// Deletes a version that has never come up. The one before it is current again, or else the folder is freed.
     pub fn abandon(&self) -> Result<(), Error> {
-        let (record, shelf) = (self.record()?, self.shelf()?);
+        let (record, install_dir) = (self.record()?, self.install_dir()?);
         if record.came_up {
             return self.change(|record| record.failure = None);
         }
@@ -111,11 +112,11 @@ impl Deployment {
                 record.current = record.previous.take();
                 record.came_up = record.current.is_some();
             })?;
-            shelf.forget(version)?;
+            install_dir.forget(version)?;
         }
         // Only an empty folder goes.
-        _ = std::fs::remove_dir(shelf.path());
-        if shelf.path().exists() { Ok(()) } else { self.versions.forget(&self.server, &self.package) }
+        _ = std::fs::remove_dir(install_dir.path());
+        if install_dir.path().exists() { Ok(()) } else { self.versions.forget(&self.server, &self.package) }
     }
 
     /// Notes that `version` completed a handshake. It writes only the first time.
@@ -134,20 +135,22 @@ impl Deployment {
     pub fn has_late_files(&self) -> Result<bool, Error> {
         let record = self.record()?;
         let Some(previous) = record.previous.as_ref().filter(|_| record.unsettled) else { return Ok(false) };
-        Ok(!self.shelf_of(&record).files(previous)?.is_empty())
+        Ok(!self.install_dir_of(&record).files(previous)?.is_empty())
     }
 
     /// Once the previous version has stopped: brings over what it wrote last, and deletes older versions.
     pub fn settle(&self) -> Result<(), Error> {
         let record = self.record()?;
-        let (Some(current), shelf) = (&record.current, self.shelf_of(&record)) else { return Ok(()) };
+        let (Some(current), install_dir) = (&record.current, self.install_dir_of(&record)) else {
+            return Ok(());
+        };
         if let Some(previous) = record.previous.as_ref().filter(|_| record.unsettled) {
-            shelf.carry_late(previous, current)?;
-            shelf.point_links(&self.work_folder(), current)?;
-            shelf.links_are_final()?;
+            install_dir.carry_late(previous, current)?;
+            install_dir.point_links(&self.work_folder(), current)?;
+            install_dir.links_are_final()?;
             self.change(|record| record.unsettled = false)?;
         }
-        Ok(shelf.prune(&[current, record.previous.as_ref().unwrap_or(current)])?)
+        Ok(install_dir.prune(&[current, record.previous.as_ref().unwrap_or(current)])?)
     }
 
     pub fn record(&self) -> Result<Record, Error> {

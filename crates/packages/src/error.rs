@@ -30,7 +30,7 @@ pub enum Error {
     #[error("npm gave an answer that mcpyard cannot read: {0}")]
     Unreadable(#[from] serde_json::Error),
     #[error(transparent)]
-    Stored(#[from] yard_disk::Error),
+    Stored(#[from] yard_os::fs::Error),
     #[error(transparent)]
     Io(#[from] std::io::Error),
 }

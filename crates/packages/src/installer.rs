@@ -6,11 +6,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
+use yard_os::process::Spawner;
 
-use crate::runner::{OnSpawn, Progress, Runner};
-use crate::shelf::{Lock, Resolution, Site};
+use crate::install_dir::{Lock, Resolution, Site};
+use crate::progress::{InstallStep, Progress};
+use crate::runner::Runner;
 use crate::source::{Request, Source, Tree};
-use crate::{Choice, Error, Install, Package, Shelf, blocking, check_version, environment};
+use crate::{Choice, Error, Install, InstallDir, Package, blocking, check_version, environment};
 
 /// Packages that are released together reach the registry in any order.
 const RELEASE_MARGIN: SignedDuration = SignedDuration::from_hours(48);
@@ -39,10 +41,10 @@ impl Installer {
         data_dir: &Path,
         env: BTreeMap<String, String>,
         progress: Progress,
-        on_spawn: OnSpawn,
+        spawner: Arc<dyn Spawner>,
     ) -> Self {
-        let runner = Runner { env, secrets: Vec::new(), progress, on_spawn };
-        Self { data_dir: crate::shelf::absolute(data_dir), runner, asker: BTreeMap::new() }
+        let runner = Runner { env, secrets: Vec::new(), progress, spawner };
+        Self { data_dir: crate::install_dir::absolute(data_dir), runner, asker: BTreeMap::new() }
     }
 
     /// The registry variables of `env` take precedence, and its PATH comes last.
@@ -65,7 +67,9 @@ impl Installer {
     pub async fn latest(&self, package: &Package, before: Option<Timestamp>) -> Result<String, Error> {
         let Some(cutoff) = before else {
             let Choice { version, passed_over } = self.choose(package, None).await?;
-            passed_over.inspect(|passed_over| (self.runner.progress)(&passed_over.to_string()));
+            if let Some(passed_over) = passed_over {
+                (self.runner.progress)(&InstallStep::PassedOver(passed_over));
+            }
             return Ok(version);
         };
         let version = self.source(package).await?.choose_before(package, cutoff).await?;
@@ -76,19 +80,22 @@ impl Installer {
     /// Installs `version`, unless it is there already. A failure leaves an earlier install of it untouched.
     pub async fn install(
         &self,
-        shelf: &Shelf,
+        install_dir: &InstallDir,
         package: &Package,
         version: &str,
         resolve: Resolve,
     ) -> Result<Install, Error> {
         check_version(package.registry, version)?;
-        let site = Arc::new(Site::open(shelf, package, version).await?);
+        let site = Arc::new(Site::open(install_dir, package, version).await?);
         let (present, lock) = on_site(&site, |site| io::Result::Ok((site.recover()?, site.lock()))).await?;
         if present.is_some_and(|present| present.satisfies(resolve)) {
             return on_site(&site, Site::install).await;
         }
         let source = self.source(package).await?;
-        (self.runner.progress)(&format!("installing {} {version}", package.name));
+        (self.runner.progress)(&InstallStep::Installing {
+            package: package.name.clone(),
+            version: version.into(),
+        });
         let built = self.build(&source, &site, resolve, lock).await;
         on_site(&site, move |site| match built {
             Ok((tree, resolution)) => site.finish(tree, resolution).and_then(|()| site.install()),
@@ -115,7 +122,7 @@ impl Installer {
         if let Some(lock) = lock.as_ref().filter(|lock| lock.resolution.satisfies(resolve)) {
             match attempt(None, Some(lock.text.clone())).await {
                 Err(error @ Error::Failed { .. }) if !error.is_unreachable() => {
-                    (self.runner.progress)("the recorded dependencies no longer install; resolving afresh");
+                    (self.runner.progress)(&InstallStep::ResolvingAfresh);
                 }
                 outcome => return Ok((outcome?, lock.resolution)),
             }
@@ -128,7 +135,7 @@ impl Installer {
                 let date = released.checked_add(RELEASE_MARGIN).unwrap_or(released);
                 // Never later than the first attempt, which may have been held to `minAge`.
                 let date = lock.map_or(date, |lock| date.min(lock.resolution.cutoff.max(released)));
-                (self.runner.progress)(&format!("resolving dependencies as of {}", date.strftime("%F")));
+                (self.runner.progress)(&InstallStep::ResolvingAsOf(date));
                 Some(date)
             }
         };

@@ -3,20 +3,15 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, kill_process_group};
-use tokio::process::Command;
+use yard_os::process::{Purpose, Spawner};
 
 use crate::environment::Environment;
+use crate::progress::Progress;
 use crate::{Error, blocking, hint};
-
-/// Receives one line for each step of an install.
-pub type Progress = Arc<dyn Fn(&str) + Send + Sync>;
-/// Is told each installer's process group. What it returns is kept until that group has ended.
-pub type OnSpawn = Arc<dyn Fn(u32) -> Box<dyn Send> + Send + Sync>;
 
 pub(crate) const QUERY_MINUTES: u64 = 2;
 pub(crate) const INSTALL_MINUTES: u64 = 30;
@@ -31,23 +26,12 @@ pub(crate) struct Runner {
     /// Values to mask that no variable's name gives away.
     pub secrets: Vec<String>,
     pub progress: Progress,
-    pub on_spawn: OnSpawn,
+    pub spawner: Arc<dyn Spawner>,
 }
 
 pub(crate) struct Ended {
     pub stdout: String,
     pub failure: Option<Error>,
-}
-
-struct Group {
-    leader: Pid,
-    _watched: Box<dyn Send>,
-}
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        let _ = kill_process_group(self.leader, Signal::KILL);
-    }
 }
 
 impl Runner {
@@ -60,28 +44,29 @@ impl Runner {
     pub fn command(&self, program: &Path) -> Command {
         let mut command = Command::new(program);
         command.env_clear().envs(&self.env).env("NO_COLOR", "1").env("GIT_TERMINAL_PROMPT", "0");
-        command.current_dir("/").stdin(Stdio::null()).process_group(0);
+        command.current_dir("/").stdin(Stdio::null());
         command
     }
 
     /// Returns what the command printed. `action` completes "cannot ...".
-    pub async fn run(&self, action: &str, command: &mut Command, minutes: u64) -> Result<String, Error> {
+    pub async fn run(&self, action: &str, command: Command, minutes: u64) -> Result<String, Error> {
         let Ended { stdout, failure } = self.capture(action, command, minutes).await?;
         failure.map_or(Ok(stdout), Err)
     }
 
     /// For a command whose output counts whatever its status.
-    pub async fn capture(&self, action: &str, command: &mut Command, minutes: u64) -> Result<Ended, Error> {
+    pub async fn capture(&self, action: &str, mut command: Command, minutes: u64) -> Result<Ended, Error> {
         // Files, not pipes: a daemon left by an install script would hold a pipe open.
-        let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
+        let (stdout, stderr) =
+            blocking(|| io::Result::Ok((tempfile::tempfile()?, tempfile::tempfile()?))).await?;
         let failed = |advice, output| Error::Failed { action: action.into(), advice, output };
-        let spawned = command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).spawn();
-        let program = command.as_std().get_program().display();
-        let mut child = spawned.map_err(|error| failed(None, format!("{program} did not start: {error}")))?;
-        let group = child.id().and_then(|id| {
-            Some(Group { leader: Pid::from_raw(id.cast_signed())?, _watched: (self.on_spawn)(id) })
-        });
-        let ended = tokio::time::timeout(Duration::from_secs(60 * minutes), child.wait()).await;
+        command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+        let program = command.get_program().display().to_string();
+        let spawned = self.spawner.spawn(command, Purpose::Installer).await;
+        let mut group =
+            spawned.map_err(|error| failed(None, format!("{program} did not start: {error}")))?.group;
+        let ended = tokio::time::timeout(Duration::from_mins(minutes), group.wait()).await;
+        // Kills whatever the installer left running.
         drop(group);
         let status = ended.map_err(|_| Error::TimedOut { action: action.into(), minutes })??;
         let stdout = blocking(move || tail(stdout, STDOUT_BYTES)).await?;

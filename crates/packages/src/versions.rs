@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use yard_disk::Document;
+use yard_os::fs::Document;
 
 use crate::source::short_name;
 use crate::{Error, Nightly, Package, PassedOver, Registry, blocking, is_newer};
@@ -79,7 +79,7 @@ impl Versions {
         package: &Package,
         change: impl FnOnce(&mut Record),
     ) -> Result<(), Error> {
-        Ok(yard_disk::update(&self.path, |stored: &mut Stored| change(stored.record(server, package)))?)
+        Ok(yard_os::fs::update(&self.path, |stored: &mut Stored| change(stored.record(server, package)))?)
     }
 
     /// Gives the server `new` all that was `old`'s. What `new` had itself stays on disk, as an earlier package's does.
@@ -87,7 +87,7 @@ impl Versions {
         if self.load()?.all_of(old).next().is_none() {
             return Ok(());
         }
-        Ok(yard_disk::update(&self.path, |stored: &mut Stored| {
+        Ok(yard_os::fs::update(&self.path, |stored: &mut Stored| {
             let [own, mut taken] = [new, old].map(|server| stored.take_all(server));
             taken.iter_mut().for_each(|record| record.former_names.push(old.into()));
             stored.put_all(new, [own, taken].concat());
@@ -96,7 +96,7 @@ impl Versions {
 
     /// Frees the folder of a package that has no install.
     pub(crate) fn forget(&self, server: &str, package: &Package) -> Result<(), Error> {
-        Ok(yard_disk::update(&self.path, |stored: &mut Stored| {
+        Ok(yard_os::fs::update(&self.path, |stored: &mut Stored| {
             let mut records = stored.take_all(server);
             records
                 .iter()
@@ -112,11 +112,12 @@ impl Versions {
 
     pub async fn set_nightly(&self, nightly: Option<Nightly>) -> Result<(), Error> {
         let path = self.path.clone();
-        Ok(blocking(move || yard_disk::update(&path, |stored: &mut Stored| stored.nightly = nightly)).await?)
+        Ok(blocking(move || yard_os::fs::update(&path, |stored: &mut Stored| stored.nightly = nightly))
+            .await?)
     }
 
     fn load(&self) -> Result<Stored, Error> {
-        Ok(yard_disk::load(&self.path)?.unwrap_or_default())
+        Ok(yard_os::fs::load(&self.path)?.unwrap_or_default())
     }
 }
 

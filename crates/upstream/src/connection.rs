@@ -11,8 +11,8 @@ use yard_wire::era::{self, Profile};
 use yard_wire::headers::Mirror;
 use yard_wire::{Era, Json, Message, Object, Outcome, Revision, RpcError, code};
 
+use crate::demux::{Demux, Event, Role};
 use crate::link::{Closed, Failure, Link};
-use crate::switchboard::{Event, Role, Switchboard};
 
 /// A client's request, with no era's fields in `meta`.
 #[derive(Clone)]
@@ -30,7 +30,7 @@ impl Request {
 
 #[derive(Clone)]
 pub struct Connection {
-    pub(crate) board: Arc<Switchboard>,
+    pub(crate) demux: Arc<Demux>,
     pub(crate) link: Link,
     pub(crate) era: Era,
     /// What the hub declares in requests of its own.
@@ -39,9 +39,9 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub(crate) fn new(board: Arc<Switchboard>, link: Link, capabilities: Json) -> Connection {
+    pub(crate) fn new(demux: Arc<Demux>, link: Link, capabilities: Json) -> Connection {
         let profile = Profile { capabilities, ..Profile::plain(Revision::NEWEST) };
-        Connection { board, link, era: Era::Legacy, profile, is_logging: Arc::default() }
+        Connection { demux, link, era: Era::Legacy, profile, is_logging: Arc::default() }
     }
 
     pub fn era(&self) -> Era {
@@ -84,8 +84,8 @@ impl Connection {
         if let Some(cause) = self.retired() {
             return Err(Failure::NotSent(cause.to_string()));
         }
-        let id = self.board.register(role)?;
-        let mut call = Call { board: self.board.clone(), id, sent: None };
+        let id = self.demux.register(role)?;
+        let mut call = Call { demux: self.demux.clone(), id, sent: None };
         // Clients choose their tokens freely, so the request's id stands in.
         if meta.get(era::PROGRESS_TOKEN).is_some() {
             meta.set(era::PROGRESS_TOKEN, id);
@@ -123,7 +123,7 @@ impl Connection {
     pub async fn subscribe(&self, uri: &str) -> Result<Result<Subscription, RpcError>, Failure> {
         let role = Role::Watch { uri: uri.into() };
         if self.era == Era::Legacy {
-            let call = Call { board: self.board.clone(), id: self.board.register(role)?, sent: None };
+            let call = Call { demux: self.demux.clone(), id: self.demux.register(role)?, sent: None };
             let subscription = Subscription { call, unsubscribe: Some((self.clone(), uri.into())) };
             let outcome = self.request("resources/subscribe", Object::new().with("uri", uri)).await?;
             return Ok(outcome.map(|_| subscription));
@@ -158,7 +158,7 @@ impl Connection {
     }
 
     pub(crate) fn close_cause(&self) -> Option<Closed> {
-        self.retired().or_else(|| self.board.closed())
+        self.retired().or_else(|| self.demux.closed())
     }
 
     pub fn is_closed(&self) -> bool {
@@ -166,7 +166,7 @@ impl Connection {
     }
 
     pub async fn closed(&self) -> Closed {
-        let closing = self.board.closing.cancelled();
+        let closing = self.demux.closing.cancelled();
         match self.link.http() {
             Some(http) => _ = http.retirement.begun.run_until_cancelled(closing).await,
             None => closing.await,
@@ -186,7 +186,7 @@ fn acknowledges_none(params: &Object, key: &str) -> bool {
 
 /// An open request. Dropping it before its answer cancels it.
 pub struct Call {
-    board: Arc<Switchboard>,
+    demux: Arc<Demux>,
     id: u64,
     sent: Option<Sent>,
 }
@@ -199,14 +199,14 @@ struct Sent {
 impl Call {
     /// Cancel-safe. Nothing follows `Event::Done`.
     pub async fn next(&mut self) -> Event {
-        poll_fn(|context| self.board.poll(self.id, context)).await
+        poll_fn(|context| self.demux.poll(self.id, context)).await
     }
 
     pub(crate) async fn outcome(&mut self) -> Result<Outcome, Failure> {
         loop {
             match self.next().await {
                 Event::Done(outcome) => return outcome,
-                Event::Request(ask) => self.board.observer.asked(ask),
+                Event::Request(ask) => self.demux.observer.asked(ask),
                 Event::Notification { .. } => {}
             }
         }
@@ -215,7 +215,7 @@ impl Call {
 
 impl Drop for Call {
     fn drop(&mut self) {
-        let (true, Some(Sent { task, cancel_on })) = (self.board.forget(self.id), self.sent.take()) else {
+        let (true, Some(Sent { task, cancel_on })) = (self.demux.forget(self.id), self.sent.take()) else {
             return;
         };
         if let Some(task) = task {
@@ -256,7 +256,7 @@ impl Drop for Subscription {
         let Some((connection, uri)) = self.unsubscribe.take() else { return };
         let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };
         runtime.spawn(async move {
-            if !connection.board.watched_uris().contains(&uri) {
+            if !connection.demux.watched_uris().contains(&uri) {
                 let request = connection.request("resources/unsubscribe", Object::new().with("uri", &*uri));
                 _ = tokio::time::timeout(Duration::from_secs(10), request).await;
             }

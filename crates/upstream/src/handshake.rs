@@ -2,51 +2,25 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-use yard_wire::{Era, Json, Object, Outcome, Revision, RpcError, code, era};
+use yard_os::Backoff;
+use yard_wire::{Era, Json, ListKind, Object, Outcome, Revision, RpcError, ServerHello, code, era};
 
 use crate::connection::{Call, Connection, Request};
+use crate::demux::Role;
 use crate::link::{Failure, Link};
-use crate::lists::ListKind;
 use crate::offer::Offers;
 use crate::remote::Http;
-use crate::switchboard::Role;
 
 /// After this much silence `initialize` follows the probe, and either may still be answered.
 const PIPE_PATIENCE: Duration = Duration::from_millis(500);
 const HTTP_PATIENCE: Duration = Duration::from_secs(5);
-const LISTEN_AGAIN_AFTER: Duration = Duration::from_secs(1);
+const LISTEN_BACKOFF: Backoff = Backoff::new(Duration::from_secs(1), Duration::from_secs(60));
 
 /// Which greeting is tried first. The other follows if the server refuses it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Opening {
     Discover,
     Initialize,
-}
-
-/// What a server says of itself.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Hello {
-    pub revision: Revision,
-    pub capabilities: Json,
-    pub instructions: Option<String>,
-    pub info: Option<Json>,
-}
-
-impl Hello {
-    fn new(revision: Revision, result: &Object, info: Option<Json>) -> Hello {
-        let capabilities = result.get("capabilities").filter(|capabilities| capabilities.is_object());
-        Hello {
-            revision,
-            capabilities: capabilities.map_or(Json::EMPTY_OBJECT, Json::detached),
-            instructions: result.text("instructions").map(String::from).filter(|text| !text.is_empty()),
-            info: info.filter(Json::is_object).as_ref().map(Json::detached),
-        }
-    }
-
-    pub fn offers(&self, capability: &[&str]) -> bool {
-        self.capabilities.at(capability).is_some_and(|value| value.is_object() || value.is_true())
-    }
 }
 
 /// Why a greeting failed.
@@ -66,7 +40,7 @@ pub(crate) async fn greet(
     connection: &mut Connection,
     opening: Opening,
     offers: &mut Offers,
-) -> Result<Hello, String> {
+) -> Result<ServerHello, String> {
     let first = match opening {
         Opening::Discover => discover_first(connection, offers).await,
         Opening::Initialize => initialize_first(connection, offers).await,
@@ -87,7 +61,7 @@ pub(crate) async fn greet(
     Ok(hello)
 }
 
-async fn initialize_first(connection: &Connection, offers: &Offers) -> Result<Hello, Refusal> {
+async fn initialize_first(connection: &Connection, offers: &Offers) -> Result<ServerHello, Refusal> {
     let refusal = match initialized(connection, initialize(connection, offers)?.outcome().await) {
         Ok(hello) => return Ok(hello),
         Err(refusal) => refusal,
@@ -97,7 +71,7 @@ async fn initialize_first(connection: &Connection, offers: &Offers) -> Result<He
     tokio::time::timeout(HTTP_PATIENCE, probe.outcome()).await.ok().and_then(discovered).ok_or(refusal)
 }
 
-async fn offer_less(connection: &Connection, offers: &mut Offers, first: &Refusal) -> Option<Hello> {
+async fn offer_less(connection: &Connection, offers: &mut Offers, first: &Refusal) -> Option<ServerHello> {
     let mut goes_on = first.is_of_offer && offers.advance(&first.cause);
     while goes_on {
         match initialized(connection, initialize(connection, offers).ok()?.outcome().await) {
@@ -108,7 +82,7 @@ async fn offer_less(connection: &Connection, offers: &mut Offers, first: &Refusa
     None
 }
 
-async fn discover_first(connection: &Connection, offers: &Offers) -> Result<Hello, Refusal> {
+async fn discover_first(connection: &Connection, offers: &Offers) -> Result<ServerHello, Refusal> {
     let patience = if matches!(connection.link, Link::Pipe(_)) { PIPE_PATIENCE } else { HTTP_PATIENCE };
     let mut probe = discover(connection)?;
     let mut answer = tokio::time::timeout(patience, probe.outcome()).await;
@@ -155,10 +129,10 @@ fn discover(connection: &Connection) -> Result<Call, Failure> {
     connection.errand(request, Role::Errand, Era::Modern)
 }
 
-fn discovered(answer: Result<Outcome, Failure>) -> Option<Hello> {
+fn discovered(answer: Result<Outcome, Failure>) -> Option<ServerHello> {
     let result = answer.ok()?.ok().filter(|result| names_newest(result.get("supportedVersions")))?;
     let info = result.get(era::META).and_then(|meta| meta.at(&[era::SERVER_INFO]));
-    Some(Hello::new(Revision::NEWEST, &result, info))
+    Some(ServerHello::new(Revision::NEWEST, &result, info))
 }
 
 fn initialize(connection: &Connection, offers: &Offers) -> Result<Call, Failure> {
@@ -166,7 +140,7 @@ fn initialize(connection: &Connection, offers: &Offers) -> Result<Call, Failure>
     connection.errand(request, Role::Errand, Era::Legacy)
 }
 
-fn initialized(connection: &Connection, answer: Result<Outcome, Failure>) -> Result<Hello, Refusal> {
+fn initialized(connection: &Connection, answer: Result<Outcome, Failure>) -> Result<ServerHello, Refusal> {
     let result = match answer {
         Ok(outcome) => outcome.map_err(|error| refused(&error))?,
         Err(failure) => {
@@ -183,7 +157,7 @@ fn initialized(connection: &Connection, answer: Result<Outcome, Failure>) -> Res
         let is_usable = !version.is_empty() && &*version < Revision::NEWEST.as_str();
         remote.agree_on(if is_usable { &version } else { revision.as_str() });
     }
-    Ok(Hello::new(revision, &result, result.get("serverInfo").cloned()))
+    Ok(ServerHello::new(revision, &result, result.get("serverInfo").cloned()))
 }
 
 fn refused(error: &RpcError) -> Refusal {
@@ -194,7 +168,7 @@ fn refused(error: &RpcError) -> Refusal {
 }
 
 /// Since 2026-07-28 a server reports list changes only on a stream that its client keeps open.
-fn listen_for_list_changes(connection: &Connection, hello: &Hello) {
+fn listen_for_list_changes(connection: &Connection, hello: &ServerHello) {
     let mut filter = Object::new();
     for kind in
         ListKind::ANNOUNCED.into_iter().filter(|kind| hello.offers(&[kind.capability(), "listChanged"]))
@@ -206,14 +180,14 @@ fn listen_for_list_changes(connection: &Connection, hello: &Hello) {
     }
     let mut stream = connection.listen(filter.clone(), Role::ListChanges);
     let connection = connection.clone();
-    tokio::spawn(connection.board.closing.clone().run_until_cancelled_owned(async move {
-        let mut pause = LISTEN_AGAIN_AFTER;
+    tokio::spawn(connection.demux.closing.clone().run_until_cancelled_owned(async move {
+        let mut attempt = 0;
         while let Ok(mut call) = stream {
             if matches!(call.outcome().await, Ok(Err(_))) {
                 return;
             }
-            tokio::time::sleep(pause).await;
-            pause = (pause * 2).min(Duration::from_secs(60));
+            tokio::time::sleep(LISTEN_BACKOFF.delay(attempt)).await;
+            attempt += 1;
             stream = connection.listen(filter.clone(), Role::ListChanges);
         }
     }));

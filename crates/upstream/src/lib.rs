@@ -2,22 +2,20 @@
 //! It knows nothing of clients or keys.
 
 mod connection;
+mod demux;
 mod handshake;
 mod link;
 mod lists;
 mod offer;
 pub mod pipe;
-pub mod process;
 mod remote;
-pub mod socket;
-mod switchboard;
+mod stdio;
 mod upstream;
 
 pub use connection::{Call, Connection, Request, Subscription};
-pub use handshake::{Hello, Opening};
-pub use link::{Ask, Closed, Failure};
-pub use lists::ListKind;
-pub use process::Command;
+pub use demux::{Event, Observer};
+pub use handshake::Opening;
+pub use link::{Closed, Failure, ServerRequest};
 pub use remote::{Remote, Transport};
-pub use switchboard::{Event, Observer};
+pub use stdio::{Command, without_stderr};
 pub use upstream::{Target, Upstream};

@@ -90,14 +90,14 @@ impl Link {
 }
 
 /// A request from a server of the older era. Dropping it unanswered refuses it.
-pub struct Ask {
+pub struct ServerRequest {
     pub id: Json,
     pub method: Cow<'static, str>,
     pub params: Object,
     pub(crate) link: Option<Link>,
 }
 
-impl Ask {
+impl ServerRequest {
     pub fn answer(mut self, outcome: Outcome) {
         self.respond(outcome);
     }
@@ -114,7 +114,7 @@ impl Ask {
     }
 }
 
-impl Drop for Ask {
+impl Drop for ServerRequest {
     fn drop(&mut self) {
         if self.link.is_some() && tokio::runtime::Handle::try_current().is_ok() {
             self.respond(Err(RpcError::internal("The call ended before its client answered.")));

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use yard_wire::{Json, MAX_MESSAGE_BYTES, Object, code};
+use yard_wire::{Json, ListKind, MAX_MESSAGE_BYTES, Object, code};
 
 use crate::Connection;
 
@@ -12,68 +12,6 @@ const MOST_ITEMS: usize = 200_000;
 const MOST_BYTES: usize = 2 * MAX_MESSAGE_BYTES;
 const EMPTY_CURSOR: Json = Json::literal(r#""""#);
 const EMPTY_CURSOR_TIMEOUT: Duration = Duration::from_secs(5);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ListKind {
-    Tools,
-    Prompts,
-    Resources,
-    Templates,
-}
-
-impl ListKind {
-    pub const ALL: [ListKind; 4] = [Self::Tools, Self::Prompts, Self::Resources, Self::Templates];
-    /// Those with a notification of their own. Templates go with resources.
-    pub const ANNOUNCED: [ListKind; 3] = [Self::Tools, Self::Prompts, Self::Resources];
-
-    fn names(self) -> [&'static str; 5] {
-        const RESOURCES: &str = "notifications/resources/list_changed";
-        match self {
-            Self::Tools => {
-                ["tools/list", "tools", "tools", "notifications/tools/list_changed", "toolsListChanged"]
-            }
-            Self::Prompts => [
-                "prompts/list",
-                "prompts",
-                "prompts",
-                "notifications/prompts/list_changed",
-                "promptsListChanged",
-            ],
-            Self::Resources => {
-                ["resources/list", "resources", "resources", RESOURCES, "resourcesListChanged"]
-            }
-            Self::Templates => [
-                "resources/templates/list",
-                "resourceTemplates",
-                "resources",
-                RESOURCES,
-                "resourcesListChanged",
-            ],
-        }
-    }
-
-    pub fn method(self) -> &'static str {
-        self.names()[0]
-    }
-
-    /// The member of the result that holds the items.
-    pub fn member(self) -> &'static str {
-        self.names()[1]
-    }
-
-    pub fn capability(self) -> &'static str {
-        self.names()[2]
-    }
-
-    pub fn notification(self) -> &'static str {
-        self.names()[3]
-    }
-
-    /// Its switch in `subscriptions/listen`.
-    pub fn filter_key(self) -> &'static str {
-        self.names()[4]
-    }
-}
 
 impl Connection {
     /// A server that does not know the method has an empty list.

@@ -20,10 +20,6 @@ impl<R: AsyncRead + Unpin> LineReader<R> {
         LineReader { source, lines: LineBuffer::new(limit), has_ended: false }
     }
 
-    pub fn source(&self) -> &R {
-        &self.source
-    }
-
     /// The next line that is not blank, or `None` at the end. Cancel-safe.
     pub async fn next(&mut self) -> Option<Frame> {
         while !self.has_ended {

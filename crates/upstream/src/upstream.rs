@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use yard_wire::Json;
+use yard_os::process::Spawner;
+use yard_wire::{Json, ServerHello};
 
 use crate::Connection;
-use crate::handshake::{self, Hello, Opening};
+use crate::demux::{Demux, Observer};
+use crate::handshake::{self, Opening};
 use crate::link::{Closed, Link};
 use crate::offer::Offers;
-use crate::process::{Child, Command};
 use crate::remote::{LegacySse, Remote, Streamable, Transport};
-use crate::switchboard::{Observer, Switchboard};
+use crate::stdio::{Child, Command};
 
 #[derive(Clone)]
 pub enum Target {
@@ -21,6 +22,7 @@ pub enum Target {
 pub struct Upstream {
     target: Target,
     observer: Arc<dyn Observer>,
+    spawner: Arc<dyn Spawner>,
     capabilities: Json,
     connection: Option<Connection>,
     child: Option<Child>,
@@ -28,12 +30,17 @@ pub struct Upstream {
 
 impl Upstream {
     /// `capabilities` are what the hub declares as a client.
-    pub fn new(target: Target, capabilities: Json, observer: Arc<dyn Observer>) -> Upstream {
-        Upstream { target, observer, capabilities, connection: None, child: None }
+    pub fn new(
+        target: Target,
+        capabilities: Json,
+        observer: Arc<dyn Observer>,
+        spawner: Arc<dyn Spawner>,
+    ) -> Upstream {
+        Upstream { target, observer, spawner, capabilities, connection: None, child: None }
     }
 
     /// Starts or reaches the server. Call `stop` afterwards, also when this fails or is given up.
-    pub async fn open(&mut self, opening: Opening) -> Result<(Connection, Hello), Closed> {
+    pub async fn open(&mut self, opening: Opening) -> Result<(Connection, ServerHello), Closed> {
         match self.target.clone() {
             Target::Command(command) => self.open_command(&command, opening).await,
             Target::Remote(remote) if remote.transport == Some(Transport::Sse) => self.open_sse(remote).await,
@@ -45,7 +52,7 @@ impl Upstream {
         &mut self,
         command: &Command,
         mut opening: Opening,
-    ) -> Result<(Connection, Hello), Closed> {
+    ) -> Result<(Connection, ServerHello), Closed> {
         let mut offers = Offers::default();
         let mut opened = self.open_child(command, opening, &mut offers).await;
         // Some old servers die of the probe, and others exit once they have refused an offer.
@@ -62,11 +69,11 @@ impl Upstream {
         &mut self,
         remote: Remote,
         opening: Opening,
-    ) -> Result<(Connection, Hello), Closed> {
-        let board = Switchboard::new(self.observer.clone());
-        let transport = Streamable::new(remote.clone(), board.clone()).await?;
+    ) -> Result<(Connection, ServerHello), Closed> {
+        let demux = Demux::new(self.observer.clone());
+        let transport = Streamable::new(remote.clone(), demux.clone()).await?;
         let first = match self
-            .greet(board, Link::Streamable(transport.clone()), opening, &mut Offers::default())
+            .greet(demux, Link::Streamable(transport.clone()), opening, &mut Offers::default())
             .await
         {
             Err(first) if !self.has_closed() => first,
@@ -100,28 +107,28 @@ impl Upstream {
         command: &Command,
         opening: Opening,
         offers: &mut Offers,
-    ) -> Result<(Connection, Hello), Closed> {
-        let board = Switchboard::new(self.observer.clone());
-        let (child, link) = Child::spawn(command, board.clone())?;
+    ) -> Result<(Connection, ServerHello), Closed> {
+        let demux = Demux::new(self.observer.clone());
+        let (child, link) = Child::spawn(&*self.spawner, command, demux.clone()).await?;
         self.observer.spawned(child.pid());
         self.child = Some(child);
-        self.greet(board, link, opening, offers).await
+        self.greet(demux, link, opening, offers).await
     }
 
-    async fn open_sse(&mut self, remote: Remote) -> Result<(Connection, Hello), Closed> {
-        let board = Switchboard::new(self.observer.clone());
-        let link = Link::LegacySse(LegacySse::connect(remote, board.clone()).await?);
-        self.greet(board, link, Opening::Initialize, &mut Offers::default()).await
+    async fn open_sse(&mut self, remote: Remote) -> Result<(Connection, ServerHello), Closed> {
+        let demux = Demux::new(self.observer.clone());
+        let link = Link::LegacySse(LegacySse::connect(remote, demux.clone()).await?);
+        self.greet(demux, link, Opening::Initialize, &mut Offers::default()).await
     }
 
     async fn greet(
         &mut self,
-        board: Arc<Switchboard>,
+        demux: Arc<Demux>,
         link: Link,
         opening: Opening,
         offers: &mut Offers,
-    ) -> Result<(Connection, Hello), Closed> {
-        let connection = self.connection.insert(Connection::new(board, link, self.capabilities.clone()));
+    ) -> Result<(Connection, ServerHello), Closed> {
+        let connection = self.connection.insert(Connection::new(demux, link, self.capabilities.clone()));
         match handshake::greet(connection, opening, offers).await {
             Ok(hello) => Ok((connection.clone(), hello)),
             Err(cause) => Err(self.explain(cause).await),
@@ -149,7 +156,7 @@ impl Upstream {
         let Some(connection) = &self.connection else { return };
         let was_open = !connection.is_closed();
         if connection.retired().is_none() {
-            connection.board.close(Closed::Lost("it was stopped".into()));
+            connection.demux.close(Closed::Lost("it was stopped".into()));
         }
         if let Some(child) = &self.child {
             child.gone().await;

@@ -5,8 +5,10 @@
 pub mod era;
 mod error;
 pub mod headers;
+mod hello;
 mod json;
 mod lines;
+mod list_kind;
 mod message;
 mod names;
 mod object;
@@ -17,8 +19,10 @@ mod scanner;
 pub mod sse;
 
 pub use error::{Malformed, RpcError, code};
+pub use hello::ServerHello;
 pub use json::Json;
 pub use lines::{Frame, LineBuffer};
+pub use list_kind::ListKind;
 pub use message::{Message, Outcome};
 pub use object::Object;
 pub use pieces::{Pieces, Sink};

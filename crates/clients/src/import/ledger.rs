@@ -28,7 +28,7 @@ struct Book {
     rewrites: Vec<Rewrite>,
 }
 
-impl yard_disk::Document for Book {
+impl yard_os::fs::Document for Book {
     const FORMAT: u32 = 1;
 }
 
@@ -86,8 +86,8 @@ pub enum Restored {
 impl Ledger {
     pub fn open(data_dir: &Path, server_file: &Path) -> Result<Self, Error> {
         let path = data_dir.join("imports.json");
-        let lock = yard_disk::lock(&path.with_extension("lock"))?;
-        let book = yard_disk::load(&path).map_err(Error::new)?.unwrap_or_default();
+        let lock = yard_os::fs::lock(&path.with_extension("lock"))?;
+        let book = yard_os::fs::load(&path).map_err(Error::new)?.unwrap_or_default();
         Ok(Self { path, server_file: server_file.into(), book, _one_import_at_a_time: lock })
     }
 
@@ -242,7 +242,7 @@ impl Ledger {
     }
 
     fn save(&self) -> Result<(), Error> {
-        yard_disk::save(&self.path, &self.book).map_err(Error::new)
+        yard_os::fs::save(&self.path, &self.book).map_err(Error::new)
     }
 }
 

@@ -7,6 +7,7 @@ use std::process::{Command, Stdio};
 use std::sync::Arc;
 
 use yard_config::{Package, Registry};
+use yard_os::process::SystemSpawner;
 use yard_packages::{Installer, PassedOver};
 
 use crate::Machine;
@@ -33,7 +34,7 @@ impl<'a> Runners<'a> {
         let look_up = || {
             // The data directory is only for installing a missing uv.
             let (unused, env) = (tempfile::tempdir().ok()?, self.machine.variables.clone());
-            let installer = Installer::new(unused.path(), env, Arc::new(|_| ()), Arc::new(|_| Box::new(())));
+            let installer = Installer::new(unused.path(), env, Arc::new(|_| ()), Arc::new(SystemSpawner));
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().ok()?;
             runtime.block_on(installer.choose(package, None)).ok()?.passed_over
         };

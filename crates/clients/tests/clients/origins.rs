@@ -14,7 +14,7 @@ fn doubt(line: &str, keys: Value, files: &[(&str, &str)]) -> Option<String> {
     home.machine.variables.insert("HOME".into(), root.display().to_string());
     home.machine.cwd = root.join("repo/app");
     for (path, content) in [("repo/app/README", ""), ("repo/package.json", "{}")].iter().chain(files) {
-        yard_disk::write(&root.join(path), content.as_bytes()).unwrap();
+        yard_os::fs::write(&root.join(path), content.as_bytes()).unwrap();
     }
     let mut server = home.plan().servers.remove(0);
     let doubt = server.users.remove(0).stays_command;

@@ -14,7 +14,7 @@ pub struct EditLock(Option<(File, PathBuf)>, PhantomData<*const ()>);
 
 impl EditLock {
     pub(super) fn on(folder: &Path) -> io::Result<EditLock> {
-        yard_disk::create_dir(folder)?;
+        yard_os::fs::create_dir(folder)?;
         let folder = folder.canonicalize()?;
         if HELD.with_borrow(|held| held.contains(&folder)) {
             return Ok(EditLock(None, PhantomData));

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use yard_api::{Error, Prunable};
 use yard_config::{ServerFile, Source};
-use yard_packages::{Records, Shelf, Versions};
+use yard_packages::{InstallDir, Records, Versions};
 
 use super::Admin;
 use crate::servers::{Held, Server};
@@ -54,7 +54,7 @@ impl Admin {
             for folder in
                 BTreeSet::from_iter(folders.filter_map(|entry| entry.file_name().into_string().ok()))
             {
-                let shelf = Shelf::new(data_dir, &folder);
+                let shelf = InstallDir::new(data_dir, &folder);
                 let record = records.all().find(|(server, record)| record.folder(server) == folder);
                 for version in shelf.versions() {
                     let dir = shelf.dir(&version);
@@ -94,13 +94,13 @@ pub(super) fn notes(server: &Server, records: &Records, data_dir: &Path) -> Vec<
     let (mut notes, mut folders) = (Vec::new(), BTreeSet::from([&*server.name]));
     for record in records.all_of(&server.name) {
         let folder = record.folder(&server.name);
-        let shelf = Shelf::new(data_dir, folder);
+        let shelf = InstallDir::new(data_dir, folder);
         if own.as_ref().is_none_or(|own| own.folder(&server.name) != folder) && !shelf.versions().is_empty() {
             notes.push(format!("what it had as {} stays in {}", record.package(), shelf.path().display()));
         }
         folders.insert(folder);
     }
-    let kept = folders.into_iter().flat_map(|folder| Shelf::new(data_dir, folder).kept_sets());
+    let kept = folders.into_iter().flat_map(|folder| InstallDir::new(data_dir, folder).kept_sets());
     notes
         .extend(kept.map(|folder| format!("files that gave way to others are kept in {}", folder.display())));
     notes

@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::Instant;
 use yard_api::Status;
-use yard_upstream::process::ProcessTable;
+use yard_os::process::ProcessTable;
 
 use crate::Hub;
 

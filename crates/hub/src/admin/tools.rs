@@ -5,9 +5,8 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use yard_api::{Error, ToolView, approximate_tokens};
 use yard_keys::Scope;
-use yard_upstream::ListKind;
 use yard_wire::era::Profile;
-use yard_wire::{Json, Message, Object, Revision};
+use yard_wire::{Json, ListKind, Message, Object, Revision};
 
 use super::Admin;
 use crate::routing::{Row, View, may_clash, scope_permits};

@@ -61,7 +61,7 @@ impl WrittenFiles {
     pub const PROOF: u8 = 2;
 }
 
-impl yard_disk::Document for WrittenFiles {
+impl yard_os::fs::Document for WrittenFiles {
     const FORMAT: u32 = 1;
 }
 

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use yard_upstream::{Connection, Hello, ListKind};
-use yard_wire::{Era, Json};
+use yard_upstream::Connection;
+use yard_wire::{Era, Json, ListKind, ServerHello};
 
 use super::{Item, digest};
 
 #[derive(Clone)]
 pub(crate) struct Catalog {
-    pub hello: Hello,
+    pub hello: ServerHello,
     pub habits: Habits,
     pub listed_at: Timestamp,
     /// In the order of [`ListKind::ALL`].
@@ -69,12 +69,12 @@ impl List {
 }
 
 impl Catalog {
-    pub fn new(hello: Hello, mut definitions: [Vec<Json>; 4]) -> Catalog {
+    pub fn new(hello: ServerHello, mut definitions: [Vec<Json>; 4]) -> Catalog {
         let list = |kind| List::new(kind, std::mem::take(&mut definitions[kind as usize]));
         Catalog::of_lists(hello, ListKind::ALL.map(list))
     }
 
-    fn of_lists(hello: Hello, lists: [Arc<List>; 4]) -> Catalog {
+    fn of_lists(hello: ServerHello, lists: [Arc<List>; 4]) -> Catalog {
         Catalog {
             offers_resources: hello.offers(&["resources"]),
             hello,
@@ -89,7 +89,7 @@ impl Catalog {
     /// go to `complain`, and give an empty list.
     pub async fn read(
         connection: &Connection,
-        hello: Hello,
+        hello: ServerHello,
         kept: impl Fn(ListKind) -> Option<Arc<List>>,
         complain: impl Fn(&str),
     ) -> Result<Catalog, String> {

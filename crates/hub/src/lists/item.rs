@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use yard_upstream::ListKind;
 use yard_wire::headers::Mirror;
-use yard_wire::{Json, Object, repair};
+use yard_wire::{Json, ListKind, Object, repair};
 
 pub(crate) struct Item {
     /// Its name, URI or URI template.

@@ -13,8 +13,7 @@ use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
 use rustix::fs::{Mode, OFlags};
 use serde::{Deserialize, Serialize};
-use yard_upstream::{Hello, ListKind};
-use yard_wire::Json;
+use yard_wire::{Json, ListKind, ServerHello};
 
 use super::{Catalog, Habits, LeftOut};
 
@@ -38,7 +37,7 @@ struct Folder {
 #[serde(rename_all = "camelCase")]
 struct Entry {
     format: u32,
-    hello: Hello,
+    hello: ServerHello,
     habits: Habits,
     listed_at: Timestamp,
     left_out: LeftOut,
@@ -131,7 +130,7 @@ impl Store {
     /// It blocks.
     pub fn save(&self, server: &str, key: &str, Encoded { text, .. }: &Encoded) {
         _ = fs_err::set_permissions(&self.0.path, PermissionsExt::from_mode(0o700));
-        if let Err(error) = yard_disk::write(&self.path(server, key), text.bytes()) {
+        if let Err(error) = yard_os::fs::write(&self.path(server, key), text.bytes()) {
             return tracing::warn!(server, "its lists are kept in memory only: {error}");
         }
         let mut keys = self.keys().lock();

@@ -49,7 +49,7 @@ impl Hub {
         };
         follow(&mut switches);
         // The data directory may be read-only.
-        _ = yard_disk::update(&switches::path(data_dir), follow);
+        _ = yard_os::fs::update(&switches::path(data_dir), follow);
         Ok(switches)
     }
 
@@ -98,7 +98,7 @@ fn make_way(folder: &Path, kept: &Path, successor: &Path) -> io::Result<Option<s
     if is_same || !folder.read_dir().is_ok_and(|mut files| files.next().is_some()) {
         return Ok(None);
     }
-    yard_disk::create_dir(kept)?;
+    yard_os::fs::create_dir(kept)?;
     let aside = kept.join(format!("work-{}", jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S%.fZ")));
     fs_err::rename(folder, &aside).map(|()| Some(aside))
 }

@@ -1,7 +1,6 @@
 //! A table's lists as the bytes that clients get.
 
-use yard_upstream::ListKind;
-use yard_wire::{Era, Json, Object, era};
+use yard_wire::{Era, Json, ListKind, Object, era};
 
 use super::table::{Route, Table};
 use super::uris::{app_uris, qualified};

@@ -4,8 +4,7 @@ use std::sync::{Arc, Weak};
 
 use indexmap::IndexMap;
 use parking_lot::Mutex;
-use yard_upstream::ListKind;
-use yard_wire::{Era, Json};
+use yard_wire::{Era, Json, ListKind};
 
 use super::Table;
 

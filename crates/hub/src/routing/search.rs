@@ -1,7 +1,7 @@
 //! Finds a table's tools by the words of a task.
 
 use yard_search::{Doc, Index};
-use yard_upstream::ListKind;
+use yard_wire::ListKind;
 
 use super::table::{Route, Table};
 use crate::lists::Item;

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use parking_lot::Mutex;
 use yard_config::Entry;
 use yard_keys::Scope;
-use yard_upstream::ListKind;
+use yard_wire::ListKind;
 
 use super::rendered::Rendered;
 use super::uris::Uris;

@@ -4,8 +4,7 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use yard_upstream::ListKind;
-use yard_wire::{Json, era};
+use yard_wire::{Json, ListKind, era};
 
 use super::table::{Route, Table};
 

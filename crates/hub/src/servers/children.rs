@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use yard_upstream::process::ProcessTable;
+use yard_os::process::ProcessTable;
 
 use super::{Process, Tenure};
 

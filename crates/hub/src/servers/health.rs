@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use tokio::time::Instant;
-use yard_upstream::process::without_stderr;
+use yard_upstream::without_stderr;
 
 use crate::client::OwnerId;
 

@@ -7,8 +7,7 @@ use futures_util::FutureExt;
 use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 use yard_packages::{Deployment, Install, Installer, Progress, Resolve};
-use yard_upstream::ListKind;
-use yard_upstream::process::guardian;
+use yard_wire::ListKind;
 
 use super::health::Health;
 use super::{BRIEF_GRACE, Edition, Phase, Server, Wanted};
@@ -27,12 +26,12 @@ impl Server {
     /// It uses the registries and proxies of whoever asked, else the hub's.
     pub fn installer(self: &Arc<Self>, asker: &Client) -> Installer {
         let server = self.clone();
-        let progress: Progress = Arc::new(move |step| server.report(step));
+        let progress: Progress = Arc::new(move |step| server.report(&step.to_string()));
         Installer::new(
             &self.commons.data_dir,
             self.commons.env.clone(),
             progress,
-            Arc::new(|group| Box::new(guardian::watch(group))),
+            self.commons.spawner.clone(),
         )
         .asked_by(asker.env.clone())
     }
@@ -105,7 +104,7 @@ impl Server {
             let _turn = server.turn.lock().await;
             server.drained().await;
             let again = guarded(async {
-                let (installer, shelf) = (server.installer(&asker), deployment.shelf()?);
+                let (installer, shelf) = (server.installer(&asker), deployment.install_dir()?);
                 installer.install(&shelf, &deployment.package, &failed.version, resolve).await
             });
             let again = again.await;

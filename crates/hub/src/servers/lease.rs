@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::{Instant, sleep_until, timeout_at};
-use yard_upstream::process::without_stderr;
+use yard_upstream::without_stderr;
 use yard_upstream::{Connection, Failure};
 use yard_wire::{Era, Json};
 

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 
-use yard_upstream::{Ask, Observer};
+use yard_upstream::{Observer, ServerRequest};
 use yard_wire::{Json, Object, Outcome, RpcError, code};
 
 use super::Process;
@@ -23,7 +23,7 @@ pub(super) fn declared_capabilities(has_roots: bool) -> Json {
 /// A session, as a process knows it.
 pub(crate) trait Audience: Send + Sync {
     fn notified(&self, server: &str, method: &str, params: Object);
-    fn asked(&self, ask: Ask);
+    fn asked(&self, ask: ServerRequest);
 }
 
 /// Once two sessions have used a process, nobody can tell for which of them it speaks.
@@ -91,7 +91,7 @@ impl Observer for Watcher {
         }
     }
 
-    fn intercept(&self, ask: Ask) -> Option<Ask> {
+    fn intercept(&self, ask: ServerRequest) -> Option<ServerRequest> {
         let process = self.0.upgrade()?;
         if ask.method != "roots/list" {
             return Some(ask);
@@ -107,7 +107,7 @@ impl Observer for Watcher {
         None
     }
 
-    fn asked(&self, ask: Ask) {
+    fn asked(&self, ask: ServerRequest) {
         let Some(process) = self.0.upgrade() else { return };
         match process.audience() {
             _ if ask.method == "roots/list" => ask.answer(process.give_roots(&Json::NULL)),

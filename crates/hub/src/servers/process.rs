@@ -194,7 +194,8 @@ impl Process {
         let (pool, server) = (&self.pool, self.pool.server());
         let capabilities = declared_capabilities(pool.edition.entry.roots);
         let watcher = Arc::new(Watcher(Arc::downgrade(&self)));
-        let mut upstream = Upstream::new(self.target(), capabilities, watcher);
+        let mut upstream =
+            Upstream::new(self.target(), capabilities, watcher, server.commons.spawner.clone());
         let mut ending = tokio::select! {
             biased;
             () = self.until_unwanted() => Ending::Stopped,
@@ -226,7 +227,7 @@ impl Process {
             );
             // Where its own folder cannot be made, as on a read-only disk, it runs in the data directory.
             if command.cwd == server.commons.work_folder(&server.name)
-                && yard_disk::create_dir(&command.cwd).is_err()
+                && yard_os::fs::create_dir(&command.cwd).is_err()
             {
                 command.cwd.clone_from(&server.commons.data_dir);
             }

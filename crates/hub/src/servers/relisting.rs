@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep_until, timeout};
-use yard_upstream::{Connection, Hello, ListKind};
+use yard_upstream::Connection;
+use yard_wire::{ListKind, ServerHello};
 
 use super::Process;
 use super::pool::Ending;
@@ -73,7 +74,7 @@ impl Process {
     pub(super) async fn list(
         &self,
         connection: &Connection,
-        hello: &Hello,
+        hello: &ServerHello,
         earlier: Option<&Catalog>,
     ) -> Result<Catalog, String> {
         let ListChanges { announced, covered, latest, read, .. } = &self.changes;
@@ -97,7 +98,7 @@ impl Process {
     pub(super) async fn follow_list_changes(
         self: &Arc<Self>,
         connection: &Connection,
-        hello: &Hello,
+        hello: &ServerHello,
     ) -> Ending {
         let (server, limit) = (self.pool.server(), self.pool.edition.settings.start_timeout);
         // The call that the process was started for goes first.

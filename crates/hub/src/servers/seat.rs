@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tokio::time::Instant;
-use yard_upstream::ListKind;
+use yard_wire::ListKind;
 
 use super::{Phase, Pool, Process, Server};
 use crate::client::{Client, Kind};

@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 use yard_config::{Entry, Source};
 use yard_packages::{Deployment, Install};
-use yard_upstream::ListKind;
+use yard_wire::ListKind;
 
 use super::health::Health;
 use super::install::Remedy;

@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::task::spawn_blocking;
-use yard_upstream::process::DetachedChildren;
+use yard_os::process::DetachedChildren;
 
 use super::Process;
 use crate::launch::{DataFile, WrittenFiles};

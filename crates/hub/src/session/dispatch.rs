@@ -5,9 +5,9 @@ use std::future::ready;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use yard_upstream::{ListKind, Request};
+use yard_upstream::Request;
 use yard_wire::era::{self, Profile};
-use yard_wire::{Era, Json, Object, Outcome, Revision, RpcError};
+use yard_wire::{Era, Json, ListKind, Object, Outcome, Revision, RpcError};
 
 use super::exchange::Work;
 use super::{Exchange, Line, Session, input};

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use yard_upstream::{Ask, ListKind, Request};
-use yard_wire::{Json, Message, Object, Outcome, Revision, era};
+use yard_upstream::{Request, ServerRequest};
+use yard_wire::{Json, ListKind, Message, Object, Outcome, Revision, era};
 
 use super::dispatch::Asked;
 use super::place::Place;
@@ -89,7 +89,7 @@ impl Audience for Session {
         }
     }
 
-    fn asked(&self, ask: Ask) {
+    fn asked(&self, ask: ServerRequest) {
         match self.profile() {
             Some(profile) => self.feed.forward(ask, &profile, &Place::new(None)),
             None => {

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use yard_upstream::{Hello, ListKind, Request};
-use yard_wire::{Era, Json, Object, Outcome, Revision, era};
+use yard_upstream::Request;
+use yard_wire::{Era, Json, ListKind, Object, Outcome, Revision, ServerHello, era};
 
 use super::dispatch::Asked;
 use crate::routing::View;
@@ -39,7 +39,7 @@ impl Asked {
     }
 }
 
-fn capabilities(sole: Option<&Hello>, hellos: &[(&Arc<str>, &Hello)], era: Era) -> Object {
+fn capabilities(sole: Option<&ServerHello>, hellos: &[(&Arc<str>, &ServerHello)], era: Era) -> Object {
     const EVERYTHING: Json =
         Json::literal(r#"{"prompts":{},"resources":{"subscribe":true},"completions":{}}"#);
     let mut offered =
@@ -68,7 +68,7 @@ fn capabilities(sole: Option<&Hello>, hellos: &[(&Arc<str>, &Hello)], era: Era) 
     offered
 }
 
-fn instructions(view: &View, hellos: &[(&Arc<str>, &Hello)]) -> Option<String> {
+fn instructions(view: &View, hellos: &[(&Arc<str>, &ServerHello)]) -> Option<String> {
     let mut given =
         hellos.iter().filter_map(|(server, hello)| Some((server, hello.instructions.as_ref()?))).peekable();
     if view.rows.len() == 1 {

@@ -7,7 +7,7 @@ use std::task::{Context, Waker};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
-use yard_upstream::Ask;
+use yard_upstream::ServerRequest;
 use yard_wire::era::{self, Profile};
 use yard_wire::{Era, Json, Message, Object, Revision, RpcError};
 
@@ -47,7 +47,7 @@ pub(super) struct Question {
 
 pub(super) enum Reply {
     /// To a server of the older era.
-    Server(Ask, Aside),
+    Server(ServerRequest, Aside),
     Hub(oneshot::Sender<Result<Json, RpcError>>),
 }
 
@@ -156,7 +156,7 @@ impl Line {
     }
 
     /// Passes on a server's request, or refuses it where the client lacks the capability.
-    pub fn forward(&self, ask: Ask, profile: &Profile, place: &Place) {
+    pub fn forward(&self, ask: ServerRequest, profile: &Profile, place: &Place) {
         match profile.check_answers(&ask.method, &ask.params) {
             Ok(()) => {
                 let request = Object::new().with("method", &*ask.method).with("params", ask.params.clone());

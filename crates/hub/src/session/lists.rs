@@ -4,8 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::{Instant, timeout, timeout_at};
-use yard_upstream::ListKind;
-use yard_wire::{Json, Object, Outcome};
+use yard_wire::{Json, ListKind, Object, Outcome};
 
 use super::Session;
 use super::dispatch::Asked;

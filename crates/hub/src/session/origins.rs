@@ -15,7 +15,7 @@ pub(crate) struct Origins {
     links: IndexMap<String, Vec<Arc<str>>>,
 }
 
-impl yard_disk::Document for Origins {
+impl yard_os::fs::Document for Origins {
     const FORMAT: u32 = 1;
 }
 

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use yard_upstream::{ListKind, Request};
-use yard_wire::{Json, Object, Outcome, RpcError};
+use yard_upstream::Request;
+use yard_wire::{Json, ListKind, Object, Outcome, RpcError};
 
 use super::dispatch::{Asked, text_param};
 use super::tools::unknown;
@@ -36,7 +36,7 @@ impl Asked {
         };
         let row = &view.rows[row];
         // The first revision had completions, but no capability for them.
-        let has_none = |hello: &yard_upstream::Hello| {
+        let has_none = |hello: &yard_wire::ServerHello| {
             hello.revision > yard_wire::Revision::V2024_11_05 && !hello.offers(&["completions"])
         };
         if view.table.is_merged && row.seen.catalog.as_ref().is_some_and(|catalog| has_none(&catalog.hello)) {

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use yard_upstream::{ListKind, Request};
-use yard_wire::{Era, Object, Outcome, RpcError, code, era};
+use yard_upstream::Request;
+use yard_wire::{Era, ListKind, Object, Outcome, RpcError, code, era};
 
 use super::Session;
 use super::dispatch::{Asked, text_param};

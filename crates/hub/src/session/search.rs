@@ -4,9 +4,9 @@ use std::sync::{Arc, LazyLock};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use yard_upstream::{ListKind, Request};
+use yard_upstream::Request;
 use yard_wire::era::text_block;
-use yard_wire::{Json, Object, Outcome};
+use yard_wire::{Json, ListKind, Object, Outcome};
 
 use super::built_in::BuiltIn;
 use super::dispatch::Asked;

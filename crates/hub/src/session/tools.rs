@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 use yard_journal::Outcome as Verdict;
-use yard_upstream::{ListKind, Request};
+use yard_upstream::Request;
 use yard_wire::era::text_block;
-use yard_wire::{Json, Object, Outcome, RpcError, code};
+use yard_wire::{Json, ListKind, Object, Outcome, RpcError, code};
 
 use super::Session;
 use super::dispatch::{Asked, missing_param};

@@ -24,7 +24,7 @@ pub(crate) struct Wishes {
     ended: IndexSet<OwnerId>,
 }
 
-impl yard_disk::Document for Wishes {
+impl yard_os::fs::Document for Wishes {
     const FORMAT: u32 = 1;
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use yard_api::{Error, ToolChanges, Updated};
-use yard_packages::{Deployment, Failure, Install, Record, Resolve, Shelf, check_version};
+use yard_packages::{Deployment, Failure, Install, InstallDir, Record, Resolve, check_version};
 
 use super::Goal;
 use super::setback::{Setback, unless_off};
@@ -16,7 +16,7 @@ use crate::servers::Server;
 pub(super) struct Move {
     pub server: Arc<Server>,
     pub deployment: Deployment,
-    pub shelf: Shelf,
+    pub shelf: InstallDir,
     pub goal: Goal,
     pub from: Option<String>,
     pub to: String,

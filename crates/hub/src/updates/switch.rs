@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use tokio::time::{sleep, timeout};
 use yard_config::Share;
-use yard_packages::{Deployment, Install, Shelf, is_newer};
+use yard_packages::{Deployment, Install, InstallDir, is_newer};
 
 use super::Goal;
 use super::flow::Move;
@@ -206,7 +206,7 @@ impl Move {
 
 /// A move, for work off the runtime's thread.
 struct OnDisk {
-    shelf: Shelf,
+    shelf: InstallDir,
     work_folder: PathBuf,
     from: Option<String>,
     to: String,

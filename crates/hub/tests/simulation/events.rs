@@ -14,6 +14,7 @@ use yard_hub::{Admin, Client, Hub, Options, Steps};
 use crate::callers::{Caller, FOR_EVER};
 use crate::installs::{VERSIONS, place_npm};
 use crate::ledger::{Call, Ledger, SharedLedger};
+use crate::server::FakeSpawner;
 
 /// `steady` meets nothing but updates and idleness, so each of its calls must succeed.
 const SERVERS: [&str; 7] = ["steady", "package", "auto", "all", "session", "private", "stateless"];
@@ -54,7 +55,7 @@ fn write_server_file(folder: &TempDir, process_limit: usize, rng: &mut Rng) {
 impl World {
     pub fn new(seed: u64) -> World {
         let (mut rng, folder, ledger) = (Rng::with_seed(seed), tempfile::tempdir().unwrap(), Ledger::new());
-        crate::server::stand_in_for_all(ledger.clone(), rng.fork());
+        let spawner = Arc::new(FakeSpawner::new(ledger.clone(), rng.fork()));
         let process_limit = [8, 256, 256][rng.usize(..3)];
         write_server_file(&folder, process_limit, &mut rng);
         let hub = Hub::open(Options {
@@ -63,6 +64,7 @@ impl World {
             data_dir: folder.path().into(),
             env: [("PATH".into(), place_npm(folder.path())), ("ACCOUNT".into(), "the hub's".into())].into(),
             is_on_demand: rng.bool(),
+            spawner,
         });
         let (callers, work, hub_stopped) = Default::default();
         World { ledger, hub: hub.unwrap(), rng, folder, process_limit, callers, work, hub_stopped, count: 0 }

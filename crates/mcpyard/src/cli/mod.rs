@@ -25,7 +25,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use yard_api::Command as Ask;
-use yard_upstream::process::guardian;
+use yard_os::process::guardian;
 
 use crate::locations::LocationFlags;
 use crate::{front, on_demand, serve};

@@ -6,8 +6,8 @@ use std::os::unix::net::UnixStream;
 
 use bytes::Buf;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use yard_upstream::process::allocator;
-use yard_upstream::socket::read_into;
+use yard_os::allocator;
+use yard_os::socket::read_into;
 use yard_wire::{Frame, LineBuffer, MAX_MESSAGE_BYTES};
 
 const SMALL_BYTES: usize = 4 << 10;

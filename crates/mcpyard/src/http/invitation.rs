@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use yard_api::Invitation;
 use yard_hub::Admin;
-use yard_upstream::process::platform;
+use yard_os::process::platform;
 
 use super::reply::Refusal;
 use crate::serve::Daemon;

@@ -19,7 +19,7 @@ pub const LOG_FILE: &str = "hub.log";
 
 pub fn start(locations: &Locations) -> Result<Line> {
     // Of many callers at once, one starts the hub and the others find it.
-    let _turn = yard_disk::lock(&locations.start_lock()?)
+    let _turn = yard_os::fs::lock(&locations.start_lock()?)
         .context("the data directory cannot be used. Make it writable, or choose another with --data-dir")?;
     if let Some(line) = Line::to_running_hub(locations)? {
         return Ok(line);

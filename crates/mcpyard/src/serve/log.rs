@@ -69,7 +69,7 @@ pub fn leave_terminal(locations: &Locations) {
 
 fn begin_file(path: &Path) {
     _ = std::fs::rename(path, path.with_extension("old.log"));
-    if let Ok(file) = yard_disk::open_private(path).or_else(|_| std::fs::File::create("/dev/null")) {
+    if let Ok(file) = yard_os::fs::open_private(path).or_else(|_| std::fs::File::create("/dev/null")) {
         _ = rustix::stdio::dup2_stderr(file);
     }
 }

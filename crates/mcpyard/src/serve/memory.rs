@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use tokio::sync::Notify;
-use yard_upstream::process::allocator;
+use yard_os::allocator;
 
 const TRIM_AFTER: Duration = Duration::from_secs(2);
 

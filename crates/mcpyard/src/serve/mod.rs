@@ -16,7 +16,7 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use yard_hub::{Client, Hub, Variables};
-use yard_upstream::process::platform;
+use yard_os::process::platform;
 
 use crate::locations::Locations;
 use crate::{http, socket};
@@ -108,6 +108,7 @@ pub fn run(locations: Locations, flags: Flags) -> Result<()> {
             data_dir: locations.data_dir.clone(),
             env: socket::environment(),
             is_on_demand: flags.on_demand,
+            spawner: Arc::new(yard_os::process::SystemSpawner),
         })?;
         let daemon = Arc::new(Daemon {
             ui: yard_ui::Ui::new(hub.clone()),

@@ -31,12 +31,12 @@ impl Tenancy {
     /// `serve` takes over from a hub on demand.
     pub fn take(locations: &Locations, is_on_demand: bool) -> Result<Tenancy> {
         let (lock_path, data_dir) = (locations.hub_lock()?, locations.data_dir.clone());
-        let lock = yard_disk::open_private(&lock_path).context(UNUSABLE)?;
+        let lock = yard_os::fs::open_private(&lock_path).context(UNUSABLE)?;
         let owners_part = fs_err::metadata(&data_dir)?.mode() & 0o700;
         _ = fs_err::set_permissions(&data_dir, PermissionsExt::from_mode(owners_part));
         let mut start_turn = None;
         if !is_on_demand {
-            start_turn = Some(yard_disk::lock(&locations.start_lock()?).context(UNUSABLE)?);
+            start_turn = Some(yard_os::fs::lock(&locations.start_lock()?).context(UNUSABLE)?);
             if Line::to_running_hub(locations)?.is_some() {
                 // A file that this hub would refuse must not cost the user the running one.
                 match ServerFile::load(&locations.config) {
@@ -62,7 +62,7 @@ impl Tenancy {
             }
         }
         let lock_inode = lock.metadata()?.ino();
-        yard_upstream::process::guardian::hold_lock(lock);
+        yard_os::process::guardian::hold_lock(lock);
         Ok(Tenancy { data_dir, lock_path, lock_inode, socket: locations.socket()?, start_turn })
     }
 

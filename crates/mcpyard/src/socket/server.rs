@@ -7,8 +7,8 @@ use serde::Deserialize;
 use tokio::net::{UnixListener, UnixStream};
 use tokio::time::{sleep, timeout};
 use yard_api::{Command, Error, Note};
+use yard_os::socket;
 use yard_upstream::pipe::{LineReader, Outbox};
-use yard_upstream::socket;
 use yard_wire::{Frame, MAX_MESSAGE_BYTES, Sink};
 
 use super::{Greeting, PROTOCOL, Purpose, commands, session};

@@ -63,7 +63,7 @@ impl Scene {
     fn restarted(&self, url: &str) -> (Arc<Account>, TempDir) {
         let data = TempDir::new().unwrap();
         let copy = data.path().join("oauth").join(self.file().file_name().unwrap());
-        yard_disk::write(&copy, &std::fs::read(self.file()).unwrap()).unwrap();
+        yard_os::fs::write(&copy, &std::fs::read(self.file()).unwrap()).unwrap();
         (Account::open(data.path(), "docs", &url.parse().unwrap(), Settings::default()), data)
     }
 }

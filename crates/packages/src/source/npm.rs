@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use tokio::process::Command;
 
 use super::{Request, Tree, bin_folder};
 use crate::runner::{INSTALL_MINUTES, QUERY_MINUTES, Runner};
@@ -63,7 +63,7 @@ impl Npm {
         }
         let action = request.action();
         let (outcome, node) =
-            tokio::join!(self.runner.run(&action, &mut command, INSTALL_MINUTES), self.node(dir));
+            tokio::join!(self.runner.run(&action, command, INSTALL_MINUTES), self.node(dir));
         if matches!(&outcome, Err(Error::Failed { output, .. }) if output.contains("ETARGET")) {
             // With the registry down, npm says that of every version that its cache has not seen.
             self.view(package, tempfile::tempdir()?.path()).await?;
@@ -77,7 +77,7 @@ impl Npm {
     async fn node(&self, dir: &Path) -> Option<PathBuf> {
         let mut command = self.runner.command(&self.runner.find("node").await?);
         command.current_dir(dir).args(["--print", "process.execPath"]);
-        Some(self.runner.run("find Node.js", &mut command, QUERY_MINUTES).await.ok()?.trim_end().into())
+        Some(self.runner.run("find Node.js", command, QUERY_MINUTES).await.ok()?.trim_end().into())
     }
 
     /// `scratch` is its cache: with the usual one, npm would answer from that when the registry is down.
@@ -85,8 +85,7 @@ impl Npm {
         let mut command = self.command("view", scratch);
         command.arg("--cache").arg(scratch);
         command.args(["--json", "--", &package.name, "name", "version", "deprecated", "time"]);
-        let answer =
-            self.runner.run(&format!("look up {}", package.name), &mut command, QUERY_MINUTES).await?;
+        let answer = self.runner.run(&format!("look up {}", package.name), command, QUERY_MINUTES).await?;
         Ok(Listing(match serde_json::from_str(if answer.trim().is_empty() { "null" } else { &answer })? {
             Value::Array(mut matches) => matches.pop().unwrap_or_default(),
             listing => listing,

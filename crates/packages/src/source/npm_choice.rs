@@ -54,7 +54,8 @@ impl Npm {
     /// The newest release date that `before` and `min-release-age` allow.
     async fn age_limit(&self, project: &Path) -> Result<Option<Timestamp>, Error> {
         let mut command = self.command("config", project);
-        let listed = self.runner.run("read npm's settings", command.args(["list", "--json"]), QUERY_MINUTES);
+        command.args(["list", "--json"]);
+        let listed = self.runner.run("read npm's settings", command, QUERY_MINUTES);
         let settings: Value = serde_json::from_str(&listed.await?)?;
         let date = settings["before"].as_str().and_then(|date| date.parse().ok());
         let days = settings["min-release-age"].as_f64().filter(|days| *days > 0.0);
@@ -84,8 +85,7 @@ impl Npm {
         let mut command = self.command("outdated", scratch);
         command.arg("--cache").arg(scratch);
         command.args(["--prefer-offline", "--global=false", "--long", "--json"]).args(options);
-        let ended =
-            self.runner.capture(&format!("look up {}", package.name), &mut command, QUERY_MINUTES).await?;
+        let ended = self.runner.capture(&format!("look up {}", package.name), command, QUERY_MINUTES).await?;
         // Its status is 1 whenever it has something to report.
         let report: Value = serde_json::from_str(&ended.stdout).unwrap_or_default();
         match (report[&package.name]["wanted"].as_str(), ended.failure) {

@@ -64,7 +64,7 @@ impl Pypi {
             let mut venv = self.runner.command(&self.uv);
             venv.args(["venv", "--quiet", "--allow-existing", "--no-project", "--python", &python]).arg(dir);
             venv.args(request.will_move.then_some("--relocatable"));
-            self.runner.run(&request.action(), &mut venv, INSTALL_MINUTES).await?;
+            self.runner.run(&request.action(), venv, INSTALL_MINUTES).await?;
             let mut install = self.pip("install");
             // Copies, not hard links: a server that edits its own files must not edit uv's cache with them.
             install.arg("--python").arg(dir).arg("--link-mode=copy").args(cache_flags);
@@ -73,7 +73,7 @@ impl Pypi {
                 install.arg("--constraint").arg(constraints.path());
             }
             install.arg("--").arg(format!("{}=={version}", package.name));
-            self.runner.run(&request.action(), &mut install, INSTALL_MINUTES).await
+            self.runner.run(&request.action(), install, INSTALL_MINUTES).await
         };
         let mut python = self.usual_python();
         let mut outcome = attempt(python.clone(), &["--refresh"]).await;
@@ -127,12 +127,11 @@ impl Pypi {
         tokio::fs::write(&input, requirement).await?;
         let mut command = self.pip("compile");
         command.arg(input.path()).args(["--no-header", "--no-annotate", "--python", &python]).args(options);
-        let outcome =
-            self.runner.run(&format!("look up {}", package.name), &mut command, QUERY_MINUTES).await;
+        let outcome = self.runner.run(&format!("look up {}", package.name), command, QUERY_MINUTES).await;
         outcome.map_err(|error| naming_python(error, python))
     }
 
-    fn pip(&self, verb: &str) -> tokio::process::Command {
+    fn pip(&self, verb: &str) -> std::process::Command {
         let mut command = self.runner.command(&self.uv);
         command.args(["pip", verb]).args(self.no_index.then_some("--no-index")).env("UV_NO_WRAP", "1");
         command

@@ -15,7 +15,7 @@ pub(super) fn has_altered_data(site_packages: &Path) -> io::Result<bool> {
         let is_altered = |(file, hash): (&str, &str)| {
             let hash = hash.trim_start_matches("sha256=").trim_end_matches('=');
             let differs = |content| BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(content)) != hash;
-            let is_data = !file.starts_with("../") && !crate::shelf::is_code(file.as_ref());
+            let is_data = !file.starts_with("../") && !crate::install_dir::is_code(file.as_ref());
             is_data && std::fs::read(site_packages.join(file)).is_ok_and(differs)
         };
         if rows.any(is_altered) {

@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::install_dir::{Turn, remove_tree};
+use crate::progress::InstallStep;
 use crate::runner::{INSTALL_MINUTES, Runner};
-use crate::shelf::{Turn, remove_tree};
 use crate::{Error, blocking};
 
 pub(super) async fn find_or_install(runner: &Runner, data_dir: &Path) -> Result<PathBuf, Error> {
@@ -17,7 +18,7 @@ pub(super) async fn find_or_install(runner: &Runner, data_dir: &Path) -> Result<
         return Ok(uv);
     }
     let python = runner.find("python3").await.ok_or_else(|| Error::NoPython("3.10 or newer".into()))?;
-    (runner.progress)("installing uv, which installs Python packages");
+    (runner.progress)(&InstallStep::InstallingUv);
     let partial = home.with_extension("partial");
     let leftovers = [partial.clone(), home.clone()];
     blocking(move || leftovers.iter().try_for_each(|folder| remove_tree(folder))).await?;
@@ -25,7 +26,7 @@ pub(super) async fn find_or_install(runner: &Runner, data_dir: &Path) -> Result<
     pip.args(["-m", "pip", "install", "--quiet", "--no-input", "--no-user", "--disable-pip-version-check"]);
     pip.args(["--only-binary=:all:", "--no-deps", "--target"]).arg(&partial).arg("uv");
     pip.env("PIP_REQUIRE_VIRTUALENV", "0");
-    runner.run("install uv with pip", &mut pip, INSTALL_MINUTES).await?;
+    runner.run("install uv with pip", pip, INSTALL_MINUTES).await?;
     tokio::fs::rename(partial, home).await?;
     Ok(uv)
 }

@@ -6,7 +6,8 @@ use std::process::Command;
 use std::sync::Arc;
 
 use tempfile::TempDir;
-use yard_packages::{Deployment, Error, Install, Installer, Package, Registry, Resolve, Shelf};
+use yard_os::process::SystemSpawner;
+use yard_packages::{Deployment, Error, Install, InstallDir, Installer, Package, Registry, Resolve};
 use yard_test_registry::{Release, TestRegistry};
 
 pub struct Bench {
@@ -65,23 +66,23 @@ impl Bench {
     /// Writes the user's `.npmrc` or `uv.toml`.
     pub fn configure(&self, settings: &str) {
         let file = self.home().join(self.pick(".npmrc", ".config/uv/uv.toml"));
-        yard_disk::write(&file, settings.as_bytes()).unwrap();
+        yard_os::fs::write(&file, settings.as_bytes()).unwrap();
     }
 
     pub fn installer(&self) -> Installer {
-        Installer::new(&self.data(), self.env.clone(), Arc::new(|_| ()), Arc::new(|_| Box::new(())))
+        Installer::new(&self.data(), self.env.clone(), Arc::new(|_| ()), Arc::new(SystemSpawner))
     }
 
     pub fn deployment(&self) -> Deployment {
         Deployment::new(&self.data(), "server", &self.package)
     }
 
-    pub fn shelf(&self) -> Shelf {
-        self.deployment().shelf().unwrap()
+    pub fn install_dir(&self) -> InstallDir {
+        self.deployment().install_dir().unwrap()
     }
 
     pub async fn resolve(&self, version: &str, resolve: Resolve) -> Result<Install, Error> {
-        self.installer().install(&self.shelf(), &self.package, version, resolve).await
+        self.installer().install(&self.install_dir(), &self.package, version, resolve).await
     }
 
     pub async fn install(&self, version: &str) -> Install {

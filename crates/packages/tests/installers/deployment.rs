@@ -66,7 +66,7 @@ async fn an_update_that_was_cut_short_is_settled(bench: Bench) {
 #[tokio::test]
 async fn a_damaged_record_never_turns_into_an_upgrade() {
     let bench = Bench::new(yard_packages::Registry::Npm);
-    yard_disk::write(&bench.data().join("versions.json"), b"{").unwrap();
+    yard_os::fs::write(&bench.data().join("versions.json"), b"{").unwrap();
     let error = bench.deployment().prepare(&bench.installer()).await.unwrap_err();
     assert_says(&error.to_string(), "versions.json is damaged");
     assert!(bench.registry.take_requests().is_empty());

@@ -21,7 +21,7 @@ async fn an_install_runs_and_needs_no_network_again(bench: Bench) {
     let bin = bench.pick("node_modules/.bin/notes", "bin/notes");
     assert_eq!(install.bin, bench.data().join("packages/server/1.0.0").join(bin));
     assert_eq!(bench.run(&install), "1.0.0");
-    assert!(bench.shelf().files("1.0.0").unwrap().is_empty());
+    assert!(bench.install_dir().files("1.0.0").unwrap().is_empty());
 
     bench.registry.take_requests();
     assert_eq!(bench.install("1.0.0").await.bin, install.bin);
@@ -41,7 +41,7 @@ async fn an_interrupted_install_is_redone(bench: Bench) {
         () = download_begins => {}
     }
     assert!(bench.data().join("packages/server/1.0.0").exists());
-    assert!(bench.shelf().installed(&bench.package, "1.0.0").is_none());
+    assert!(bench.install_dir().installed(&bench.package, "1.0.0").is_none());
 
     bench.registry.set_mode(Mode::Up);
     assert_eq!(bench.run(&bench.install("1.0.0").await), "1.0.0");

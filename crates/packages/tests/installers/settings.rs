@@ -9,7 +9,7 @@ async fn installs_through(kind: Registry, file: &str, content: &str) -> Bench {
     bench.registry.publish(bench.notes("1.0.0"));
     bench.env.retain(|name, _| ["HOME", "PATH", "https_proxy", "no_proxy"].contains(&name.as_str()));
     let content = content.replace("URL", &bench.pick(bench.registry.npm_url(), bench.registry.pypi_url()));
-    yard_disk::write(&bench.home().join(file), content.as_bytes()).unwrap();
+    yard_os::fs::write(&bench.home().join(file), content.as_bytes()).unwrap();
     assert_eq!(bench.run(&bench.prepare().await), "1.0.0");
     bench
 }

@@ -13,8 +13,8 @@ use yard_wire::{Message, Object, code};
 use super::body::{Events, is_stream};
 use super::http::Http;
 use super::refusal::Refusal;
+use crate::demux::Role;
 use crate::link::Failure;
-use crate::switchboard::Role;
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -29,9 +29,9 @@ impl Http {
         if !may_mean_expiry(refusal) {
             return false;
         }
-        let Ok(id) = self.board.register(Role::Errand) else { return false };
+        let Ok(id) = self.demux.register(Role::Errand) else { return false };
         // Only the number is needed, as the answer is read here.
-        self.board.forget(id);
+        self.demux.forget(id);
         let probe = Message::Request { id: id.into(), method: method.into(), params: Object::new() };
         let is_refused_alike = async {
             let Ok(response) = post(probe.to_bytes()).await else { return false };

@@ -19,8 +19,8 @@ use yard_wire::Message;
 use super::refusal::{Refusal, challenge, lacks_scope};
 use super::retirement::Retirement;
 use super::{Remote, redirect};
+use crate::demux::{Demux, our_id};
 use crate::link::{Closed, Failure};
-use crate::switchboard::{Switchboard, our_id};
 
 /// What a request is for, which decides what its failure means for the connection.
 #[derive(Clone, Copy, PartialEq)]
@@ -44,12 +44,12 @@ pub(crate) struct Http {
     cookies: Jar,
     greeting_status: AtomicU16,
     pub(super) remote: Remote,
-    pub(super) board: Arc<Switchboard>,
+    pub(super) demux: Arc<Demux>,
     pub retirement: Arc<Retirement>,
 }
 
 impl Http {
-    pub async fn new(remote: Remote, board: Arc<Switchboard>) -> Result<Http, Closed> {
+    pub async fn new(remote: Remote, demux: Arc<Demux>) -> Result<Http, Closed> {
         // Shared, as building one reads all of the system's certificates.
         static CLIENTS: Mutex<BTreeMap<Option<Proxies>, SharedClient>> = Mutex::new(BTreeMap::new());
         let (is_local, proxies) = (is_loopback(&remote.url), remote.proxies.clone());
@@ -64,8 +64,8 @@ impl Http {
             cookies: Jar::default(),
             greeting_status: AtomicU16::new(0),
             remote,
-            retirement: Retirement::new(board.clone()),
-            board,
+            retirement: Retirement::new(demux.clone()),
+            demux,
         })
     }
 
@@ -80,7 +80,7 @@ impl Http {
         let id = our_id(id);
         let purpose = match &**method {
             "initialize" => Purpose::Greeting,
-            _ if id.is_some_and(|id| self.board.is_call(id)) => Purpose::Call,
+            _ if id.is_some_and(|id| self.demux.is_call(id)) => Purpose::Call,
             "tools/list" => Purpose::ToolList,
             _ => Purpose::Optional,
         };
@@ -197,7 +197,7 @@ impl Http {
                 Failure::NotSent(format!("it needs a sign-in with a wider scope. Run `mcpyard login {name}`"))
             }
             _ => {
-                self.board.observer.output(&failure.to_string());
+                self.demux.observer.output(&failure.to_string());
                 self.retirement.begin(Closed::NeedsLogin)
             }
         }

@@ -14,8 +14,8 @@ use super::Remote;
 use super::body::{EVENT_STREAM, Events, is_stream};
 use super::http::{Http, Purpose};
 use super::refusal::Refusal;
+use crate::demux::Demux;
 use crate::link::{Closed, Failure, Link};
-use crate::switchboard::Switchboard;
 
 pub(crate) struct LegacySse {
     pub http: Http,
@@ -25,36 +25,36 @@ pub(crate) struct LegacySse {
 }
 
 impl LegacySse {
-    pub async fn connect(remote: Remote, board: Arc<Switchboard>) -> Result<Arc<LegacySse>, Closed> {
-        let http = Http::new(remote, board.clone()).await?;
+    pub async fn connect(remote: Remote, demux: Arc<Demux>) -> Result<Arc<LegacySse>, Closed> {
+        let http = Http::new(remote, demux.clone()).await?;
         let opened = open_stream(&http).await;
         let (mut events, endpoint) =
             opened.map_err(|failure| http.retirement.cause().unwrap_or(Closed::Lost(failure.to_string())))?;
         let transport = Arc::new(LegacySse { http, endpoint, heard: watch::Sender::default() });
         let (link, heard) = (Link::LegacySse(transport.clone()), transport.heard.clone());
-        tokio::spawn(board.closing.clone().run_until_cancelled_owned(async move {
+        tokio::spawn(demux.closing.clone().run_until_cancelled_owned(async move {
             let cause = loop {
                 match events.next().await {
-                    Ok(Some(event)) => board.receive(event.data, None, &link),
+                    Ok(Some(event)) => demux.receive(event.data, None, &link),
                     Ok(None) => break "it closed its event stream".into(),
                     Err(failure) => break failure.to_string(),
                 }
                 heard.send_replace(());
             };
-            board.close(Closed::Lost(cause));
+            demux.close(Closed::Lost(cause));
         }));
         Ok(transport)
     }
 
     pub fn send(self: &Arc<Self>, message: Message) -> JoinHandle<()> {
-        let (this, closing) = (self.clone(), self.http.board.closing.clone());
+        let (this, closing) = (self.clone(), self.http.demux.closing.clone());
         let (purpose, id) = self.http.classify(&message);
         let hold = (purpose == Purpose::Call).then(|| self.http.retirement.hold());
         let post = async move {
             match (this.post(purpose, &message).await, id) {
-                (Err(failure), Some(id)) => this.http.board.finish(id, Err(failure)),
+                (Err(failure), Some(id)) => this.http.demux.finish(id, Err(failure)),
                 (Ok(()), Some(id)) if hold.is_some() => {
-                    _ = this.heard.subscribe().wait_for(|()| !this.http.board.is_waiting(id)).await;
+                    _ = this.heard.subscribe().wait_for(|()| !this.http.demux.is_waiting(id)).await;
                 }
                 _ => {}
             }

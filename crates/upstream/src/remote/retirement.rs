@@ -6,20 +6,20 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
+use crate::demux::Demux;
 use crate::link::{Closed, Failure};
-use crate::switchboard::Switchboard;
 
 pub(crate) struct Retirement {
-    board: Arc<Switchboard>,
+    demux: Arc<Demux>,
     calls: TaskTracker,
     cause: OnceLock<Closed>,
     pub begun: CancellationToken,
 }
 
 impl Retirement {
-    pub(super) fn new(board: Arc<Switchboard>) -> Arc<Retirement> {
+    pub(super) fn new(demux: Arc<Demux>) -> Arc<Retirement> {
         let (calls, cause, begun) = Default::default();
-        Arc::new(Retirement { board, calls, cause, begun })
+        Arc::new(Retirement { demux, calls, cause, begun })
     }
 
     /// Held until a call has its outcome.
@@ -38,10 +38,10 @@ impl Retirement {
         if self.cause.set(cause.clone()).is_ok() {
             self.begun.cancel();
             self.calls.close();
-            let (calls, board) = (self.calls.clone(), self.board.clone());
+            let (calls, demux) = (self.calls.clone(), self.demux.clone());
             tokio::spawn(async move {
                 calls.wait().await;
-                board.close(cause);
+                demux.close(cause);
             });
         }
         failure

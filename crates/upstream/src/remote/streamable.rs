@@ -14,15 +14,14 @@ use tokio::sync::watch;
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 use yard_wire::headers::{self, Mirror};
-use yard_wire::{Era, Message, Object, Revision};
+use yard_wire::{Era, ListKind, Message, Object, Revision};
 
 use super::Remote;
 use super::body::{EVENT_STREAM, is_stream, looks_like_json, read_body};
 use super::http::{Http, Purpose};
 use super::refusal::Refusal;
+use crate::demux::Demux;
 use crate::link::{Closed, Failure, Link};
-use crate::lists::ListKind;
-use crate::switchboard::Switchboard;
 
 /// A longer body is a result, and is not read a second time to see whether it is an error.
 const MAX_ERROR_BYTES: usize = 1024;
@@ -56,10 +55,10 @@ struct Post {
 }
 
 impl Streamable {
-    pub async fn new(remote: Remote, board: Arc<Switchboard>) -> Result<Arc<Streamable>, Closed> {
+    pub async fn new(remote: Remote, demux: Arc<Demux>) -> Result<Arc<Streamable>, Closed> {
         let (session, is_listening, was_asked_for_login) = Default::default();
         Ok(Arc::new(Streamable {
-            http: Http::new(remote, board).await?,
+            http: Http::new(remote, demux).await?,
             session,
             is_listening,
             was_asked_for_login,
@@ -67,7 +66,7 @@ impl Streamable {
     }
 
     pub(super) fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) -> JoinHandle<()> {
-        tokio::spawn(self.http.board.closing.clone().run_until_cancelled_owned(work).map(drop))
+        tokio::spawn(self.http.demux.closing.clone().run_until_cancelled_owned(work).map(drop))
     }
 
     pub fn agree_on(&self, version: &str) {
@@ -99,8 +98,8 @@ impl Streamable {
         self.spawn(async move {
             let outcome = this.exchange(post).await;
             let unanswered = || Failure::OutcomeUnknown("its response ended without an answer".into());
-            if let Some(id) = id.filter(|&id| this.http.board.is_waiting(id)) {
-                this.http.board.finish(id, Err(outcome.err().unwrap_or_else(unanswered)));
+            if let Some(id) = id.filter(|&id| this.http.demux.is_waiting(id)) {
+                this.http.demux.finish(id, Err(outcome.err().unwrap_or_else(unanswered)));
             }
             drop(hold);
         })
@@ -108,7 +107,7 @@ impl Streamable {
 
     async fn exchange(self: &Arc<Self>, post: Post) -> Result<(), Failure> {
         let mut response = self.request(post.purpose, Method::POST, post.headers, Some(post.body)).await?;
-        let (status, board) = (response.status(), &self.http.board);
+        let (status, demux) = (response.status(), &self.http.demux);
         if let Some(list) = post.list.filter(|_| status.is_success()) {
             self.session.lock().known_list.get_or_insert(list.method());
         }
@@ -140,12 +139,12 @@ impl Streamable {
             }
         }
         if looks_like_json(&body) {
-            board.receive(body.clone(), Some(id), &Link::Streamable(self.clone()));
+            demux.receive(body.clone(), Some(id), &Link::Streamable(self.clone()));
         }
         if status == StatusCode::ACCEPTED || (status.is_success() && body.is_empty()) {
             self.wait_for_answer(id).await;
         }
-        if board.is_waiting(id) {
+        if demux.is_waiting(id) {
             Err(Refusal::new(&response, body).failure(&self.http.remote))
         } else {
             Ok(())

@@ -36,7 +36,7 @@ impl Streamable {
     pub(super) async fn follow(self: &Arc<Self>, response: Response, id: Option<u64>) -> Result<(), Failure> {
         let (mut position, mut failures) = (Position::default(), 0);
         let mut ended = self.read(response, id, &mut position).await;
-        let is_owed = || id.is_some_and(|id| self.http.board.is_waiting(id)) && self.session.lock().is_legacy;
+        let is_owed = || id.is_some_and(|id| self.http.demux.is_waiting(id)) && self.session.lock().is_legacy;
         while is_owed() && position.last_id.is_some() && failures < MAX_FAILED_RESUMPTIONS {
             sleep(position.pause()).await;
             let before = position.last_id.clone();
@@ -63,11 +63,11 @@ impl Streamable {
         events.decoder.last_id = position.last_id.take();
         let ended = loop {
             match events.next().await {
-                Ok(Some(event)) => self.http.board.receive(event.data, id, &link),
+                Ok(Some(event)) => self.http.demux.receive(event.data, id, &link),
                 ended => break ended.map(drop),
             }
             self.is_listening.send_modify(|_| ());
-            if id.is_some_and(|id| !self.http.board.is_waiting(id)) {
+            if id.is_some_and(|id| !self.http.demux.is_waiting(id)) {
                 // Reading to the end lets the connection be used again.
                 self.spawn(async move { _ = timeout(RECONNECT_AFTER, events.next()).await });
                 return Ok(());
@@ -87,7 +87,7 @@ impl Streamable {
     /// For a request that the server only accepted. Returns early if no stream can bring its answer.
     pub(super) async fn wait_for_answer(&self, id: u64) {
         let mut is_listening = self.is_listening.subscribe();
-        _ = is_listening.wait_for(|is_listening| !is_listening || !self.http.board.is_waiting(id)).await;
+        _ = is_listening.wait_for(|is_listening| !is_listening || !self.http.demux.is_waiting(id)).await;
     }
 
     /// Keeps the GET stream of the older era open, if the server has one.

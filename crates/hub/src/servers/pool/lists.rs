@@ -6,8 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tokio::task::JoinHandle;
 use yard_config::Share;
-use yard_upstream::ListKind;
-use yard_wire::Era;
+use yard_wire::{Era, ListKind};
 
 use super::{Pool, State};
 use crate::client::{Client, Kind};

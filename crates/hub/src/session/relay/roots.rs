@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use tokio::time::timeout;
-use yard_upstream::Ask;
+use yard_upstream::ServerRequest;
 use yard_wire::era::Profile;
 use yard_wire::{Era, Json, Object};
 
@@ -50,7 +50,7 @@ impl Asked {
         profile
     }
 
-    pub(super) async fn answer_roots(&self, lease: &Lease, ask: Ask, earlier: impl Future) {
+    pub(super) async fn answer_roots(&self, lease: &Lease, ask: ServerRequest, earlier: impl Future) {
         earlier.await;
         let roots = self.roots().await;
         ask.answer(lease.process.give_roots(&roots));

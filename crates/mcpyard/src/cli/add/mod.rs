@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail};
 use yard_api::{Command, ServerView, ToolView};
 use yard_clients::{Connection, Placeholder, add_server, fill_placeholders, remove_server};
 use yard_config::{Entry, dotenv_path};
-use yard_packages::{Shelf, Versions};
+use yard_packages::{InstallDir, Versions};
 
 use super::interrupt::on_interrupt;
 use super::machine::this_machine;
@@ -120,7 +120,8 @@ pub fn remove(locations: &Locations, name: &str) -> Result<()> {
     }
     trial::forget(locations, name)?;
     let records = Versions::new(&locations.data_dir).records()?;
-    let shelves = records.all_of(name).map(|record| Shelf::new(&locations.data_dir, record.folder(name)));
+    let shelves =
+        records.all_of(name).map(|record| InstallDir::new(&locations.data_dir, record.folder(name)));
     for folder in shelves.map(|shelf| shelf.path().into()).chain([locations.data_dir.join("work").join(name)])
     {
         if folder.read_dir().is_ok_and(|mut files| files.next().is_some()) {

@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use yard_clients::import::{Rewrite, Runners, Server, Stored};
+use yard_os::process::ProcessTable;
 use yard_packages::{Deployment, FileSet, Versions};
-use yard_upstream::process::ProcessTable;
 
 use crate::cli::terminal::say;
 use crate::cli::trial;
@@ -20,7 +20,7 @@ pub fn has_files(locations: &Locations, server: &Server) -> bool {
     let files = || {
         let deployment = trial::deployment(locations, &server.name, &server.entry)?;
         let record = deployment.record().ok()?;
-        Some(deployment.shelf().ok()?.files(&record.current?).map_or(true, |files| !files.is_empty()))
+        Some(deployment.install_dir().ok()?.files(&record.current?).map_or(true, |files| !files.is_empty()))
     };
     files().unwrap_or(false)
 }
@@ -44,7 +44,7 @@ pub fn take_over(locations: &Locations, runners: &Runners, server: &Server, had_
     wait_for_exit(&stored, "import")?;
     let hold = Line::open(locations)?.hold(name)?;
     let (stored, install) = look().zip(deployment.ready()).context("its install is gone. Import again")?;
-    let received = deployment.shelf()?.receive(&install.version, &files_of(&stored), had_files);
+    let received = deployment.install_dir()?.receive(&install.version, &files_of(&stored), had_files);
     hold.release();
     if let Some(kept) = received.context("its data cannot be copied")? {
         say(format!("{name}: the files that the hub had for it are kept in {}", kept.display()));
@@ -69,7 +69,7 @@ pub fn hand_back(
     }
     let hold = (!is_held(&name)).then(|| Line::open(locations)?.hold(&name)).transpose()?;
     deployment.settle()?;
-    let (version, shelf) = (deployment.record()?.current.unwrap_or_default(), deployment.shelf()?);
+    let (version, shelf) = (deployment.record()?.current.unwrap_or_default(), deployment.install_dir()?);
     if !shelf.files(&version)?.is_empty() {
         wait_for_exit(&runners.stored_after(rewrite)?, "undo")?;
         if let Some(kept) = shelf.hand_back(&version, &files_of(&runners.stored_after(rewrite)?))? {

@@ -11,7 +11,7 @@ pub(crate) struct Turn(File);
 
 impl Turn {
     pub fn take(path: &Path) -> io::Result<Option<Self>> {
-        let file = yard_disk::open_private(path)?;
+        let file = yard_os::fs::open_private(path)?;
         match file.try_lock() {
             Ok(()) => Ok(Some(Self(file))),
             Err(TryLockError::WouldBlock) => Ok(None),

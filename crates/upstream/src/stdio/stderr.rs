@@ -4,11 +4,11 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tokio::process::ChildStderr;
+use tokio::io::AsyncRead;
 use yard_wire::Frame;
 
+use crate::demux::Observer;
 use crate::pipe::LineReader;
-use crate::switchboard::Observer;
 
 pub(crate) const LINE_BYTES: usize = 8 << 10;
 const BEFORE_TAIL: &str = ". Its stderr ends:\n";
@@ -19,7 +19,7 @@ const TAIL_BYTES: usize = 2 << 10;
 pub(super) struct Tail(Mutex<VecDeque<String>>);
 
 impl Tail {
-    pub async fn follow(self: Arc<Self>, stderr: ChildStderr, observer: Arc<dyn Observer>) {
+    pub async fn follow(self: Arc<Self>, stderr: impl AsyncRead + Unpin, observer: Arc<dyn Observer>) {
         let mut lines = LineReader::new(stderr, LINE_BYTES);
         while let Some(frame) = lines.next().await {
             let line = match frame {

@@ -1,7 +1,6 @@
 //! What differs between Linux and macOS.
 
 use std::io;
-use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -9,16 +8,15 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use tokio::sync::SemaphorePermit;
 
 /// macOS refuses a soft limit above this, whatever the hard limit says.
-const MOST_OPEN_FILES: u64 = if cfg!(target_os = "macos") { 10_240 } else { 1 << 20 };
+const MAX_OPEN_FILES: u64 = if cfg!(target_os = "macos") { 10_240 } else { 1 << 20 };
 
 static INHERITED_LIMIT: OnceLock<Rlimit> = OnceLock::new();
 
 pub fn raise_open_file_limit() {
     let inherited = getrlimit(Resource::Nofile);
-    let wanted = Some(inherited.maximum.unwrap_or(u64::MAX).min(MOST_OPEN_FILES));
+    let wanted = Some(inherited.maximum.unwrap_or(u64::MAX).min(MAX_OPEN_FILES));
     let is_lower = inherited.current.is_some() && inherited.current < wanted;
     if is_lower && setrlimit(Resource::Nofile, Rlimit { current: wanted, ..inherited }).is_ok() {
         _ = INHERITED_LIMIT.set(inherited);
@@ -32,22 +30,6 @@ pub fn restore_open_file_limit(command: &mut Command) {
         // SAFETY: between fork and exec this makes one system call, and neither allocates nor locks.
         unsafe { command.pre_exec(move || Ok(setrlimit(Resource::Nofile, inherited)?)) };
     }
-}
-
-/// A pipe that holds more than usual, so that a large message takes fewer turns of its writer and its reader.
-pub(super) type WidePipe = SemaphorePermit<'static>;
-pub(super) const WIDE_PIPE_BYTES: usize = 256 << 10;
-
-#[cfg(target_os = "linux")]
-pub(super) fn widen(pipe: &impl AsFd) -> Option<WidePipe> {
-    // All of a user's pipes share one allowance, and past it each new one is tiny.
-    static MOST: tokio::sync::Semaphore = tokio::sync::Semaphore::const_new(16);
-    MOST.try_acquire().ok().filter(|_| rustix::pipe::fcntl_setpipe_size(pipe, WIDE_PIPE_BYTES).is_ok())
-}
-
-#[cfg(not(target_os = "linux"))]
-pub(super) fn widen(_: &impl AsFd) -> Option<WidePipe> {
-    None
 }
 
 /// This very program. On Linux the path also holds after an upgrade has replaced the file.
@@ -160,16 +142,6 @@ pub fn user_of_connection(from: u16, to: u16) -> Option<u32> {
 #[cfg(all(test, target_os = "linux"))]
 mod tests {
     use std::net::{TcpListener, TcpStream};
-
-    #[test]
-    fn only_a_few_pipes_are_wide_at_a_time() {
-        let pipes: Vec<_> = (0..17).map(|_| std::io::pipe().unwrap().0).collect();
-        let mut wide: Vec<_> = pipes.iter().filter_map(super::widen).collect();
-        let is_wide = |pipe| rustix::pipe::fcntl_getpipe_size(pipe) == Ok(super::WIDE_PIPE_BYTES);
-        assert_eq!((wide.len(), is_wide(&pipes[15]), is_wide(&pipes[16])), (16, true, false));
-        wide.pop();
-        assert!(super::widen(&pipes[16]).is_some() && is_wide(&pipes[16]));
-    }
 
     #[test]
     fn a_connection_is_traced_to_its_user() {

@@ -15,13 +15,15 @@ use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
 
 use super::platform;
-use super::tree::ProcessTable;
+use super::table::ProcessTable;
 
 /// The argument for which the program must call [`run`].
 pub const ARGUMENT: &str = "guardian";
-pub(super) const AFTER_TERM: Duration = Duration::from_secs(2);
+pub(super) const TERM_TIMEOUT: Duration = Duration::from_secs(2);
+pub(super) const EXIT_POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 struct Guardian {
+    is_enabled: bool,
     process: Option<Child>,
     /// Each with its line.
     groups: BTreeMap<u32, String>,
@@ -29,40 +31,42 @@ struct Guardian {
 }
 
 static GUARDIAN: Mutex<Guardian> =
-    Mutex::new(Guardian { process: None, groups: BTreeMap::new(), lock: None });
+    Mutex::new(Guardian { is_enabled: false, process: None, groups: BTreeMap::new(), lock: None });
 
 /// A process group that is ended if the hub dies before this is dropped.
-pub struct Ward(u32);
+pub struct ProcessGroupGuard(u32);
+
+/// Declares that this program calls [`run`] when given [`ARGUMENT`]. Until then no guardian is started.
+pub fn enable() {
+    GUARDIAN.lock().is_enabled = true;
+}
 
 /// Holds `lock` until both this process and its servers are gone, so that the next hub finds none of them running.
 pub fn hold_lock(lock: File) {
     GUARDIAN.lock().lock = Some(lock);
 }
 
-pub fn watch(group: u32) -> Ward {
-    watch_with(group, AFTER_TERM)
+pub(super) fn watch(group: u32, term_timeout: Duration) -> ProcessGroupGuard {
+    register(group, format!("{group} {}\n", term_timeout.as_millis()))
 }
 
-pub(super) fn watch_with(group: u32, after_term: Duration) -> Ward {
-    register(group, format!("{group} {}\n", after_term.as_millis()))
+pub(super) fn watch_detached(group: u32, started: Duration) -> ProcessGroupGuard {
+    register(group, format!("{group} {} {}\n", TERM_TIMEOUT.as_millis(), started.as_millis()))
 }
 
-pub(super) fn watch_detached(group: u32, started: Duration) -> Ward {
-    register(group, format!("{group} {} {}\n", AFTER_TERM.as_millis(), started.as_millis()))
-}
-
-fn register(group: u32, line: String) -> Ward {
+fn register(group: u32, line: String) -> ProcessGroupGuard {
     let mut guardian = GUARDIAN.lock();
     guardian.groups.insert(group, line.clone());
-    if guardian.tell(&line).is_err()
+    if guardian.is_enabled
+        && guardian.tell(&line).is_err()
         && let Err(error) = guardian.start()
     {
         tracing::warn!("servers may outlive a killed hub, as their guardian did not start: {error}");
     }
-    Ward(group)
+    ProcessGroupGuard(group)
 }
 
-impl Drop for Ward {
+impl Drop for ProcessGroupGuard {
     fn drop(&mut self) {
         let mut guardian = GUARDIAN.lock();
         guardian.groups.remove(&self.0);
@@ -104,27 +108,28 @@ pub fn run() {
         let group = numbers.next().and_then(|group| u32::try_from(group).ok());
         let mut times = numbers.map(Duration::from_millis);
         match (group, times.next()) {
-            (Some(group @ 2..), Some(after_term)) => groups.insert(group, (after_term, times.next())),
+            (Some(group @ 2..), Some(term_timeout)) => groups.insert(group, (term_timeout, times.next())),
             (Some(group), None) => groups.remove(&group),
             _ => None,
         };
     }
     let table = std::cell::LazyCell::new(ProcessTable::read);
     groups.retain(|&group, (_, started)| started.is_none_or(|started| table.is_running(group, started)));
-    end_groups(groups.into_iter().map(|(group, (after_term, _))| (group, after_term)));
+    end_groups(groups.into_iter().map(|(group, (term_timeout, _))| (group, term_timeout)));
 }
 
 /// Sends each group TERM, and KILL once its time has passed. It blocks.
 pub(super) fn end_groups(groups: impl IntoIterator<Item = (u32, Duration)>) {
-    let groups =
-        groups.into_iter().filter_map(|(group, patience)| Some((Pid::from_raw(group as i32)?, patience)));
+    let groups = groups
+        .into_iter()
+        .filter_map(|(group, term_timeout)| Some((Pid::from_raw(group as i32)?, term_timeout)));
     let mut groups: Vec<_> =
         groups.filter(|&(group, _)| kill_process_group(group, Signal::TERM).is_ok()).collect();
     let began = Instant::now();
     while !groups.is_empty() {
-        sleep(Duration::from_millis(20));
+        sleep(EXIT_POLL_INTERVAL);
         groups.retain(|&(group, _)| test_kill_process_group(group).is_ok());
-        for (group, _) in groups.extract_if(.., |(_, patience)| began.elapsed() >= *patience) {
+        for (group, _) in groups.extract_if(.., |(_, term_timeout)| began.elapsed() >= *term_timeout) {
             _ = kill_process_group(group, Signal::KILL);
         }
     }

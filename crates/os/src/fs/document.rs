@@ -56,12 +56,12 @@ pub fn save<T: Document>(path: &Path, document: &T) -> Result<(), Error> {
     let stamped = Stamped { format: T::FORMAT, document };
     let mut content = serde_json::to_vec_pretty(&stamped).map_err(io::Error::from)?;
     content.push(b'\n');
-    Ok(crate::write(path, &content)?)
+    Ok(super::write(path, &content)?)
 }
 
 /// Reads, changes and writes a document under a lock, so that no other process's change is lost.
 pub fn update<T: Document + Default, R>(path: &Path, change: impl FnOnce(&mut T) -> R) -> Result<R, Error> {
-    let _lock = crate::lock(&path.with_extension("lock"))?;
+    let _lock = super::lock(&path.with_extension("lock"))?;
     let mut document = load(path)?.unwrap_or_default();
     let outcome = change(&mut document);
     save(path, &document)?;

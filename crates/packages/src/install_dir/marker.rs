@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use yard_disk::Document;
+use yard_os::fs::Document;
 
 use super::RECORDS;
 use crate::source::bin_folder;
@@ -86,7 +86,7 @@ impl Marker {
     }
 
     pub fn read(dir: &Path) -> Option<Self> {
-        yard_disk::load(&Self::path(dir)).ok()?
+        yard_os::fs::load(&Self::path(dir)).ok()?
     }
 
     /// Whatever extras either has.

@@ -36,13 +36,13 @@ pub use unused::UnusedInstall;
 const RECORDS: &str = ".mcpyard";
 
 #[derive(Clone, Debug)]
-pub struct Shelf {
+pub struct InstallDir {
     installs: PathBuf,
     locks: PathBuf,
     kept: PathBuf,
 }
 
-impl Shelf {
+impl InstallDir {
     pub fn new(data_dir: &Path, folder: &str) -> Self {
         let [installs, locks, kept] =
             ["packages", "locks", "kept"].map(|top| absolute(data_dir).join(top).join(folder));
@@ -133,7 +133,7 @@ impl Shelf {
     }
 
     fn new_kept_folder(&self, dir: &Path) -> io::Result<PathBuf> {
-        yard_disk::create_dir(&self.kept)?;
+        yard_os::fs::create_dir(&self.kept)?;
         let prefix = format!("{}-{}-", name_of(dir), jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ"));
         Ok(tempfile::Builder::new().prefix(&prefix).tempdir_in(&self.kept)?.keep())
     }

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
 use super::file_set::Route;
-use super::{Shelf, ignore_missing};
+use super::{InstallDir, ignore_missing};
 
-impl Shelf {
+impl InstallDir {
     /// Each link in `folder` that leads into one of the installs, with that install.
     fn links_in(&self, folder: &Path) -> Vec<(PathBuf, PathBuf)> {
         let real = self.installs.canonicalize().unwrap_or_else(|_| self.installs.clone());
@@ -34,7 +34,7 @@ impl Shelf {
             self.links_in(folder).into_iter().filter(|(_, install)| *install != self.dir(version))
         {
             if !self.has_unsure_links() {
-                yard_disk::write(&self.unsure_links_mark(), b"")?;
+                yard_os::fs::write(&self.unsure_links_mark(), b"")?;
             }
             let target =
                 Route::new(&install, &self.dir(version)).link_target(resolved(&link).unwrap_or_default());

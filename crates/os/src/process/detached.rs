@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use tokio::task::spawn_blocking;
 
-use super::guardian::{self, Ward};
-use super::tree::ProcessTable;
+use super::guardian::{self, ProcessGroupGuard};
+use super::table::ProcessTable;
 
 /// Once the server has died nothing links them to it, so they are noted while it runs.
 pub struct DetachedChildren {
     server: u32,
     /// By group, with the start of the group's leader.
-    groups: BTreeMap<u32, (Duration, Ward)>,
+    groups: BTreeMap<u32, (Duration, ProcessGroupGuard)>,
 }
 
 impl DetachedChildren {
@@ -31,7 +31,7 @@ impl DetachedChildren {
     /// Returns once they are gone.
     pub async fn end(mut self) {
         self.refresh().await;
-        let groups: Vec<_> = self.groups.keys().map(|&group| (group, guardian::AFTER_TERM)).collect();
+        let groups: Vec<_> = self.groups.keys().map(|&group| (group, guardian::TERM_TIMEOUT)).collect();
         _ = spawn_blocking(move || guardian::end_groups(groups)).await;
     }
 }

@@ -9,11 +9,11 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
-use yard_disk::Document;
+use yard_os::fs::Document;
 
 use super::contents::Contents;
 use super::file_set::{Route, sync_file_system};
-use super::{FileSet, RECORDS, Shelf, Turn, ignore_missing, name_of};
+use super::{FileSet, InstallDir, RECORDS, Turn, ignore_missing, name_of};
 use crate::{Registry, is_newer};
 
 /// `server-memory` renames `memory.json` to `memory.jsonl` at start, and its older releases know only the first.
@@ -31,7 +31,7 @@ impl Document for Receipt {
     const FORMAT: u32 = 1;
 }
 
-impl Shelf {
+impl InstallDir {
     /// What the server made or changed in the install. Caches and edited code are left out.
     pub fn files(&self, version: &str) -> io::Result<FileSet> {
         let dir = self.dir(version);
@@ -56,7 +56,7 @@ impl Shelf {
     /// Empties a version of what is nobody's data, such as what a verifying process wrote, and makes it provisional.
     pub fn discard(&self, version: &str) -> io::Result<()> {
         let contents = self.contents(version)?;
-        yard_disk::write(&provisional_mark(&contents.dir), b"")?;
+        yard_os::fs::write(&provisional_mark(&contents.dir), b"")?;
         clear(&contents)?;
         // An install's own files would otherwise be flushed with the set, while calls wait.
         sync_file_system(&contents.dir)
@@ -200,12 +200,12 @@ pub(super) fn hand_over_in_place(files: &FileSet, staged: &Contents) -> io::Resu
 
 fn write_receipt(files: &FileSet, peer: &str) -> io::Result<()> {
     let receipt = Receipt { peer: peer.into(), stamp: files.stamp()? };
-    yard_disk::save(&receipt_path(&files.root), &receipt).map_err(io::Error::other)
+    yard_os::fs::save(&receipt_path(&files.root), &receipt).map_err(io::Error::other)
 }
 
 /// Whether an install that `survives` has taken the set over. A missing or damaged receipt is the safe side.
 pub(super) fn is_superseded(files: &FileSet, survives: impl Fn(&str) -> bool) -> io::Result<bool> {
-    match yard_disk::load::<Receipt>(&receipt_path(&files.root)) {
+    match yard_os::fs::load::<Receipt>(&receipt_path(&files.root)) {
         Ok(Some(receipt)) => Ok(survives(&receipt.peer) && receipt.stamp == files.stamp()?),
         _ => Ok(false),
     }

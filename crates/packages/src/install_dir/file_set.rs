@@ -98,7 +98,7 @@ impl FileSet {
             if destination.parent() != Some(&folder) {
                 folder = destination.parent().unwrap_or(root).into();
                 is_new_folder = !folder.exists();
-                yard_disk::create_dir(&folder)?;
+                yard_os::fs::create_dir(&folder)?;
             }
             if !is_new_folder {
                 self.make_room(file, &destination)?;
@@ -157,7 +157,7 @@ impl Route {
 fn copy_one(origin: &Path, destination: &Path, route: &Route) -> io::Result<()> {
     let metadata = fs_err::symlink_metadata(origin)?;
     if metadata.is_dir() {
-        yard_disk::create_dir(destination)
+        yard_os::fs::create_dir(destination)
     } else if metadata.is_symlink() {
         fs_err::os::unix::fs::symlink(route.link_target(fs_err::read_link(origin)?), destination)
     } else {

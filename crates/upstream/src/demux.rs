@@ -12,8 +12,8 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 use yard_wire::{Frame, Json, Message, Object, Outcome, RpcError, era};
 
-use crate::link::{Ask, Closed, Failure, Link};
-use crate::process::{LINE_BYTES, shortened};
+use crate::link::{Closed, Failure, Link, ServerRequest};
+use crate::stdio::{LINE_BYTES, shortened};
 
 /// What a request may have waiting for a slow client. Further notifications are dropped.
 const QUEUED_BYTES: usize = 4 << 20;
@@ -28,9 +28,9 @@ pub trait Observer: Send + Sync {
     fn output(&self, line: &str);
     fn notified(&self, method: &str, params: Object);
     /// Sees each request first, and gives back those that it leaves to a caller.
-    fn intercept(&self, ask: Ask) -> Option<Ask>;
+    fn intercept(&self, ask: ServerRequest) -> Option<ServerRequest>;
     /// A request that came while no call was open.
-    fn asked(&self, ask: Ask);
+    fn asked(&self, ask: ServerRequest);
 }
 
 pub enum Event {
@@ -40,7 +40,7 @@ pub enum Event {
         params: Object,
         is_certain: bool,
     },
-    Request(Ask),
+    Request(ServerRequest),
     Done(Result<Outcome, Failure>),
 }
 
@@ -134,7 +134,7 @@ impl State {
     }
 }
 
-pub(crate) struct Switchboard {
+pub(crate) struct Demux {
     state: Mutex<State>,
     pub observer: Arc<dyn Observer>,
     /// Set under the lock of `state`, so that no request slips in after it.
@@ -142,9 +142,9 @@ pub(crate) struct Switchboard {
     pub closing: CancellationToken,
 }
 
-impl Switchboard {
-    pub fn new(observer: Arc<dyn Observer>) -> Arc<Switchboard> {
-        Arc::new(Switchboard {
+impl Demux {
+    pub fn new(observer: Arc<dyn Observer>) -> Arc<Demux> {
+        Arc::new(Demux {
             state: Mutex::default(),
             observer,
             closed: OnceLock::new(),
@@ -275,7 +275,7 @@ impl Switchboard {
             },
             Ok(Message::Notification { method, params }) => self.notification(method, params, stream, size),
             Ok(Message::Request { id, method, params }) => {
-                self.request(Ask { id, method, params, link: Some(link.clone()) }, stream, size);
+                self.request(ServerRequest { id, method, params, link: Some(link.clone()) }, stream, size);
             }
             // A JSON log line may have an `id` too.
             Err(malformed) if malformed.id.is_some() && is_meant_as_response(&bytes) => {
@@ -300,7 +300,7 @@ impl Switchboard {
         }
     }
 
-    fn request(&self, ask: Ask, stream: Option<u64>, size: usize) {
+    fn request(&self, ask: ServerRequest, stream: Option<u64>, size: usize) {
         if ask.method == "ping" {
             return ask.answer(Ok(Object::new()));
         }

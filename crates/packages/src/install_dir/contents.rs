@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
-use yard_disk::Document;
+use yard_os::fs::Document;
 
 use super::{RECORDS, ignore_missing};
 
@@ -46,18 +46,18 @@ impl Contents {
                 .any(|own| file.strip_prefix(own).is_ok_and(|inner| !inner.starts_with("node_modules")));
             if is_own && metadata.is_file() && !is_code(&file) && metadata.len() <= LARGEST_ORIGINAL {
                 let original = original(dir, &file);
-                yard_disk::create_dir(original.parent().unwrap_or(dir))?;
+                yard_os::fs::create_dir(original.parent().unwrap_or(dir))?;
                 fs_err::copy(&path, original)?;
             }
             files.insert(key(&file), Shipped(metadata.len(), modified(&metadata), fingerprint(&path)?));
         }
         let manifest = Manifest { files };
-        yard_disk::save(&manifest_path(dir), &manifest).map_err(io::Error::other)?;
+        yard_os::fs::save(&manifest_path(dir), &manifest).map_err(io::Error::other)?;
         Ok(Self { dir: dir.into(), manifest })
     }
 
     pub fn read(dir: &Path) -> io::Result<Option<Self>> {
-        let manifest = yard_disk::load(&manifest_path(dir)).map_err(io::Error::other)?;
+        let manifest = yard_os::fs::load(&manifest_path(dir)).map_err(io::Error::other)?;
         Ok(manifest.map(|manifest| Self { dir: dir.into(), manifest }))
     }
 

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use super::contents::Contents;
 use super::marker::{Lock, Marker, Resolution, identity};
-use super::{RECORDS, Shelf, Turn, carry, name_of, remove_tree};
+use super::{InstallDir, RECORDS, Turn, carry, name_of, remove_tree};
 use crate::source::{Tree, bin_folder};
 use crate::{Error, Install, Package};
 
@@ -20,7 +20,7 @@ const UNFINISHED: &str = "unfinished";
 pub(crate) struct Site {
     pub package: Package,
     pub version: String,
-    shelf: Shelf,
+    install_dir: InstallDir,
     dir: PathBuf,
     staged: PathBuf,
     _turn: Turn,
@@ -28,14 +28,14 @@ pub(crate) struct Site {
 
 impl Site {
     /// Waits until nobody else is installing this version.
-    pub async fn open(shelf: &Shelf, package: &Package, version: &str) -> io::Result<Self> {
+    pub async fn open(install_dir: &InstallDir, package: &Package, version: &str) -> io::Result<Self> {
         Ok(Self {
-            _turn: Turn::wait(shelf.turn_file(version)).await?,
+            _turn: Turn::wait(install_dir.turn_file(version)).await?,
             package: package.clone(),
             version: version.into(),
-            shelf: shelf.clone(),
-            dir: shelf.dir(version),
-            staged: shelf.dir(&format!("{version}{STAGED}")),
+            install_dir: install_dir.clone(),
+            dir: install_dir.dir(version),
+            staged: install_dir.dir(&format!("{version}{STAGED}")),
         })
     }
 
@@ -47,14 +47,14 @@ impl Site {
         remove_tree(&self.staged)?;
         remove_tree(&trash_for(&self.dir))?;
         if is_disposable(&self.dir) {
-            self.shelf.retire(&self.dir, |_| false)?;
+            self.install_dir.retire(&self.dir, |_| false)?;
         }
         carry::recover(&self.dir)?;
         Ok(Marker::usable(&self.dir, &self.package).map(|marker| marker.resolution))
     }
 
     pub fn lock(&self) -> Option<Lock> {
-        let lock: Lock = yard_disk::load(&self.shelf.lock_file(&self.version)).ok()??;
+        let lock: Lock = yard_os::fs::load(&self.install_dir.lock_file(&self.version)).ok()??;
         (lock.package == identity(&self.package)).then_some(lock)
     }
 
@@ -63,7 +63,7 @@ impl Site {
         self.recover()?;
         let is_reinstall = self.dir.exists();
         let dir = if is_reinstall { &self.staged } else { &self.dir };
-        yard_disk::write(&dir.join(RECORDS).join(UNFINISHED), b"")?;
+        yard_os::fs::write(&dir.join(RECORDS).join(UNFINISHED), b"")?;
         Ok((dir.clone(), is_reinstall))
     }
 
@@ -81,7 +81,7 @@ impl Site {
         }
         let package = identity(&self.package);
         let lock = Lock { package: package.clone(), resolution, text: tree.lock };
-        yard_disk::save(&self.shelf.lock_file(&self.version), &lock)?;
+        yard_os::fs::save(&self.install_dir.lock_file(&self.version), &lock)?;
         let programs = tree.programs.iter().map(String::as_str).chain(["python"]);
         let needs = programs.map(|program| bin_folder(self.package.registry).join(program));
         let marker = Marker {
@@ -94,9 +94,9 @@ impl Site {
             node: tree.node,
         };
         fs_err::remove_file(dir.join(RECORDS).join(UNFINISHED))?;
-        yard_disk::save(&Marker::path(dir), &marker)?;
+        yard_os::fs::save(&Marker::path(dir), &marker)?;
         if is_reinstall {
-            self.shelf.retire(&self.dir, |peer| peer == name_of(&self.staged))?;
+            self.install_dir.retire(&self.dir, |peer| peer == name_of(&self.staged))?;
             fs_err::rename(&self.staged, &self.dir)?;
         }
         Ok(())

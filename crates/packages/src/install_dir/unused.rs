@@ -7,7 +7,7 @@ use walkdir::WalkDir;
 
 use super::contents::{Contents, manifest_path};
 use super::marker::Marker;
-use super::{FileSet, Shelf, Turn, carry, delete_install, ignore_missing, site};
+use super::{FileSet, InstallDir, Turn, carry, delete_install, ignore_missing, site};
 
 pub struct UnusedInstall {
     pub dir: PathBuf,
@@ -37,7 +37,7 @@ impl UnusedInstall {
     }
 }
 
-impl Shelf {
+impl InstallDir {
     /// The names of its folders, each of which is a version or on its way to being one.
     pub fn versions(&self) -> Vec<String> {
         let folders = self.installs.read_dir().into_iter().flatten().flatten();

@@ -1,0 +1,19 @@
+//! Calls to the operating system: owner-only files, child processes and local sockets.
+
+pub mod allocator;
+mod backoff;
+pub mod fs;
+pub mod process;
+pub mod socket;
+
+pub use backoff::Backoff;
+
+/// Runs `work` on the blocking pool, so that a slow disk cannot stall the I/O thread. A panic in it is passed on.
+pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work).await {
+        Ok(outcome) => outcome,
+        Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
+        // The runtime is shutting down, and is about to drop this task too.
+        Err(_) => std::future::pending().await,
+    }
+}

@@ -1,0 +1,10 @@
+//! Servers that run as child processes and speak MCP on their stdin and stdout.
+
+mod child;
+mod command;
+mod stderr;
+
+pub(crate) use child::Child;
+pub use command::Command;
+pub use stderr::without_stderr;
+pub(crate) use stderr::{LINE_BYTES, shortened};
