@@ -15,6 +15,7 @@ mod read;
 mod secrets;
 mod template;
 mod text;
+mod timeouts;
 mod yaml;
 
 pub use dotenv::{dotenv_path, load_dotenv, load_dotenv_promptly, load_editable_dotenv};
@@ -30,3 +31,4 @@ pub use period::Period;
 pub use secrets::{holds_secret, is_credential, is_plain_setting, looks_secret};
 pub use template::{Missing, Template};
 pub use text::{is_blank_file, is_pipe};
+pub use timeouts::Timeouts;

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
-use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use tokio::sync::{Notify, watch};
@@ -25,6 +24,7 @@ pub(crate) struct Commons {
     pub config: PathBuf,
     pub is_on_demand: bool,
     pub spawner: Arc<dyn yard_os::process::Spawner>,
+    pub timeouts: yard_config::Timeouts,
     pub env: Variables,
     pub dotenv: ArcSwap<Variables>,
     /// The client for which the hub starts a server unasked.
@@ -79,9 +79,4 @@ impl Commons {
             announced.await;
         }
     }
-}
-
-/// A period that tests shorten through an environment variable, in milliseconds.
-pub fn tuned(variable: &str, usual: Duration) -> Duration {
-    std::env::var(variable).ok().and_then(|millis| millis.parse().ok()).map_or(usual, Duration::from_millis)
 }

@@ -41,6 +41,7 @@ pub struct Options {
     /// Such a hub installs and lists a server only once a client wants it.
     pub is_on_demand: bool,
     pub spawner: Arc<dyn yard_os::process::Spawner>,
+    pub timeouts: yard_config::Timeouts,
 }
 
 pub struct Hub {
@@ -61,7 +62,7 @@ pub struct Hub {
 impl Hub {
     /// The caller holds the data directory's lock, and is inside a tokio runtime.
     pub fn open(options: Options) -> Result<Arc<Hub>, Error> {
-        let Options { config, needs_config, data_dir, env, is_on_demand, spawner } = options;
+        let Options { config, needs_config, data_dir, env, is_on_demand, spawner, timeouts } = options;
         let keyring = Arc::new(Keyring::open(&data_dir));
         tokio::spawn(keyring.clone().keep_last_use());
         let tasks = TaskTracker::new();
@@ -69,6 +70,7 @@ impl Hub {
             config,
             is_on_demand,
             spawner,
+            timeouts,
             env,
             dotenv: ArcSwap::default(),
             home: Arc::new(Client::hub()),

@@ -22,7 +22,6 @@ mod updates;
 
 pub use admin::{Admin, SignIn, Steps};
 pub use client::{Client, Variables};
-pub use commons::tuned;
 pub use hub::{Hub, Options};
 pub use routing::{Endpoint, KeyReach};
 pub use seal::{Seal, random_id};

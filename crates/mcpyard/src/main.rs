@@ -1,13 +1,7 @@
-//! The fronts of the hub: the CLI, `connect`, the socket and HTTP. None knows how a server is run.
+//! The `mcpyard` binary: its commands, and the stdio proxy behind `connect`.
 
-mod allowance;
 mod cli;
-mod front;
-mod http;
-mod locations;
-mod on_demand;
-mod serve;
-mod socket;
+mod stdio_proxy;
 
 use std::process::ExitCode;
 

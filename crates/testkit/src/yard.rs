@@ -36,6 +36,11 @@ impl Yard {
         self
     }
 
+    /// Overrides one field of `yard_config::Timeouts` for every later hub.
+    pub fn with_timeout(self, name: &str, millis: u128) -> Self {
+        self.with_env("MCPYARD_TEST_TIMEOUTS", format!("{name}={millis}"))
+    }
+
     pub fn with_first_on_path(self, folder: &Path) -> Self {
         let folders = [folder.into()].into_iter().chain(std::env::split_paths(&self.env[OsStr::new("PATH")]));
         let path = std::env::join_paths(folders).unwrap();

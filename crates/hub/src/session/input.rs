@@ -3,8 +3,7 @@
 //! Inside the hub, work simply waits for its answers. A client of the older era gets requests. One of the
 //! newer era gets an input-required result, and the work is parked until its retry brings the answers.
 
-use std::sync::{Arc, LazyLock};
-use std::time::Duration;
+use std::sync::Arc;
 
 use tokio::sync::oneshot;
 use tokio_util::task::AbortOnDropHandle;
@@ -16,11 +15,8 @@ use super::dispatch::Asked;
 use super::exchange::Work;
 use super::line::Reply;
 use super::{Exchange, Line, Session};
-use crate::{random_id, tuned};
+use crate::random_id;
 
-/// How long a person has to answer.
-pub(super) static INPUT_PATIENCE: LazyLock<Duration> =
-    LazyLock::new(|| tuned("MCPYARD_INPUT_PATIENCE_MS", Duration::from_mins(10)));
 const MOST_PARKED: usize = 1024;
 
 pub(super) struct Parked {
@@ -84,9 +80,9 @@ impl Exchange {
                 "This client has left {MOST_PARKED} requests for input unanswered."
             )));
         }
-        let owner = Arc::downgrade(session);
+        let (owner, limit) = (Arc::downgrade(session), session.hub.commons.timeouts.input);
         let _expiry = AbortOnDropHandle::new(tokio::spawn(async move {
-            tokio::time::sleep(*INPUT_PATIENCE).await;
+            tokio::time::sleep(limit).await;
             let _expired = owner.upgrade().and_then(|session| session.state.lock().parked.remove(&ticket));
         }));
         session.state.lock().parked.insert(ticket, Parked { work, line: self.line.clone(), _expiry });
@@ -147,8 +143,9 @@ impl Asked {
     ) -> impl Future<Output = Result<Option<Json>, RpcError>> + use<> {
         let (sender, answer) = oneshot::channel();
         self.line.ask(key, request, Reply::Hub(sender));
+        let limit = self.session.hub.commons.timeouts.input;
         async move {
-            let answer = tokio::time::timeout(*INPUT_PATIENCE, answer).await;
+            let answer = tokio::time::timeout(limit, answer).await;
             answer
                 .map_err(|_| RpcError::internal("The client did not answer the server's request."))?
                 .ok()

@@ -65,6 +65,7 @@ impl World {
             env: [("PATH".into(), place_npm(folder.path())), ("ACCOUNT".into(), "the hub's".into())].into(),
             is_on_demand: rng.bool(),
             spawner,
+            timeouts: Default::default(),
         });
         let (callers, work, hub_stopped) = Default::default();
         World { ledger, hub: hub.unwrap(), rng, folder, process_limit, callers, work, hub_stopped, count: 0 }

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use yard_api::Command;
 use yard_config::{Filter, ServerFile, split_globs};
+use yard_daemon::client::HubClient;
+use yard_daemon::locations::Locations;
 use yard_hub::KeyReach;
 use yard_keys::{KeyView, Keyring, Scope};
 
 use super::terminal::{remark, say, say_json, say_table};
-use crate::locations::Locations;
-use crate::socket::client::Line;
 
 #[derive(clap::Subcommand)]
 pub enum Action {
@@ -95,7 +95,7 @@ fn show_reach(locations: &Locations, scope: &Scope) {
 }
 
 fn tell_hub(locations: &Locations, action: String) -> Result<()> {
-    let line = Line::to_any_running_hub(locations)?;
+    let line = HubClient::to_any_running_hub(locations)?;
     line.map_or(Ok(()), |mut line| line.ask(Command::ReloadKeys { action }, &mut |_| {}))
 }
 

@@ -5,11 +5,11 @@ use std::os::unix::net::UnixStream;
 
 use anyhow::Result;
 use yard_api::{Command, ServerView};
+use yard_daemon::client::{HubClient, ask};
+use yard_daemon::locations::Locations;
+use yard_daemon::protocol::Purpose;
 
 use super::terminal::{counted, remark, say};
-use crate::locations::Locations;
-use crate::socket::Purpose;
-use crate::socket::client::{Line, ask};
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -21,7 +21,7 @@ pub struct Flags {
 }
 
 pub fn run(locations: &Locations, Flags { name, no_browser }: Flags) -> Result<()> {
-    let mut line = Line::open(locations)?;
+    let mut line = HubClient::open(locations)?;
     line.greet(Purpose::Command(Command::Login { name: name.clone() }))?;
     let mut hub = Some(line.reader.get_ref().try_clone()?);
     let mut show = |page: &str| {

@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 use yard_api::Command;
+use yard_daemon::client::HubClient;
+use yard_daemon::locations::Locations;
 use yard_journal::LogLine;
 
 use super::terminal::say;
-use crate::locations::Locations;
-use crate::socket::client::Line;
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -28,5 +28,5 @@ pub fn run(locations: &Locations, Flags { name, follow, lines, json }: Flags) ->
         Ok(line) if !json => say(format!("{} {} | {}", super::local_time(line.at), line.server, line.text)),
         _ => say(step),
     };
-    Line::open(locations)?.ask(Command::Logs { name, lines, follow }, &mut show)
+    HubClient::open(locations)?.ask(Command::Logs { name, lines, follow }, &mut show)
 }

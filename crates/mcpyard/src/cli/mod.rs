@@ -25,10 +25,12 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use yard_api::Command as Ask;
+use yard_daemon::locations::LocationFlags;
+use yard_daemon::protocol::SessionFlags;
+use yard_daemon::{on_demand, serve};
 use yard_os::process::guardian;
 
-use crate::locations::LocationFlags;
-use crate::{front, on_demand, serve};
+use crate::stdio_proxy;
 
 /// One hub between every AI agent and every MCP server.
 #[derive(Parser)]
@@ -47,7 +49,7 @@ enum Command {
     /// Run the hub in the foreground, on HTTP and on its socket
     Serve(serve::Flags),
     /// Speak MCP on stdio. This is the command that a client launches
-    Connect(front::Flags),
+    Connect(SessionFlags),
 
     /// Move your clients' servers into the hub, or back
     Import(import::Flags),
@@ -171,7 +173,7 @@ fn dispatch(cli: Cli) -> Result<()> {
     let locations = cli.locations.resolve()?;
     match cli.command {
         Command::Serve(flags) => serve::run(locations, flags),
-        Command::Connect(flags) => front::run(locations, flags),
+        Command::Connect(flags) => stdio_proxy::run(locations, flags),
 
         Command::Import(flags) => import::run(&locations, flags),
         Command::Setup(flags) => setup::run(&locations, flags),

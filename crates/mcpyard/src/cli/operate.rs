@@ -3,10 +3,10 @@
 use anyhow::Result;
 use yard_api::{Command, Reloaded, ServerView};
 use yard_config::{ServerFile, dotenv_path, load_dotenv_promptly};
+use yard_daemon::client::{ask, stop_hub};
+use yard_daemon::locations::Locations;
 
 use super::terminal::{counted, remark, say};
-use crate::locations::Locations;
-use crate::socket::client::{ask, stop_hub};
 
 pub fn on_server(locations: &Locations, command: Command) -> Result<()> {
     let server: ServerView = ask(locations, command)?;

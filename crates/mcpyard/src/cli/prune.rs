@@ -2,11 +2,11 @@
 
 use anyhow::{Result, ensure};
 use yard_api::{Command, Prunable};
+use yard_daemon::client::ask;
+use yard_daemon::locations::Locations;
 
 use super::terminal::{confirm, counted, megabytes, say, say_table};
 use super::trial;
-use crate::locations::Locations;
-use crate::socket::client::ask;
 
 #[derive(clap::Args)]
 pub struct Flags {

@@ -5,10 +5,10 @@ use yard_clients::import::session_variables;
 use yard_clients::{Client, ClientFile, Connection};
 use yard_config::edit::Draft;
 use yard_config::load_dotenv_promptly;
+use yard_daemon::locations::Locations;
 
 use super::machine::{client_parser, launcher, this_machine};
 use super::terminal::{remark, say};
-use crate::locations::Locations;
 
 #[derive(clap::Args)]
 pub struct Flags {

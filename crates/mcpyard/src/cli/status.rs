@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 use yard_api::{Command, ServerView, Status};
+use yard_daemon::client::ask;
+use yard_daemon::locations::Locations;
 
 use super::terminal::{brief, counted, megabytes, say, say_json, say_table};
-use crate::locations::Locations;
-use crate::socket::client::ask;
 
 pub fn run(locations: &Locations, name: Option<String>, json: bool) -> Result<()> {
     let is_about_one = name.is_some();

@@ -5,11 +5,11 @@ use std::io::{self, Read};
 use anyhow::{Context, Result, bail, ensure};
 use indexmap::IndexMap;
 use yard_api::{Command, ToolView};
+use yard_daemon::client::ask;
+use yard_daemon::locations::Locations;
 use yard_wire::Json;
 
 use super::terminal::{brief, counted, remark, say, say_json, say_table};
-use crate::locations::Locations;
-use crate::socket::client::ask;
 
 pub fn list(locations: &Locations, name: Option<String>, json: bool) -> Result<()> {
     let tools: Vec<ToolView> = ask(locations, Command::Tools { name })?;

@@ -5,11 +5,11 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use yard_api::{Command, Reloaded, ServerView, Status};
 use yard_config::{Entry, Source};
+use yard_daemon::client::{HubClient, ask};
+use yard_daemon::locations::Locations;
 use yard_packages::Deployment;
 
 use super::terminal::remark;
-use crate::locations::Locations;
-use crate::socket::client::{Line, ask};
 
 /// How many servers are installed at once.
 const AT_ONCE: usize = 4;
@@ -26,7 +26,7 @@ pub fn insisting(locations: &Locations) -> Locations {
 
 /// Has the hub apply the server file, if one is running.
 pub fn reload(locations: &Locations) -> Result<()> {
-    let Some(mut line) = Line::to_running_hub(locations)? else { return Ok(()) };
+    let Some(mut line) = HubClient::to_running_hub(locations)? else { return Ok(()) };
     line.ask::<Reloaded>(Command::ApplyEdits, &mut |_| {}).map(drop)
 }
 
@@ -40,7 +40,7 @@ pub fn follow_renames(locations: &Locations) {
 
 /// Installs and lists the server as for a session in `workspace`, and prints the steps.
 pub fn bring_up(locations: &Locations, name: &str, workspace: Option<&Path>) -> Result<ServerView, Failure> {
-    let ready = Line::open(locations).and_then(|line| {
+    let ready = HubClient::open(locations).and_then(|line| {
         // A failure is a step too, and the caller reports it.
         let mut show = |step: &str| {
             if ["installing ", "installed ", "resolving "].iter().any(|start| step.starts_with(start)) {
@@ -56,7 +56,7 @@ pub fn bring_up(locations: &Locations, name: &str, workspace: Option<&Path>) -> 
 }
 
 fn view(locations: &Locations, name: &str) -> Option<ServerView> {
-    let mut line = Line::to_running_hub(locations).ok()??;
+    let mut line = HubClient::to_running_hub(locations).ok()??;
     line.ask::<Status>(Command::Status { name: Some(name.into()) }, &mut |_| {}).ok()?.servers.pop()
 }
 
@@ -89,7 +89,7 @@ pub fn clear_away(locations: &Locations, name: &str, entry: &Entry) -> Result<()
     _ = forget(locations, name);
     if let Some(deployment) = deployment(locations, name, entry) {
         // Returns once its processes are gone.
-        _ = Line::to_running_hub(locations).ok().flatten().map(|line| line.hold(name));
+        _ = HubClient::to_running_hub(locations).ok().flatten().map(|line| line.hold(name));
         deployment.abandon()?;
     }
     // Only an empty folder goes.

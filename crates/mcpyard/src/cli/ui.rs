@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 use yard_api::{Command, Invitation};
+use yard_daemon::client::ask;
+use yard_daemon::locations::Locations;
 
 use super::terminal::{remark, say};
-use crate::locations::Locations;
-use crate::socket::client::ask;
 
 pub fn run(locations: &Locations, no_browser: bool) -> Result<()> {
     let Invitation { local, public } = ask(locations, Command::Ui)?;

@@ -3,10 +3,10 @@
 use anyhow::{Result, ensure};
 use serde::de::DeserializeOwned;
 use yard_api::{Checked, Command, Updated, UpdatedAll};
+use yard_daemon::client::{HubClient, ask};
+use yard_daemon::locations::Locations;
 
 use super::terminal::{counted, remark, say, say_json, say_table};
-use crate::locations::Locations;
-use crate::socket::client::{Line, ask};
 
 #[derive(clap::Args)]
 pub struct UpdateFlags {
@@ -80,7 +80,7 @@ pub fn change_version(locations: &Locations, command: Command, json: bool) -> Re
 }
 
 fn ask_aloud<T: DeserializeOwned>(locations: &Locations, command: Command) -> Result<T> {
-    Line::open(locations)?.ask(command, &mut |step| remark(format!("  {step}")))
+    HubClient::open(locations)?.ask(command, &mut |step| remark(format!("  {step}")))
 }
 
 fn say_updated(updated: &Updated) {

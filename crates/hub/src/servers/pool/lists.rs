@@ -10,7 +10,6 @@ use yard_wire::{Era, ListKind};
 
 use super::{Pool, State};
 use crate::client::{Client, Kind};
-use crate::commons::tuned;
 use crate::launch::{Inputs, Launch, WrittenFiles};
 use crate::lists::{Catalog, digest};
 use crate::servers::sharing::LINGER;
@@ -92,7 +91,7 @@ impl Pool {
             _ if wanted == Wanted::Proof => true,
             None => !state.stored.is_being_listed(false),
             Some(catalog) if wanted == Wanted::List(ListKind::Tools) => {
-                (is_stale(&catalog, client) || (self.launch.is_remote() && is_old(&catalog)))
+                (is_stale(&catalog, client) || (self.launch.is_remote() && is_old(&catalog, self.server())))
                     && !state.stored.is_being_listed(false)
             }
             Some(catalog) => wanted.is_left_out_of(&catalog) && !state.stored.is_being_listed(true),
@@ -206,8 +205,8 @@ fn is_stale(catalog: &Catalog, client: &Client) -> bool {
 }
 
 /// A remote server changes with no sign on this machine.
-fn is_old(catalog: &Catalog) -> bool {
-    age(catalog) > tuned("MCPYARD_REMOTE_LIST_MAX_AGE_MS", Duration::from_hours(1))
+fn is_old(catalog: &Catalog, server: &Server) -> bool {
+    age(catalog) > server.commons.timeouts.remote_list_max_age
 }
 
 fn age(catalog: &Catalog) -> Duration {

@@ -14,7 +14,6 @@ use yard_wire::{Json, Message, Object, Outcome};
 use super::Trouble;
 use crate::servers::{Lease, Unanswered};
 use crate::session::dispatch::Asked;
-use crate::session::input::INPUT_PATIENCE;
 use crate::session::place::Place;
 
 /// A timer that fires this late shows that the machine was paused, and the server with it.
@@ -117,7 +116,9 @@ impl Asked {
 
     fn later_deadline(&self, lease: &Lease, alive_at: Instant) -> Result<Instant, Trouble> {
         let limit = lease.settings().call_timeout.unwrap_or_default();
-        let for_input = |(at, is_owed)| at + if is_owed { limit.max(*INPUT_PATIENCE) } else { limit };
+        let for_input = |(at, is_owed)| {
+            at + if is_owed { limit.max(self.session.hub.commons.timeouts.input) } else { limit }
+        };
         let deadline = self.line.last_input().map_or(alive_at, for_input).max(alive_at + limit);
         if deadline > Instant::now() {
             return Ok(deadline);

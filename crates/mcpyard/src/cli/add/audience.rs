@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use yard_clients::{Client, Connection, Machine};
+use yard_daemon::locations::{Locations, real_path};
 
 use crate::cli::terminal::say;
-use crate::locations::{Locations, real_path};
 
 pub fn show(locations: &Locations, machine: &Machine, name: &str) {
     let connections = connections(locations, machine);

@@ -135,7 +135,7 @@ impl Flags {
         let mut entry = Entry::parse(&keys.to_string())
             .map_err(|error| anyhow!("{}", error.to_string().trim_start_matches("line 1: ")))?;
         run_in_workspace(&mut entry)?;
-        pass_proxies(&mut entry, crate::socket::environment().keys());
+        pass_proxies(&mut entry, yard_daemon::protocol::environment().keys());
         Ok(entry)
     }
 }

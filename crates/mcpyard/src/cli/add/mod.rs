@@ -10,6 +10,8 @@ use anyhow::{Context, Result, bail};
 use yard_api::{Command, ServerView, ToolView};
 use yard_clients::{Connection, Placeholder, add_server, fill_placeholders, remove_server};
 use yard_config::{Entry, dotenv_path};
+use yard_daemon::client::ask;
+use yard_daemon::locations::Locations;
 use yard_packages::{InstallDir, Versions};
 
 use super::interrupt::on_interrupt;
@@ -17,8 +19,6 @@ use super::machine::this_machine;
 use super::terminal::{plain, remark, say};
 use super::tools::say_tools;
 use super::trial::{self, Failure};
-use crate::locations::Locations;
-use crate::socket::client::ask;
 pub use flags::Flags;
 
 pub fn add(locations: &Locations, flags: Flags) -> Result<()> {

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use yard_clients::{Connection, Machine, Place};
 use yard_config::ServerFile;
+use yard_daemon::locations::{Locations, real_path};
 
 use super::Report;
-use crate::locations::{Locations, real_path};
 
 pub fn check(report: &mut Report, locations: &Locations, machine: &Machine) {
     let own = real_path(&std::env::current_exe().unwrap_or_default());

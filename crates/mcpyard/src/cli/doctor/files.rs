@@ -5,10 +5,10 @@ use std::path::Path;
 
 use yard_clients::extract_credentials;
 use yard_config::{ServerFile, dotenv_path, load_dotenv_promptly};
+use yard_daemon::locations::Locations;
 
 use super::Report;
 use crate::cli::terminal::counted;
-use crate::locations::Locations;
 
 /// `None` if no hub could start with it.
 pub fn check_server_file(report: &mut Report, locations: &Locations) -> Option<ServerFile> {

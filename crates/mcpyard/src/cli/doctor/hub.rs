@@ -2,12 +2,12 @@
 
 use yard_api::{Command, ServerView, State, Status};
 use yard_config::{Entry, ServerFile};
+use yard_daemon::client::ask;
+use yard_daemon::locations::{Locations, real_path};
 
 use super::Report;
 use crate::cli::terminal::counted;
 use crate::cli::trial::{self, Failure};
-use crate::locations::{Locations, real_path};
-use crate::socket::client::ask;
 
 const RESTART: &str = "run `mcpyard stop`; the next command starts a new hub";
 

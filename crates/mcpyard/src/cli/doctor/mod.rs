@@ -7,10 +7,10 @@ mod runtimes;
 
 use anyhow::{Result, ensure};
 use serde::Serialize;
+use yard_daemon::locations::Locations;
 
 use super::machine::this_machine;
 use super::terminal::{counted, say, say_json};
-use crate::locations::Locations;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]

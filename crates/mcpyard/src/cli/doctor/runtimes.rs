@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use yard_config::{Package, Registry, ServerFile, Source};
+use yard_daemon::locations::Locations;
 use yard_os::process::SystemSpawner;
 use yard_packages::Installer;
 
 use super::Report;
-use crate::locations::Locations;
 
 pub fn check(report: &mut Report, locations: &Locations, file: &ServerFile) {
     for registry in [Registry::Npm, Registry::Pypi] {
@@ -64,7 +64,7 @@ fn version(program: &str) -> Option<String> {
 
 /// Asked in the way that an install asks, so with the same settings.
 fn latest(locations: &Locations, package: &Package) -> Result<String> {
-    let env = crate::socket::environment();
+    let env = yard_daemon::protocol::environment();
     let installer = Installer::new(&locations.data_dir, env, Arc::new(|_| {}), Arc::new(SystemSpawner));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     Ok(runtime.block_on(installer.latest(package, None))?)

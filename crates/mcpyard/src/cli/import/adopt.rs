@@ -8,13 +8,13 @@ use yard_api::{Command, ServerView, Updated};
 use yard_clients::import::{Ledger, Plan, Runners, Server};
 use yard_clients::{Launcher, Machine};
 use yard_config::{Entry, Source};
+use yard_daemon::client::ask;
+use yard_daemon::locations::Locations;
 
 use super::data;
 use crate::cli::interrupt::on_interrupt;
 use crate::cli::terminal::{confirm, counted, remark, say};
 use crate::cli::trial::{self, Failure};
-use crate::locations::Locations;
-use crate::socket::client::ask;
 
 pub struct Import<'a> {
     pub locations: &'a Locations,

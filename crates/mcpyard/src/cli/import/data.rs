@@ -4,13 +4,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use yard_clients::import::{Rewrite, Runners, Server, Stored};
+use yard_daemon::client::HubClient;
+use yard_daemon::locations::Locations;
 use yard_os::process::ProcessTable;
 use yard_packages::{Deployment, FileSet, Versions};
 
 use crate::cli::terminal::say;
 use crate::cli::trial;
-use crate::locations::Locations;
-use crate::socket::client::Line;
 
 /// A server whose client has just been closed may still be saving.
 const EXIT_TIMEOUT: Duration = Duration::from_secs(3);
@@ -42,7 +42,7 @@ pub fn take_over(locations: &Locations, runners: &Runners, server: &Server, had_
         return Ok(());
     }
     wait_for_exit(&stored, "import")?;
-    let hold = Line::open(locations)?.hold(name)?;
+    let hold = HubClient::open(locations)?.hold(name)?;
     let (stored, install) = look().zip(deployment.ready()).context("its install is gone. Import again")?;
     let received = deployment.install_dir()?.receive(&install.version, &files_of(&stored), had_files);
     hold.release();
@@ -59,7 +59,7 @@ pub fn hand_back(
     runners: &Runners,
     rewrite: &Rewrite,
     is_held: &dyn Fn(&str) -> bool,
-) -> Result<Option<(String, Line)>> {
+) -> Result<Option<(String, HubClient)>> {
     let Some(package) = rewrite.package() else { return Ok(None) };
     let name =
         Versions::new(&locations.data_dir).records()?.present_name(&rewrite.server, &package).to_owned();
@@ -67,7 +67,7 @@ pub fn hand_back(
     if deployment.record()?.current.is_none() {
         return Ok(None);
     }
-    let hold = (!is_held(&name)).then(|| Line::open(locations)?.hold(&name)).transpose()?;
+    let hold = (!is_held(&name)).then(|| HubClient::open(locations)?.hold(&name)).transpose()?;
     deployment.settle()?;
     let (version, shelf) = (deployment.record()?.current.unwrap_or_default(), deployment.install_dir()?);
     if !shelf.files(&version)?.is_empty() {

@@ -13,11 +13,11 @@ use anyhow::{Result, bail, ensure};
 use yard_clients::import::{Ledger, Plan};
 use yard_clients::{Client, ClientFile, Machine};
 use yard_config::is_variable_name;
+use yard_daemon::locations::Locations;
 
 use super::machine::{client_parser, launcher, this_machine};
 use super::terminal::{confirm, remark, say};
 use super::trial;
-use crate::locations::Locations;
 
 #[derive(clap::Args)]
 pub struct Flags {

@@ -3,11 +3,11 @@
 use anyhow::Result;
 use jiff::civil::{Time, time};
 use yard_config::edit::{Draft, EditLock};
+use yard_daemon::locations::Locations;
 
 use super::Flags;
 use crate::cli::terminal::{confirm, say};
 use crate::cli::trial;
-use crate::locations::Locations;
 
 const AT: Time = time(2, 0, 0, 0);
 

@@ -2,9 +2,9 @@
 
 use yard_clients::import::{Plan, Server};
 use yard_config::{Registry, Source, Template, dotenv_path};
+use yard_daemon::locations::Locations;
 
 use crate::cli::terminal::{counted, say};
-use crate::locations::Locations;
 
 pub fn show(plan: &Plan, locations: &Locations) {
     if !plan.servers.is_empty() {

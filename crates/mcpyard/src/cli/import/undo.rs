@@ -6,12 +6,12 @@ use anyhow::{Result, ensure};
 use yard_clients::Machine;
 use yard_clients::import::{Ledger, Restored, Rewrite, Runners};
 use yard_config::edit::Draft;
+use yard_daemon::client::HubClient;
+use yard_daemon::locations::{Locations, real_path};
 
 use super::{Flags, data};
 use crate::cli::terminal::say;
 use crate::cli::trial;
-use crate::locations::{Locations, real_path};
-use crate::socket::client::Line;
 
 pub fn run(locations: &Locations, flags: &Flags, machine: &Machine, ledger: &mut Ledger) -> Result<()> {
     let named: Vec<_> = flags.files.iter().map(|file| real_path(&machine.cwd.join(file))).collect();
@@ -60,7 +60,7 @@ pub fn run(locations: &Locations, flags: &Flags, machine: &Machine, ledger: &mut
     }
     // The hub also notices by itself, a moment later.
     _ = trial::reload(locations);
-    holds.into_values().for_each(Line::release);
+    holds.into_values().for_each(HubClient::release);
     ensure!(is_complete, "some entries were not restored. Fix the causes above, and undo again");
     if !rewrites.is_empty() {
         say("\nRestart the clients, so that they run their servers themselves.");

@@ -120,7 +120,7 @@ fn a_state_works_once_unchanged_and_for_its_own_client_and_request() {
 fn a_state_expires_and_its_call_is_cancelled() {
     let mut stage = Stage::new(Front::Merged, Era::Modern, Era::Legacy);
     stage.yard.ok(&["stop"]);
-    stage.yard = stage.yard.with_env("MCPYARD_INPUT_PATIENCE_MS", "100");
+    stage.yard = stage.yard.with_timeout("input", 100);
     stage.hub = stage.yard.serve(&[]);
     let (mock, client) = (stage.only(json!({}), json!({})), able(&stage));
     let retry = prepare_retry(&stage, &client);

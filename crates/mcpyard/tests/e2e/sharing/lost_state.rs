@@ -105,7 +105,7 @@ fn a_key_is_told_by_the_next_hub() {
 
 #[test]
 fn an_http_session_that_was_idle_for_too_long_is_told() {
-    let yard = yard().with_env("MCPYARD_HTTP_SESSION_IDLE_MS", "2000");
+    let yard = yard().with_timeout("http_session_idle", 2000);
     yard.only_mock(json!({}), json!({"share": "session"}));
     let hub = yard.serve(&["--no-auth"]);
     let client = hub.client("/mcp", None, Era::Legacy);

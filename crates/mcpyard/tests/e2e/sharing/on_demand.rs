@@ -10,7 +10,7 @@ use crate::yard;
 
 #[test]
 fn it_has_no_port_and_exits_when_unused() {
-    let yard = yard().with_env("MCPYARD_UNUSED_EXIT_MS", "1000");
+    let yard = yard().with_timeout("unused_exit", 1000);
     yard.only_mock(json!({}), json!({"idleTimeout": "2s"}));
     let client = yard.connect(Era::Legacy, &[]);
     let hub = yard.hub_pid();

@@ -129,7 +129,7 @@ fn never_and_lazy_false_keep_a_process() {
 
 #[test]
 fn http_sessions_leave_nothing_behind_with_or_without_delete() {
-    let yard = yard().with_env("MCPYARD_HTTP_SESSION_IDLE_MS", "2000");
+    let yard = yard().with_timeout("http_session_idle", 2000);
     let mock = yard.only_mock(json!({"resources": ["m://1"]}), json!({"share": "session"}));
     let hub = yard.serve(&["--no-auth"]);
     let open = || {

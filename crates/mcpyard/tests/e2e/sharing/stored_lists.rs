@@ -110,7 +110,7 @@ fn a_list_changed_by_a_write_is_that_sessions_alone() {
 
 #[test]
 fn a_remote_servers_old_list_is_refreshed_without_delaying_an_answer() {
-    let yard = yard().with_env("MCPYARD_REMOTE_LIST_MAX_AGE_MS", "1");
+    let yard = yard().with_timeout("remote_list_max_age", 1);
     let gate = yard.write("gate", "");
     let mock = yard.mock("a", json!({"tools": ["change"], "listGate": gate}));
     let remote = mock.listen();

@@ -96,7 +96,7 @@ fn a_client_that_vanishes_in_a_call_leaves_the_process_to_the_others() {
 
 #[test]
 fn a_body_that_stalls_is_refused() {
-    let yard = yard().with_env("MCPYARD_HTTP_STALL_MS", "300");
+    let yard = yard().with_timeout("http_stall", 300);
     let hub = yard.serve(&["--no-auth"]);
     let response = Request::post(&hub.url("/mcp"), "{").header("content-length", "100").send();
     assert_eq!(response.status, 408);
@@ -105,7 +105,7 @@ fn a_body_that_stalls_is_refused() {
 
 #[test]
 fn a_body_that_drips_is_cut_off() {
-    let yard = yard().with_env("MCPYARD_HTTP_STALL_MS", "400");
+    let yard = yard().with_timeout("http_stall", 400);
     let hub = yard.serve(&["--no-auth"]);
     let mut socket = Request::post(&hub.url("/mcp"), "{").header("content-length", "100000").start().unwrap();
     wait_until("the hub hangs up", || socket.write_all(b" ").is_err());

@@ -16,7 +16,7 @@ const CROWD: usize = 2000;
 #[test]
 fn thousands_of_clients_that_vanish_leave_nothing_behind() {
     usage::raise_open_file_limit();
-    let yard = yard().with_env("MCPYARD_HTTP_SESSION_IDLE_MS", "2000");
+    let yard = yard().with_timeout("http_session_idle", 2000);
     shared_mock(&yard, json!({"lazy": false}));
     let hub = serve_after(&yard, "ulimit -S -n 256");
     let (pid, steady) = (hub.process.pid(), yard.connect(Era::Legacy, &[]));

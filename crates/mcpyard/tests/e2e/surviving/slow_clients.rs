@@ -60,7 +60,7 @@ fn a_key_that_never_reads_takes_bounded_memory_and_delays_nobody() {
 
 #[test]
 fn a_connection_that_stops_reading_is_closed() {
-    let yard = yard().with_env("MCPYARD_HTTP_STALL_MS", "500");
+    let yard = yard().with_timeout("http_stall", 500);
     shared_mock(&yard, json!({"lazy": false}));
     let hub = yard.serve(&["--no-auth"]);
     let call = call_line(1, "a-bytes", json!({"count": 16 * MIB}));

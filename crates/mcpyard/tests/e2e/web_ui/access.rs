@@ -81,7 +81,7 @@ fn a_change_needs_the_cookie_its_own_proof_and_the_same_origin() {
 #[test]
 fn the_port_of_a_hub_on_demand_needs_a_key_and_an_open_page_keeps_the_hub() {
     let patience = Duration::from_secs(2);
-    let yard = yard().with_env("MCPYARD_UNUSED_EXIT_MS", patience.as_millis().to_string());
+    let yard = yard().with_timeout("unused_exit", patience.as_millis());
     let (visitor, hub, began) = (Visitor::new(&yard), yard.hub_pid(), Instant::now());
     assert_eq!(Request::post(&format!("{}/mcp", visitor.origin), "{}").send().status, 401);
     wait_until("the page has outlasted the hub's patience", || {

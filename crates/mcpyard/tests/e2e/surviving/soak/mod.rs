@@ -46,7 +46,7 @@ fn a_brief_one() {
 /// A leak shows only in a hub that lives on, so the hub is killed in the first two fifths alone.
 #[expect(clippy::print_stdout, reason = "the figures are its result")]
 fn soak(clients: usize, length: Duration) {
-    let yard = crate::yard().with_env("MCPYARD_HTTP_SESSION_IDLE_MS", "5000");
+    let yard = crate::yard().with_timeout("http_session_idle", 5000);
     let remote = Running::start(yard.program(mock_server()).arg(r#"{"port":0}"#));
     let local = |share| {
         let options = json!({"label": yard.home()}).to_string();

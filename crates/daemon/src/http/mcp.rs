@@ -28,12 +28,12 @@ impl Site {
     ) -> Result<Response, Refusal> {
         let (head, body) = request.into_parts();
         let session_id = text(&head.headers, &SESSION);
-        let allowances = self.sessions.allowances(&key)?;
+        let budgets = self.sessions.budgets(&key)?;
         match (&head.method, session_id) {
             (&Method::POST, _) => {}
             (&Method::GET, Some(id)) => {
                 let (feed, replaced) = self.sessions.feed(&key, &endpoint, id)?;
-                return Ok(Delivery::new(&self.daemon, feed, Era::Legacy, allowances.results)
+                return Ok(Delivery::new(&self.daemon, feed, Era::Legacy, budgets.results)
                     .stream(None, Some(replaced)));
             }
             (&Method::DELETE, Some(id)) => {
@@ -47,7 +47,8 @@ impl Site {
                 ));
             }
         }
-        let (body, held) = super::body::read(body, &allowances.requests).await?;
+        let (body, held) =
+            super::body::read(body, &budgets.requests, self.daemon.timeouts.http_stall).await?;
         if let Some(members) =
             Message::split_batch(&body).filter(|members| members.len() <= MAX_BATCH_MESSAGES)
         {
@@ -61,7 +62,7 @@ impl Site {
                 let (exchanges, refused) = take_batch(&session, session_id.is_some(), members);
                 let mut held = Some(held);
                 let deliveries = exchanges.into_iter().map(|exchange| {
-                    Delivery::new(&self.daemon, exchange, Era::Legacy, allowances.results.clone())
+                    Delivery::new(&self.daemon, exchange, Era::Legacy, budgets.results.clone())
                         .holding(held.take().unwrap_or_default())
                 });
                 return Ok(Box::pin(batch::respond(
@@ -98,7 +99,7 @@ impl Site {
             _ => self.sessions.stateless(&key, &endpoint)?,
         };
         let delivery =
-            Delivery::new(&self.daemon, session.answer(incoming), era, allowances.results).holding(held);
+            Delivery::new(&self.daemon, session.answer(incoming), era, budgets.results).holding(held);
         let (may_stream, mut headers) = (accepts_streams(&head.headers), head.headers);
         // hyper reads the next request into the response's map, so one that is large enough saves it growing another.
         headers.clear();

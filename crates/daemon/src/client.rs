@@ -8,17 +8,17 @@ use anyhow::{Context, Result, bail};
 use serde::de::DeserializeOwned;
 use yard_api::{Command, Note};
 
-use super::{Greeting, PROTOCOL, Purpose};
-use crate::locations::Locations;
+use crate::locations::{Locations, UNUSABLE_DATA_DIR};
 use crate::on_demand;
+use crate::protocol::{self, Greeting, PROTOCOL, Purpose};
 
 /// Runs one command, on a hub that is started if there is none.
 pub fn ask<T: DeserializeOwned>(locations: &Locations, command: Command) -> Result<T> {
-    Line::open(locations)?.ask(command, &mut |_| {})
+    HubClient::open(locations)?.ask(command, &mut |_| {})
 }
 
 /// One connection, good for one command or one session.
-pub struct Line {
+pub struct HubClient {
     pub reader: BufReader<UnixStream>,
     locations: Locations,
     cwd: Option<PathBuf>,
@@ -26,24 +26,37 @@ pub struct Line {
     takes_any_hub: bool,
 }
 
-impl Line {
+impl HubClient {
     /// Starts a hub if there is none.
-    pub fn open(locations: &Locations) -> Result<Line> {
-        let line = Line::to_running_hub(locations)?.map_or_else(|| on_demand::start(locations), Ok)?;
-        Ok(Line { takes_any_hub: true, ..line })
+    pub fn open(locations: &Locations) -> Result<HubClient> {
+        let line =
+            HubClient::to_running_hub(locations)?.map_or_else(|| HubClient::to_new_hub(locations), Ok)?;
+        Ok(HubClient { takes_any_hub: true, ..line })
+    }
+
+    fn to_new_hub(locations: &Locations) -> Result<HubClient> {
+        // When many callers race, one starts the hub and the others find it running.
+        let _start_lock = yard_os::fs::lock(&locations.start_lock()?).context(UNUSABLE_DATA_DIR)?;
+        if let Some(line) = HubClient::to_running_hub(locations)? {
+            return Ok(line);
+        }
+        let stderr = on_demand::spawn_hub(locations)?;
+        HubClient::to_running_hub(locations)?.with_context(|| {
+            format!("the hub did not start: {}", stderr.trim().trim_start_matches("error: "))
+        })
     }
 
     /// Whichever server file it serves.
-    pub fn to_any_running_hub(locations: &Locations) -> Result<Option<Line>> {
-        Line::to_running_hub(&Locations { is_config_named: false, ..locations.clone() })
+    pub fn to_any_running_hub(locations: &Locations) -> Result<Option<HubClient>> {
+        HubClient::to_running_hub(&Locations { is_config_named: false, ..locations.clone() })
     }
 
-    pub fn to_running_hub(locations: &Locations) -> Result<Option<Line>> {
+    pub fn to_running_hub(locations: &Locations) -> Result<Option<HubClient>> {
         for socket in locations.possible_sockets() {
             let socket = socket?;
             match UnixStream::connect(&socket) {
                 Ok(stream) => {
-                    return Ok(Some(Line {
+                    return Ok(Some(HubClient {
                         reader: BufReader::new(stream),
                         locations: locations.clone(),
                         cwd: std::env::current_dir().ok(),
@@ -60,8 +73,8 @@ impl Line {
     }
 
     /// Asks as if from another working directory, if one is given.
-    pub fn in_folder(self, cwd: Option<&Path>) -> Line {
-        Line { cwd: cwd.map(PathBuf::from).or(self.cwd), ..self }
+    pub fn in_folder(self, cwd: Option<&Path>) -> HubClient {
+        HubClient { cwd: cwd.map(PathBuf::from).or(self.cwd), ..self }
     }
 
     /// `on_step` hears the lines of progress that come before the answer.
@@ -71,7 +84,7 @@ impl Line {
     }
 
     /// Returns once no process of the server runs. None starts until the returned line is dropped.
-    pub fn hold(mut self, server: &str) -> Result<Line> {
+    pub fn hold(mut self, server: &str) -> Result<HubClient> {
         self.greet(Purpose::Command(Command::Hold { name: server.into() }))?;
         match self.next_note()? {
             Note::Failed(error) => Err(error.into()),
@@ -92,7 +105,7 @@ impl Line {
             protocol: PROTOCOL,
             version: env!("CARGO_PKG_VERSION").into(),
             config: self.locations.is_config_named.then(|| self.locations.config.clone()),
-            env: super::environment(),
+            env: protocol::environment(),
             cwd: self.cwd.clone().filter(|cwd| cwd.to_str().is_some()),
             purpose,
         };
@@ -106,7 +119,7 @@ impl Line {
                 Err(ErrorKind::BrokenPipe | ErrorKind::ConnectionReset)
                     if self.takes_any_hub && tries < MOST_HUBS =>
                 {
-                    (self.reader, tries) = (Line::open(&self.locations)?.reader, tries + 1);
+                    (self.reader, tries) = (HubClient::open(&self.locations)?.reader, tries + 1);
                 }
                 Err(_) => bail!(HUB_GONE),
             }
@@ -139,7 +152,7 @@ const HUB_GONE: &str = "the hub stopped before it answered. Try again";
 
 /// Stops the running hub, and returns once it has exited. Gives `false` if there was none.
 pub fn stop_hub(locations: &Locations, spare_state: bool) -> Result<bool> {
-    let Some(mut line) = Line::to_any_running_hub(locations)? else { return Ok(false) };
+    let Some(mut line) = HubClient::to_any_running_hub(locations)? else { return Ok(false) };
     line.ask::<()>(Command::Stop { spare_state }, &mut |_| {})?;
     // The hub keeps this connection open for as long as its process lives.
     _ = std::io::copy(&mut line.reader, &mut std::io::sink());

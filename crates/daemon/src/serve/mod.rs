@@ -1,10 +1,9 @@
 //! `serve`: the hub's process, from taking the data directory to its exit.
 
 mod files;
+mod instance_lock;
 mod log;
 mod memory;
-mod open_session;
-mod tenancy;
 mod welcome;
 
 use std::sync::Arc;
@@ -12,16 +11,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::watch;
-use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
+use yard_config::Timeouts;
 use yard_hub::{Client, Hub, Variables};
 use yard_os::process::platform;
 
+use crate::daemon::Daemon;
 use crate::locations::Locations;
-use crate::{http, socket};
-pub use open_session::OpenSession;
-use tenancy::Tenancy;
+use crate::{http, on_demand, protocol, socket};
+use instance_lock::InstanceLock;
 
 /// For the last answers to reach their clients, once every process is gone.
 const LAST_WRITES: Duration = Duration::from_secs(2);
@@ -44,44 +41,18 @@ pub struct Flags {
     log_format: log::Format,
     #[arg(long, hide = true)]
     on_demand: bool,
-}
-
-/// What the fronts of a running hub share.
-pub struct Daemon {
-    pub hub: Arc<Hub>,
-    pub ui: Arc<yard_ui::Ui>,
-    /// Once it is cancelled, no new request is taken.
-    pub stopping: CancellationToken,
-    /// The connections, which get to finish what they have begun.
-    pub connections: TaskTracker,
-    /// Each client holds a receiver.
-    clients: watch::Sender<()>,
-    arrivals: tokio::sync::Notify,
-}
-
-impl Daemon {
-    /// A hub on demand stays for as long as one of these is held.
-    pub fn visit(&self) -> watch::Receiver<()> {
-        self.arrivals.notify_one();
-        self.clients.subscribe()
-    }
-
-    async fn until_unused(&self) {
-        let patience = yard_hub::tuned("MCPYARD_UNUSED_EXIT_MS", Duration::from_mins(5));
-        loop {
-            self.clients.closed().await;
-            if tokio::time::timeout(patience, self.arrivals.notified()).await.is_err() {
-                return;
-            }
-        }
-    }
+    /// For tests: timeouts to override, as NAME=MILLISECONDS,...
+    #[arg(long, hide = true, env = on_demand::TIMEOUTS_VARIABLE)]
+    timeouts: Option<Timeouts>,
 }
 
 pub fn run(locations: Locations, flags: Flags) -> Result<()> {
     platform::raise_open_file_limit();
     #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds wherever Rust does")]
     let _ = rustls::crypto::ring::default_provider().install_default();
-    let address = (!flags.on_demand).then(|| http::address(&flags)).transpose()?;
+    let address =
+        (!flags.on_demand).then(|| http::address(&flags.host, flags.port, flags.no_auth)).transpose()?;
+    let timeouts = flags.timeouts.unwrap_or_default();
 
     // One thread does all: a call costs microseconds, and nothing has to cross to another core.
     let runtime = tokio::runtime::Builder::new_current_thread()
@@ -92,10 +63,10 @@ pub fn run(locations: Locations, flags: Flags) -> Result<()> {
     runtime.spawn(memory::trim_after_work());
     // A port that is taken must not cost the user the hub that runs on demand.
     let listener = match runtime.block_on(async { address.map(http::bind).transpose() }) {
-        Err(error) if !tenancy::is_served(&locations) => return Err(error),
+        Err(error) if !instance_lock::is_served(&locations) => return Err(error),
         listener => listener,
     };
-    let tenancy = Tenancy::take(&locations, flags.on_demand)?;
+    let lock = InstanceLock::acquire(&locations, flags.on_demand)?;
     let outcome = runtime.block_on(async {
         let listener = listener?;
         log::start(flags.log_format);
@@ -106,19 +77,13 @@ pub fn run(locations: Locations, flags: Flags) -> Result<()> {
             config: locations.config.clone(),
             needs_config: !locations.has_default_config(),
             data_dir: locations.data_dir.clone(),
-            env: socket::environment(),
+            env: protocol::environment(),
             is_on_demand: flags.on_demand,
             spawner: Arc::new(yard_os::process::SystemSpawner),
+            timeouts,
         })?;
-        let daemon = Arc::new(Daemon {
-            ui: yard_ui::Ui::new(hub.clone()),
-            hub,
-            stopping: CancellationToken::new(),
-            connections: TaskTracker::new(),
-            clients: watch::Sender::new(()),
-            arrivals: tokio::sync::Notify::new(),
-        });
-        let outcome = serve(&daemon, &locations, &flags, tenancy, listener).await;
+        let daemon = Daemon::new(hub, timeouts);
+        let outcome = serve(&daemon, &locations, &flags, lock, listener).await;
         daemon.stopping.cancel();
         daemon.connections.close();
         daemon.hub.stop().await;
@@ -134,14 +99,14 @@ async fn serve(
     daemon: &Arc<Daemon>,
     locations: &Locations,
     flags: &Flags,
-    mut tenancy: Tenancy,
+    mut lock: InstanceLock,
     listener: Option<tokio::net::TcpListener>,
 ) -> Result<()> {
     let kinds = [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup()];
     let [terminate, interrupt, hangup] = kinds.map(|kind| signal(kind).context("cannot listen for signals"));
     let (mut terminate, mut interrupt, mut hangup) = (terminate?, interrupt?, hangup?);
-    tokio::spawn(socket::server::accept(daemon.clone(), tenancy.listen()?));
-    let watching = files::watch(&daemon.hub, locations, &tenancy);
+    tokio::spawn(socket::accept(daemon.clone(), lock.listen()?));
+    let watching = files::watch(&daemon.hub, locations, &lock);
     match listener {
         Some(listener) => {
             http::start(daemon, listener, flags.no_auth, &flags.host)?;

@@ -9,6 +9,8 @@ use sha2::{Digest, Sha256};
 
 /// macOS takes 104 bytes, with the closing zero.
 const LONGEST_SOCKET_PATH: usize = 103;
+pub(crate) const UNUSABLE_DATA_DIR: &str =
+    "the data directory cannot be used. Make it writable, or choose another with --data-dir";
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Locations")]

@@ -15,7 +15,6 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_io_timeout::TimeoutWriter;
 
 use super::Site;
-use super::body::STALL;
 use super::reply::Response;
 
 /// A connection that sends no request for this long is closed.
@@ -42,11 +41,11 @@ impl Site {
     }
 
     async fn attend(self: Arc<Self>, stream: TcpStream, _place: OwnedSemaphorePermit) {
-        let _visit = self.daemon.visit();
+        let _client = self.daemon.track_client();
         _ = stream.set_nodelay(true);
         let ports = [stream.peer_addr(), stream.local_addr()].map(|end| end.map_or(0, |end| end.port()));
         let mut stream = TimeoutWriter::new(stream);
-        stream.set_timeout(Some(*STALL));
+        stream.set_timeout(Some(self.daemon.timeouts.http_stall));
         let service = service_fn(|request| async {
             Ok::<_, Infallible>(self.route(request, ports).await.unwrap_or_else(Response::from))
         });

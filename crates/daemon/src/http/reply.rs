@@ -10,7 +10,7 @@ use http::{HeaderMap, HeaderValue, StatusCode, header};
 use hyper::body::{Frame, SizeHint};
 use yard_wire::{Json, Message, Pieces, RpcError, code};
 
-use crate::allowance::Held;
+use crate::budget::Reservation;
 
 pub type Response = http::Response<Body>;
 
@@ -38,7 +38,7 @@ impl Refusal {
 impl From<Refusal> for Response {
     fn from(Refusal { status, id, error }: Refusal) -> Response {
         let message = Message::Response { id, outcome: Err(error) };
-        let mut response = json(status, HeaderMap::new(), &message, Held::default());
+        let mut response = json(status, HeaderMap::new(), &message, Reservation::default());
         let extra = match status {
             StatusCode::UNAUTHORIZED => Some((header::WWW_AUTHENTICATE, "Bearer realm=\"mcpyard\"")),
             StatusCode::METHOD_NOT_ALLOWED => Some((header::ALLOW, "POST")),
@@ -61,7 +61,7 @@ fn build(status: StatusCode, mut headers: HeaderMap, content_type: HeaderValue, 
 }
 
 /// `held` is given back once the last byte has left.
-pub fn json(status: StatusCode, headers: HeaderMap, message: &Message, held: Held) -> Response {
+pub fn json(status: StatusCode, headers: HeaderMap, message: &Message, held: Reservation) -> Response {
     let mut pieces = Pieces::for_size(message.size());
     message.write(&mut pieces);
     let (left, (earlier, last)) = (pieces.remaining(), pieces.split_last());

@@ -1,11 +1,6 @@
 //! The hub's owner-only socket. A caller sends a [`Greeting`] on one line, and the hub answers with lines of
 //! [`yard_api::Note`]. For a session, MCP messages then follow in both directions, one a line.
 
-pub mod client;
-mod commands;
-pub mod server;
-mod session;
-
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -32,8 +27,24 @@ pub struct Greeting {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Purpose {
-    Session { flags: crate::front::Flags, resume: Option<Json> },
+    Session { flags: SessionFlags, resume: Option<Json> },
     Command(Command),
+}
+
+#[derive(Clone, clap::Args, Serialize, Deserialize)]
+pub struct SessionFlags {
+    /// Present this one server, under its own names
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["servers", "admin", "search"])]
+    pub server: Option<String>,
+    /// Present only these servers
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    pub servers: Option<Vec<String>>,
+    /// Add the yard-* tools, which administer the hub
+    #[arg(long)]
+    pub admin: bool,
+    /// Present a few tools that search, describe and call the rest
+    #[arg(long)]
+    pub search: bool,
 }
 
 /// This process's variables, without those that are not text.

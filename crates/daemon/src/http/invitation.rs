@@ -9,7 +9,7 @@ use yard_hub::Admin;
 use yard_os::process::platform;
 
 use super::reply::Refusal;
-use crate::serve::Daemon;
+use crate::daemon::Daemon;
 
 /// A hub on demand has no port until now.
 pub fn invite(daemon: &Arc<Daemon>, asker: &Admin) -> Result<Invitation> {

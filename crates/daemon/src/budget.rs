@@ -14,39 +14,39 @@ pub const SMALL_BYTES: usize = 16 << 10;
 pub const BEHIND_BYTES: usize = 8 << 20;
 
 #[derive(Clone)]
-pub struct Allowance(Arc<Semaphore>);
+pub struct ByteBudget(Arc<Semaphore>);
 
 /// A message's part of an allowance, which it gives back when it is dropped.
 #[derive(Default)]
-pub struct Held(Option<OwnedSemaphorePermit>);
+pub struct Reservation(Option<OwnedSemaphorePermit>);
 
-impl Default for Allowance {
-    fn default() -> Allowance {
-        Allowance(Arc::new(Semaphore::new(CLIENT_BYTES)))
+impl Default for ByteBudget {
+    fn default() -> ByteBudget {
+        ByteBudget(Arc::new(Semaphore::new(CLIENT_BYTES)))
     }
 }
 
-impl Allowance {
-    pub fn hold(&self, bytes: usize) -> Option<Held> {
-        self.grow(Held::default(), bytes)
+impl ByteBudget {
+    pub fn hold(&self, bytes: usize) -> Option<Reservation> {
+        self.grow(Reservation::default(), bytes)
     }
 
     /// For a message that is still arriving, and has `bytes` by now.
-    pub fn grow(&self, held: Held, bytes: usize) -> Option<Held> {
+    pub fn grow(&self, held: Reservation, bytes: usize) -> Option<Reservation> {
         if bytes <= SMALL_BYTES {
             return Some(held);
         }
         let more = bytes - held.0.as_ref().map_or(0, OwnedSemaphorePermit::num_permits);
         let mut permit = self.0.clone().try_acquire_many_owned(more.try_into().ok()?).ok()?;
         held.0.into_iter().for_each(|earlier| permit.merge(earlier));
-        Some(Held(Some(permit)))
+        Some(Reservation(Some(permit)))
     }
 }
 
-impl Held {
+impl Reservation {
     /// Keeps the hold for as long as `bytes` are in memory.
     pub fn along_with(self, bytes: Bytes) -> Bytes {
-        struct Charged(Bytes, #[expect(dead_code, reason = "it is only dropped")] Held);
+        struct Charged(Bytes, #[expect(dead_code, reason = "it is only dropped")] Reservation);
 
         impl AsRef<[u8]> for Charged {
             fn as_ref(&self) -> &[u8] {

@@ -17,12 +17,11 @@ use anyhow::Result;
 use bytes::{Buf, Bytes};
 use parking_lot::{Condvar, Mutex};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use serde::{Deserialize, Serialize};
+use yard_daemon::client::HubClient;
+use yard_daemon::locations::Locations;
+use yard_daemon::protocol::{Purpose, RESUME_MARK, SessionFlags};
 use yard_wire::{Frame, Json, Message, Pieces, RpcError, Sink};
 
-use crate::locations::Locations;
-use crate::socket::client::Line;
-use crate::socket::{Purpose, RESUME_MARK};
 use batches::Batches;
 use ledger::Ledger;
 use lines::Lines;
@@ -33,25 +32,9 @@ const MOST_GREETINGS: u8 = 10;
 const FIRST_REQUEST: Timespec = Timespec { tv_sec: 2, tv_nsec: 0 };
 const READER_STACK_BYTES: usize = 256 << 10;
 
-#[derive(Clone, clap::Args, Serialize, Deserialize)]
-pub struct Flags {
-    /// Present this one server, under its own names
-    #[arg(long, value_name = "NAME", conflicts_with_all = ["servers", "admin", "search"])]
-    pub server: Option<String>,
-    /// Present only these servers
-    #[arg(long, value_name = "A,B", value_delimiter = ',')]
-    pub servers: Option<Vec<String>>,
-    /// Add the yard-* tools, which administer the hub
-    #[arg(long)]
-    pub admin: bool,
-    /// Present a few tools that search, describe and call the rest
-    #[arg(long)]
-    pub search: bool,
-}
-
-struct Front {
+struct Proxy {
     locations: Locations,
-    flags: Flags,
+    flags: SessionFlags,
     state: Mutex<State>,
     answered: Condvar,
     stdout: Mutex<std::fs::File>,
@@ -65,37 +48,37 @@ struct State {
     resume: Option<Json>,
 }
 
-pub fn run(mut locations: Locations, flags: Flags) -> Result<()> {
+pub fn run(mut locations: Locations, flags: SessionFlags) -> Result<()> {
     // A client must never get another file's servers in place of the user's own.
     locations.is_config_named |= locations.config.exists();
     // Unlike std's own handles, these have no buffer.
     let stdout = Mutex::new(io::stdout().as_fd().try_clone_to_owned()?.into());
     let mut input = Lines::from_client(io::stdin().as_fd().try_clone_to_owned()?);
-    let front =
-        Arc::new(Front { locations, flags, state: Mutex::default(), answered: Condvar::new(), stdout });
-    if let Err(error) = front.connect() {
-        front.refuse_first_request(&mut input, &error);
+    let proxy =
+        Arc::new(Proxy { locations, flags, state: Mutex::default(), answered: Condvar::new(), stdout });
+    if let Err(error) = proxy.connect() {
+        proxy.refuse_first_request(&mut input, &error);
         return Err(error);
     }
     let mut pending = Pieces::default();
     while let Some(frames) = input.read() {
-        frames.for_each(|frame| front.take(frame, &mut pending));
-        front.send(&mut pending);
+        frames.for_each(|frame| proxy.take(frame, &mut pending));
+        proxy.send(&mut pending);
     }
-    front.answered.wait_while_for(
-        &mut front.state.lock(),
+    proxy.answered.wait_while_for(
+        &mut proxy.state.lock(),
         |state| state.ledger.awaits_answers(),
         LAST_ANSWERS,
     );
     // An answer that is on its way out is not cut short.
-    std::mem::forget(front.stdout.try_lock_for(LAST_ANSWERS));
+    std::mem::forget(proxy.stdout.try_lock_for(LAST_ANSWERS));
     Ok(())
 }
 
-impl Front {
+impl Proxy {
     /// The next hub may be asked even if the last one read the greeting, as that has no effect. A refusal stands.
-    fn greet(&self, tries_left: u8) -> Result<Line> {
-        let mut line = Line::open(&self.locations)?;
+    fn greet(&self, tries_left: u8) -> Result<HubClient> {
+        let mut line = HubClient::open(&self.locations)?;
         let purpose =
             Purpose::Session { flags: self.flags.clone(), resume: self.state.lock().resume.clone() };
         match line.greet(purpose).and_then(|()| line.answer::<()>(&mut |_| {})) {
@@ -112,10 +95,10 @@ impl Front {
             state.hub = Some(hub.clone());
             state.ledger.standing_requests()
         };
-        let front = self.clone();
+        let proxy = self.clone();
         std::thread::Builder::new()
             .stack_size(READER_STACK_BYTES)
-            .spawn(move || front.relay(Lines::from_hub(line.reader)))?;
+            .spawn(move || proxy.relay(Lines::from_hub(line.reader)))?;
         _ = (&*hub).write_all(&standing);
         Ok(())
     }

@@ -23,7 +23,7 @@ use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpSocket};
 use yard_hub::Endpoint;
 
-use crate::serve::{Daemon, Flags};
+use crate::daemon::Daemon;
 use access::Access;
 pub use invitation::invite;
 use reply::{Refusal, Response};
@@ -40,14 +40,14 @@ struct Site {
     pages: TowerToHyperService<axum::Router>,
 }
 
-pub fn address(flags: &Flags) -> Result<SocketAddr> {
-    let host = flags.host.trim_matches(['[', ']']);
-    let found = (host, flags.port).to_socket_addrs().ok().and_then(|all| all.min_by_key(SocketAddr::is_ipv6));
+pub fn address(host: &str, port: u16, no_auth: bool) -> Result<SocketAddr> {
+    let host = host.trim_matches(['[', ']']);
+    let found = (host, port).to_socket_addrs().ok().and_then(|all| all.min_by_key(SocketAddr::is_ipv6));
     let address = found.with_context(|| {
         format!("--host {host} is not an address of this machine. Give one such as 127.0.0.1")
     })?;
     ensure!(
-        !flags.no_auth || address.ip().is_loopback(),
+        !no_auth || address.ip().is_loopback(),
         "--no-auth works on loopback only, and {host} is open to others. Leave it out, and run `mcpyard key create NAME`"
     );
     Ok(address)
@@ -74,7 +74,7 @@ pub fn start(daemon: &Arc<Daemon>, listener: TcpListener, no_auth: bool, host: &
     let site = Arc::new(Site {
         daemon: daemon.clone(),
         access: Access::new(daemon.hub.clone(), no_auth, host),
-        sessions: Sessions::new(daemon.hub.clone()),
+        sessions: Sessions::new(daemon.hub.clone(), daemon.timeouts.http_session_idle),
         pages: TowerToHyperService::new(daemon.ui.router()),
     });
     tokio::spawn(site.accept(listener));

@@ -16,8 +16,8 @@ use yard_keys::Key;
 use yard_wire::era::Profile;
 
 use super::reply::Refusal;
-use crate::allowance::Allowance;
-use crate::serve::OpenSession;
+use crate::budget::ByteBudget;
+use crate::session_guard::SessionGuard;
 
 const MOST_PER_KEY: usize = 10_000;
 const MOST_REMEMBERED: usize = 10_000;
@@ -33,22 +33,22 @@ pub struct Sessions {
 
 /// What all of a key's connections draw on.
 #[derive(Clone, Default)]
-pub struct Allowances {
-    pub requests: Allowance,
-    pub results: Allowance,
+pub struct Budgets {
+    pub requests: ByteBudget,
+    pub results: ByteBudget,
 }
 
 struct Tenant {
     key: Arc<Key>,
-    allowances: Allowances,
-    stateless: HashMap<Endpoint, OpenSession>,
+    budgets: Budgets,
+    stateless: HashMap<Endpoint, SessionGuard>,
     live: HashMap<String, Live>,
     /// What the ids of past sessions do not say, oldest first.
     past: IndexMap<String, Resume>,
 }
 
 struct Live {
-    session: OpenSession,
+    session: SessionGuard,
     endpoint: Endpoint,
     used_at: Instant,
     /// Ends the open GET stream.
@@ -93,8 +93,7 @@ fn not_found() -> Refusal {
 }
 
 impl Sessions {
-    pub fn new(hub: Arc<Hub>) -> Arc<Sessions> {
-        let idle_limit = yard_hub::tuned("MCPYARD_HTTP_SESSION_IDLE_MS", Duration::from_mins(30));
+    pub fn new(hub: Arc<Hub>, idle_limit: Duration) -> Arc<Sessions> {
         Arc::new(Sessions { hub, idle_limit, tenants: Mutex::default() })
     }
 
@@ -118,7 +117,7 @@ impl Sessions {
         });
         let tenant = Tenant {
             key: key.clone(),
-            allowances: Allowances::default(),
+            budgets: Budgets::default(),
             stateless: HashMap::default(),
             live: HashMap::default(),
             past: IndexMap::new(),
@@ -126,14 +125,14 @@ impl Sessions {
         act(tenants.entry(key.id.clone()).insert_entry(tenant).into_mut())
     }
 
-    pub fn allowances(self: &Arc<Self>, key: &Arc<Key>) -> Result<Allowances, Refusal> {
-        self.with_tenant(key, |tenant| Ok(tenant.allowances.clone()))
+    pub fn budgets(self: &Arc<Self>, key: &Arc<Key>) -> Result<Budgets, Refusal> {
+        self.with_tenant(key, |tenant| Ok(tenant.budgets.clone()))
     }
 
     /// For requests of the newer era, and others that name no session.
     pub fn stateless(self: &Arc<Self>, key: &Arc<Key>, endpoint: &Endpoint) -> Result<Arc<Session>, Refusal> {
         let open = || {
-            OpenSession(self.hub.open_session(Client::key(key, None), endpoint.clone(), key.scope.clone()))
+            SessionGuard(self.hub.open_session(Client::key(key, None), endpoint.clone(), key.scope.clone()))
         };
         self.with_tenant(key, |tenant| {
             Ok(tenant.stateless.entry(endpoint.clone()).or_insert_with(open).0.clone())
@@ -172,7 +171,7 @@ impl Sessions {
             session.go_on_from(resume);
             let _expiry = AbortOnDropHandle::new(tokio::spawn(self.clone().expire(key.clone(), id.into())));
             let live = Live {
-                session: OpenSession(session),
+                session: SessionGuard(session),
                 endpoint: endpoint.clone(),
                 used_at: Instant::now(),
                 feed: None,

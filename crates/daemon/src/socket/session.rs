@@ -9,11 +9,11 @@ use yard_keys::Scope;
 use yard_upstream::pipe::Outbox;
 use yard_wire::{Frame, Json, Message, RpcError, Sink};
 
-use super::RESUME_MARK;
-use super::server::{Caller, tell};
-use crate::allowance::{self, Allowance, BEHIND_BYTES, CLIENT_BYTES, Held, SMALL_BYTES};
-use crate::front::Flags;
-use crate::serve::{Daemon, OpenSession};
+use super::{Caller, tell};
+use crate::budget::{self, BEHIND_BYTES, ByteBudget, CLIENT_BYTES, Reservation, SMALL_BYTES};
+use crate::daemon::Daemon;
+use crate::protocol::{RESUME_MARK, SessionFlags};
+use crate::session_guard::SessionGuard;
 
 /// No further request is read while a client has this much left to read.
 const PAUSE_BYTES: usize = 64 << 20;
@@ -22,7 +22,7 @@ struct Conversation {
     daemon: Arc<Daemon>,
     session: Arc<Session>,
     output: Outbox,
-    requests: Allowance,
+    requests: ByteBudget,
     exchanges: TaskTracker,
     has_feed: Once,
 }
@@ -30,7 +30,7 @@ struct Conversation {
 pub(super) async fn run(
     caller: &mut Caller,
     client: Client,
-    flags: Flags,
+    flags: SessionFlags,
     resume: Option<Json>,
 ) -> Result<(), Error> {
     let (daemon, hub) = (caller.daemon.clone(), caller.daemon.hub.clone());
@@ -51,13 +51,13 @@ pub(super) async fn run(
     let scope =
         Scope { servers: flags.servers, admin: flags.admin, search: flags.search, ..Scope::default() };
     let session = hub.open_session(client, flags.server.map_or(Endpoint::Merged, Endpoint::Single), scope);
-    let _open = OpenSession(session.clone());
+    let _open = SessionGuard(session.clone());
     tell(&caller.output, &Note::Answer(Json::NULL));
     let conversation = Arc::new(Conversation {
         daemon,
         session,
         output: caller.output.clone(),
-        requests: Allowance::default(),
+        requests: ByteBudget::default(),
         exchanges: TaskTracker::new(),
         has_feed: Once::new(),
     });
@@ -104,7 +104,7 @@ impl Conversation {
                     (Ok(incoming), Some(held)) => self.carry(self.session.answer(incoming), held),
                     (Ok(_), None) => self.push(&Message::Response {
                         id,
-                        outcome: Err(RpcError::internal(allowance::too_much_open())),
+                        outcome: Err(RpcError::internal(budget::too_much_open())),
                     }),
                     (Err(error), _) => self.push(&Message::Response { id, outcome: Err(error) }),
                 }
@@ -125,7 +125,7 @@ impl Conversation {
                 self.session.hear(Message::Response { id: id.clone(), outcome });
             }
             Message::Response { id, .. } if message.size() > SMALL_BYTES && is_over(CLIENT_BYTES) => {
-                queue(&allowance::too_much_unread(id), usize::MAX);
+                queue(&budget::too_much_unread(id), usize::MAX);
             }
             _ => queue(message, usize::MAX),
         }
@@ -134,11 +134,11 @@ impl Conversation {
     /// Only a client of the older era has one, from its `initialize` on.
     fn open_feed(self: &Arc<Self>) {
         if self.session.profile().is_some() {
-            self.has_feed.call_once(|| self.carry(self.session.feed(), Held::default()));
+            self.has_feed.call_once(|| self.carry(self.session.feed(), Reservation::default()));
         }
     }
 
-    fn carry(self: &Arc<Self>, mut exchange: Exchange, held: Held) {
+    fn carry(self: &Arc<Self>, mut exchange: Exchange, held: Reservation) {
         let this = self.clone();
         self.exchanges.spawn(async move {
             let _held = held;

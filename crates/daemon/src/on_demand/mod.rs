@@ -6,28 +6,23 @@ use std::io::Read;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use yard_packages::{installer_variables, is_base_variable};
 
 use crate::locations::Locations;
-use crate::socket::client::Line;
 
 /// The hidden command that calls [`detach`].
 pub const ARGUMENT: &str = "detach";
 /// What a hub writes to stderr when it has no terminal.
 pub const LOG_FILE: &str = "hub.log";
+/// Overrides `serve`'s timeouts in tests. A hub on demand inherits it from the command that starts it.
+pub(crate) const TIMEOUTS_VARIABLE: &str = "MCPYARD_TEST_TIMEOUTS";
 
-pub fn start(locations: &Locations) -> Result<Line> {
-    // Of many callers at once, one starts the hub and the others find it.
-    let _turn = yard_os::fs::lock(&locations.start_lock()?)
-        .context("the data directory cannot be used. Make it writable, or choose another with --data-dir")?;
-    if let Some(line) = Line::to_running_hub(locations)? {
-        return Ok(line);
-    }
-    let is_tuning = |name: &str| name.starts_with("MCPYARD_") && name.ends_with("_MS");
-    let mut env = crate::socket::environment();
+/// Starts a hub in the background, and waits until it listens or exits. Returns what it wrote to stderr.
+pub(crate) fn spawn_hub(locations: &Locations) -> Result<String> {
+    let mut env = crate::protocol::environment();
     let for_installers = installer_variables(&env);
-    env.retain(|name, _| is_base_variable(name) || is_tuning(name));
+    env.retain(|name, _| is_base_variable(name) || name == TIMEOUTS_VARIABLE);
     env.extend(for_installers);
     let mut helper = (own_command(locations)?.arg(ARGUMENT).env_clear().envs(env))
         .stdout(Stdio::null())
@@ -35,13 +30,10 @@ pub fn start(locations: &Locations) -> Result<Line> {
         .spawn()
         .context("cannot start the hub")?;
     // The hub lets go of this pipe once it listens, or says here why it cannot.
-    let mut complaint = String::new();
-    _ = helper.stderr.take().expect("piped").read_to_string(&mut complaint);
+    let mut stderr = String::new();
+    _ = helper.stderr.take().expect("piped").read_to_string(&mut stderr);
     _ = helper.wait();
-    match Line::to_running_hub(locations)? {
-        Some(line) => Ok(line),
-        None => bail!("the hub did not start: {}", complaint.trim().trim_start_matches("error: ")),
-    }
+    Ok(stderr)
 }
 
 /// Starts the hub and exits, so that the hub is no child of a client, nor in its session.

@@ -11,7 +11,7 @@ use tokio::sync::Notify;
 use tokio::time::timeout;
 use yard_hub::Hub;
 
-use super::Tenancy;
+use super::instance_lock::InstanceLock;
 use crate::locations::{Locations, real_path};
 
 /// An editor saves in several steps.
@@ -20,7 +20,7 @@ const AT_REST_AFTER: Duration = Duration::from_millis(300);
 const LOOK_EVERY: Duration = Duration::from_secs(2);
 
 /// Ends when the data directory is gone.
-pub async fn watch(hub: &Arc<Hub>, locations: &Locations, tenancy: &Tenancy) {
+pub async fn watch(hub: &Arc<Hub>, locations: &Locations, lock: &InstanceLock) {
     let changed = Arc::new(Notify::new());
     let (signal, data_dir) = (changed.clone(), locations.data_dir.clone());
     let followed = [locations.config.clone(), yard_config::dotenv_path(&locations.config)];
@@ -48,7 +48,7 @@ pub async fn watch(hub: &Arc<Hub>, locations: &Locations, tenancy: &Tenancy) {
             watcher.as_mut().is_ok_and(|it| it.watch(folder, RecursiveMode::NonRecursive).is_ok())
         };
         let unwatched = folders(locations).into_iter().filter(|folder| !watch(folder)).count();
-        if !tenancy.holds() {
+        if !lock.holds() {
             return;
         }
         let is_applied = hub.follow_files();

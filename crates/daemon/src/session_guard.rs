@@ -3,9 +3,9 @@ use std::sync::Arc;
 use yard_hub::Session;
 
 /// Ends its session when it is dropped, which a panic does too.
-pub struct OpenSession(pub Arc<Session>);
+pub struct SessionGuard(pub Arc<Session>);
 
-impl Drop for OpenSession {
+impl Drop for SessionGuard {
     fn drop(&mut self) {
         self.0.end();
     }

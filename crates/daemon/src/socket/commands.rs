@@ -8,8 +8,8 @@ use yard_api::{Command, Error, Note};
 use yard_hub::{Admin, Client, Hub, Steps};
 use yard_wire::{Frame, Json};
 
-use super::server::{Caller, Farewell, tell};
-use crate::serve::Daemon;
+use super::{Caller, Farewell, tell};
+use crate::daemon::Daemon;
 
 pub(super) async fn run(caller: &mut Caller, console: Client, command: Command) -> Result<Farewell, Error> {
     let Caller { daemon, input, output } = caller;

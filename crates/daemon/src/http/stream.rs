@@ -17,8 +17,8 @@ use yard_hub::Exchange;
 use yard_wire::{Era, Message, code, sse};
 
 use super::reply::{self, Response};
-use crate::allowance::{self, Allowance, BEHIND_BYTES, Held};
-use crate::serve::Daemon;
+use crate::budget::{self, BEHIND_BYTES, ByteBudget, Reservation};
+use crate::daemon::Daemon;
 
 const HEADERS_WITHIN: Duration = Duration::from_secs(2);
 /// For this many such periods, the headers wait for a server that is still starting.
@@ -33,8 +33,8 @@ pub struct Delivery {
     daemon: Arc<Daemon>,
     exchange: Option<Exchange>,
     era: Era,
-    results: Allowance,
-    request: Held,
+    results: ByteBudget,
+    request: Reservation,
 }
 
 impl Drop for Delivery {
@@ -50,21 +50,27 @@ impl Drop for Delivery {
 }
 
 impl Delivery {
-    pub fn new(daemon: &Arc<Daemon>, exchange: Exchange, era: Era, results: Allowance) -> Delivery {
-        Delivery { daemon: daemon.clone(), exchange: Some(exchange), era, results, request: Held::default() }
+    pub fn new(daemon: &Arc<Daemon>, exchange: Exchange, era: Era, results: ByteBudget) -> Delivery {
+        Delivery {
+            daemon: daemon.clone(),
+            exchange: Some(exchange),
+            era,
+            results,
+            request: Reservation::default(),
+        }
     }
 
-    pub fn holding(mut self, request: Held) -> Delivery {
+    pub fn holding(mut self, request: Reservation) -> Delivery {
         self.request = request;
         self
     }
 
     /// A response counts against its key's allowance until the client has read it.
-    fn charge(&self, message: Message) -> (Message, Held) {
-        let Message::Response { id, .. } = &message else { return (message, Held::default()) };
+    fn charge(&self, message: Message) -> (Message, Reservation) {
+        let Message::Response { id, .. } = &message else { return (message, Reservation::default()) };
         match self.results.hold(message.size()) {
             Some(held) => (message, held),
-            None => (allowance::too_much_unread(id), Held::default()),
+            None => (budget::too_much_unread(id), Reservation::default()),
         }
     }
 
@@ -97,7 +103,7 @@ impl Delivery {
     }
 
     /// `response` is what `first` gave, which is nothing for a cancelled request.
-    pub fn finish_with(mut self, response: Option<Message>) -> Option<(Message, Held)> {
+    pub fn finish_with(mut self, response: Option<Message>) -> Option<(Message, Reservation)> {
         self.finish();
         response.map(|response| self.charge(response))
     }

@@ -1,5 +1,8 @@
 //! The hub's side of the socket: greetings, and who may stay.
 
+mod commands;
+mod session;
+
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,9 +14,9 @@ use yard_os::socket;
 use yard_upstream::pipe::{LineReader, Outbox};
 use yard_wire::{Frame, MAX_MESSAGE_BYTES, Sink};
 
-use super::{Greeting, PROTOCOL, Purpose, commands, session};
+use crate::daemon::Daemon;
 use crate::locations::real_path;
-use crate::serve::Daemon;
+use crate::protocol::{Greeting, PROTOCOL, Purpose};
 
 const GREETING_PATIENCE: Duration = Duration::from_secs(30);
 
@@ -38,7 +41,7 @@ pub async fn accept(daemon: Arc<Daemon>, listener: UnixListener) {
 }
 
 async fn attend(daemon: Arc<Daemon>, stream: UnixStream) {
-    let _visit = daemon.visit();
+    let _client = daemon.track_client();
     let Ok((input, mut sink)) = stream.into_std().and_then(socket::split) else { return };
     let output = Outbox::default();
     let mut caller =

@@ -1,6 +1,5 @@
 //! Reads a request's body within bounds on its size and its time.
 
-use std::sync::LazyLock;
 use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
@@ -12,16 +11,17 @@ use tokio::time::{Instant, timeout_at};
 use yard_wire::MAX_MESSAGE_BYTES;
 
 use super::reply::Refusal;
-use crate::allowance::{self, Allowance, Held};
+use crate::budget::{self, ByteBudget, Reservation};
 
-/// The longest that a client may pause in the middle of a request, or of reading its response.
-pub static STALL: LazyLock<Duration> =
-    LazyLock::new(|| yard_hub::tuned("MCPYARD_HTTP_STALL_MS", Duration::from_mins(1)));
 /// A body that drips in never stalls, so the whole has this many times as long.
 const STALLS_PER_BODY: u32 = 10;
 
-pub async fn read(mut body: Incoming, allowance: &Allowance) -> Result<(Bytes, Held), Refusal> {
-    let (mut whole, mut held, mut deadline) = (Bytes::new(), Held::default(), None);
+pub async fn read(
+    mut body: Incoming,
+    budget: &ByteBudget,
+    stall: Duration,
+) -> Result<(Bytes, Reservation), Refusal> {
+    let (mut whole, mut held, mut deadline) = (Bytes::new(), Reservation::default(), None);
     loop {
         if body.size_hint().lower().saturating_add(whole.len() as u64) > MAX_MESSAGE_BYTES as u64 {
             return Err(Refusal::too_large());
@@ -33,17 +33,17 @@ pub async fn read(mut body: Incoming, allowance: &Allowance) -> Result<(Bytes, H
             Some(frame) => frame,
             None => {
                 let now = Instant::now();
-                let deadline = *deadline.get_or_insert(now + *STALL * STALLS_PER_BODY);
-                timeout_at(deadline.min(now + *STALL), body.frame()).await.map_err(|_| too_slow())?
+                let deadline = *deadline.get_or_insert(now + stall * STALLS_PER_BODY);
+                timeout_at(deadline.min(now + stall), body.frame()).await.map_err(|_| too_slow())?
             }
         };
         let Some(frame) = frame else { break };
         let frame =
             frame.map_err(|_| Refusal::new(StatusCode::BAD_REQUEST, "The request's body was cut short."))?;
         whole = joined(whole, frame.into_data().unwrap_or_default());
-        held = allowance
+        held = budget
             .grow(held, whole.len())
-            .ok_or_else(|| Refusal::new(StatusCode::TOO_MANY_REQUESTS, allowance::too_much_open()))?;
+            .ok_or_else(|| Refusal::new(StatusCode::TOO_MANY_REQUESTS, budget::too_much_open()))?;
     }
     Ok((whole, held))
 }

@@ -10,15 +10,13 @@ use tokio::net::UnixListener;
 use yard_api::{Command, Status};
 use yard_config::ServerFile;
 
-use crate::locations::Locations;
-use crate::socket::client::{Line, stop_hub};
+use crate::client::{HubClient, stop_hub};
+use crate::locations::{Locations, UNUSABLE_DATA_DIR};
 
 /// A hub on its way out first lets its calls finish, and then stops its servers.
 const PREDECESSOR_PATIENCE: Duration = Duration::from_secs(30);
-const UNUSABLE: &str =
-    "the data directory cannot be used. Make it writable, or choose another with --data-dir";
 
-pub struct Tenancy {
+pub struct InstanceLock {
     data_dir: PathBuf,
     lock_path: PathBuf,
     lock_inode: u64,
@@ -27,17 +25,17 @@ pub struct Tenancy {
     start_turn: Option<File>,
 }
 
-impl Tenancy {
+impl InstanceLock {
     /// `serve` takes over from a hub on demand.
-    pub fn take(locations: &Locations, is_on_demand: bool) -> Result<Tenancy> {
+    pub fn acquire(locations: &Locations, is_on_demand: bool) -> Result<InstanceLock> {
         let (lock_path, data_dir) = (locations.hub_lock()?, locations.data_dir.clone());
-        let lock = yard_os::fs::open_private(&lock_path).context(UNUSABLE)?;
+        let lock = yard_os::fs::open_private(&lock_path).context(UNUSABLE_DATA_DIR)?;
         let owners_part = fs_err::metadata(&data_dir)?.mode() & 0o700;
         _ = fs_err::set_permissions(&data_dir, PermissionsExt::from_mode(owners_part));
         let mut start_turn = None;
         if !is_on_demand {
-            start_turn = Some(yard_os::fs::lock(&locations.start_lock()?).context(UNUSABLE)?);
-            if Line::to_running_hub(locations)?.is_some() {
+            start_turn = Some(yard_os::fs::lock(&locations.start_lock()?).context(UNUSABLE_DATA_DIR)?);
+            if HubClient::to_running_hub(locations)?.is_some() {
                 // A file that this hub would refuse must not cost the user the running one.
                 match ServerFile::load(&locations.config) {
                     Err(error) if !(error.is_missing_file() && locations.has_default_config()) => {
@@ -58,12 +56,12 @@ impl Tenancy {
                     "another hub holds {} and does not answer. End its process, or choose another --data-dir",
                     lock_path.display()
                 ),
-                Err(TryLockError::Error(error)) => return Err(error).context(UNUSABLE),
+                Err(TryLockError::Error(error)) => return Err(error).context(UNUSABLE_DATA_DIR),
             }
         }
         let lock_inode = lock.metadata()?.ino();
         yard_os::process::guardian::hold_lock(lock);
-        Ok(Tenancy { data_dir, lock_path, lock_inode, socket: locations.socket()?, start_turn })
+        Ok(InstanceLock { data_dir, lock_path, lock_inode, socket: locations.socket()?, start_turn })
     }
 
     pub fn listen(&mut self) -> Result<UnixListener> {
@@ -84,13 +82,13 @@ impl Tenancy {
 
 /// Whether another `serve` has this data directory.
 pub fn is_served(locations: &Locations) -> bool {
-    let running = Line::to_any_running_hub(locations).ok().flatten();
+    let running = HubClient::to_any_running_hub(locations).ok().flatten();
     let status =
         running.and_then(|mut line| line.ask::<Status>(Command::Status { name: None }, &mut |_| {}).ok());
     status.is_some_and(|status| !status.hub.is_on_demand)
 }
 
-impl Drop for Tenancy {
+impl Drop for InstanceLock {
     fn drop(&mut self) {
         if self.holds() {
             _ = std::fs::remove_file(&self.socket);

@@ -1,0 +1,54 @@
+//! The state that the transports of a running hub share.
+
+use std::sync::Arc;
+
+use tokio::sync::{Notify, watch};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+use yard_config::Timeouts;
+use yard_hub::Hub;
+use yard_ui::Ui;
+
+pub struct Daemon {
+    pub hub: Arc<Hub>,
+    pub ui: Arc<Ui>,
+    pub timeouts: Timeouts,
+    /// Cancelled when shutdown begins. No new request is accepted after that.
+    pub stopping: CancellationToken,
+    /// The tasks that serve clients. Shutdown gives them time to write their last responses.
+    pub connections: TaskTracker,
+    /// Counts the connected clients: each holds a receiver.
+    clients: watch::Sender<()>,
+    client_connected: Notify,
+}
+
+impl Daemon {
+    pub fn new(hub: Arc<Hub>, timeouts: Timeouts) -> Arc<Daemon> {
+        Arc::new(Daemon {
+            ui: Ui::new(hub.clone()),
+            hub,
+            timeouts,
+            stopping: CancellationToken::new(),
+            connections: TaskTracker::new(),
+            clients: watch::Sender::new(()),
+            client_connected: Notify::new(),
+        })
+    }
+
+    /// Counts a client as connected until the returned guard is dropped.
+    pub fn track_client(&self) -> watch::Receiver<()> {
+        self.client_connected.notify_one();
+        self.clients.subscribe()
+    }
+
+    /// Returns once no client has been connected for [`Timeouts::unused_exit`].
+    pub async fn until_unused(&self) {
+        loop {
+            self.clients.closed().await;
+            let next_client = self.client_connected.notified();
+            if tokio::time::timeout(self.timeouts.unused_exit, next_client).await.is_err() {
+                return;
+            }
+        }
+    }
+}
