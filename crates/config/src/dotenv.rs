@@ -13,7 +13,7 @@ use crate::text::{self, is_blank_or_comment};
 pub(crate) struct Assignment {
     pub name: String,
     pub value: String,
-    /// Its lines, with the last line's ending.
+    /// The span of the assignment's lines, including the last line ending.
     pub bytes: Range<usize>,
 }
 
@@ -21,7 +21,7 @@ pub fn dotenv_path(server_file: &Path) -> PathBuf {
     server_file.with_file_name(".env")
 }
 
-/// A missing file has no variables. Of two assignments to one name, the later counts.
+/// Loads the `.env` beside `server_file`. A missing file has no variables, and the last assignment to a name wins.
 pub fn load_dotenv(server_file: &Path) -> Result<BTreeMap<String, String>, Error> {
     let path = dotenv_path(server_file);
     // A Python project's virtualenv often has this name.
@@ -33,8 +33,9 @@ pub fn load_dotenv(server_file: &Path) -> Result<BTreeMap<String, String>, Error
     Ok(assignments.into_iter().map(|assignment| (assignment.name, assignment.value)).collect())
 }
 
-/// For a command, which must not wait for ever on a pipe that nothing writes to.
-pub fn load_dotenv_promptly(server_file: &Path) -> Result<BTreeMap<String, String>, Error> {
+/// Like [`load_dotenv`], but gives up after 5 seconds, so that a command does not hang on a named pipe that nothing
+/// writes to.
+pub fn load_dotenv_with_timeout(server_file: &Path) -> Result<BTreeMap<String, String>, Error> {
     let ((sender, loaded), path) = (std::sync::mpsc::sync_channel(1), dotenv_path(server_file));
     let read = path.clone();
     std::thread::spawn(move || sender.send(load_dotenv(&read)));
@@ -44,7 +45,7 @@ pub fn load_dotenv_promptly(server_file: &Path) -> Result<BTreeMap<String, Strin
     })
 }
 
-/// The variables that an edit could change. A pipe has none, and is not read.
+/// Like [`load_dotenv`], but a named pipe counts as empty and is not read, because it cannot be edited.
 pub fn load_editable_dotenv(server_file: &Path) -> Result<BTreeMap<String, String>, Error> {
     if text::is_pipe(&dotenv_path(server_file)) { Ok(BTreeMap::new()) } else { load_dotenv(server_file) }
 }
@@ -79,12 +80,12 @@ fn split_line(text: &str) -> (&str, &str) {
     text.split_once('\n').unwrap_or((text, ""))
 }
 
-/// The value that `text` starts with, and what follows its last line.
+/// Parses the value at the start of `text`. Returns it with the text after its last line.
 fn value(text: &str) -> Result<(String, &str), &'static str> {
     const REFERENCE: &str = "variables do not expand in this file. Write the value out, \
                              or put it in single quotes if the ${ is part of it";
-    let mut letters = text.trim_start_matches([' ', '\t']).chars();
-    let Some(quote @ ('\'' | '"')) = letters.next() else {
+    let mut chars = text.trim_start_matches([' ', '\t']).chars();
+    let Some(quote @ ('\'' | '"')) = chars.next() else {
         let (line, rest) = split_line(text);
         let comment = [" #", "\t#"].iter().filter_map(|mark| line.find(mark)).min();
         let value = line[..comment.unwrap_or(line.len())].trim();
@@ -92,20 +93,20 @@ fn value(text: &str) -> Result<(String, &str), &'static str> {
     };
     let mut value = String::new();
     loop {
-        match letters.next().ok_or("the quote is never closed")? {
-            letter if letter == quote => break,
-            '\r' if letters.as_str().starts_with('\n') => {}
-            '$' if quote == '"' && letters.as_str().starts_with('{') => return Err(REFERENCE),
-            '\\' if quote == '"' => match letters.next() {
+        match chars.next().ok_or("the quote is never closed")? {
+            ch if ch == quote => break,
+            '\r' if chars.as_str().starts_with('\n') => {}
+            '$' if quote == '"' && chars.as_str().starts_with('{') => return Err(REFERENCE),
+            '\\' if quote == '"' => match chars.next() {
                 Some('n') => value.push('\n'),
                 Some('r') => value.push('\r'),
                 Some(escaped @ ('"' | '\\' | '$' | '`')) => value.push(escaped),
                 other => value.extend(['\\'].into_iter().chain(other)),
             },
-            letter => value.push(letter),
+            ch => value.push(ch),
         }
     }
-    match split_line(letters.as_str()) {
+    match split_line(chars.as_str()) {
         (tail, rest) if is_blank_or_comment(tail) => Ok((value, rest)),
         _ => Err("text follows the closing quote. Put the whole value in one pair of quotes"),
     }

@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Filter, Package, PassEnv, Period, Template, read, text, yaml};
+use crate::{Filter, Package, PassEnv, Period, Template};
 
-/// A setting that the file leaves out is `None`, so that the hub can choose by package.
+/// A server's entry in the server file. A setting that the file omits is `None`, so that the hub can choose a
+/// default that suits the package.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Entry {
     pub source: Source,
@@ -16,7 +17,7 @@ pub struct Entry {
     pub cwd: Option<Template>,
     pub env: BTreeMap<String, Template>,
     pub pass_env: PassEnv,
-    /// The folders whose sessions have the server. With none, every session has it.
+    /// Only sessions in these folders get the server. If it is empty, every session does.
     pub projects: Vec<Template>,
     pub tools: Filter,
     pub share: Option<Share>,
@@ -32,6 +33,9 @@ pub struct Entry {
 }
 
 impl Entry {
+    pub const DEFAULT_START_TIMEOUT: Duration = Duration::from_secs(60);
+    pub const DEFAULT_CALL_TIMEOUT: Duration = Duration::from_mins(5);
+
     pub fn new(source: Source) -> Self {
         Self {
             source,
@@ -52,11 +56,6 @@ impl Entry {
             enabled: true,
             title: None,
         }
-    }
-
-    /// Reads what stands under a server's name in the file. JSON with the same keys is YAML too.
-    pub fn parse(text: &str) -> Result<Self, Error> {
-        yaml::read(text::without_bom(text), read::lone_entry)
     }
 
     /// Every value of the entry in which variables expand.
@@ -130,7 +129,7 @@ pub enum Grant {
     ClientCredentials,
 }
 
-/// What a sign-in sends as `resource`, in place of the server's URL.
+/// Overrides OAuth's `resource` parameter, which is otherwise the server's URL.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Resource {
     Omitted,

@@ -3,7 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
-/// Why one value was refused, and what to write instead.
+/// The hint for a file that turns out to be a client's configuration.
+pub(crate) const IMPORT_INSTEAD: &str = "This looks like a client's configuration. Save it as a file of its own and run \
+     `mcpyard import FILE`, or give the snippet to `mcpyard add` on standard input";
+
+/// Why a value is invalid, and what to write instead.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct Invalid(pub(crate) String);
@@ -41,12 +45,12 @@ impl Error {
 
     pub(crate) fn unreadable(error: &io::Error) -> Self {
         match error.kind() {
-            io::ErrorKind::NotFound => Self::new("no such file. Check the path").of(Kind::MissingFile),
+            io::ErrorKind::NotFound => Self::new("no such file. Check the path").with_kind(Kind::MissingFile),
             _ => Self::new(format!("cannot be read: {error}")),
         }
     }
 
-    pub(crate) fn of(self, kind: Kind) -> Self {
+    pub(crate) fn with_kind(self, kind: Kind) -> Self {
         Self { kind, ..self }
     }
 
@@ -58,7 +62,7 @@ impl Error {
         self.kind == Kind::MissingFile
     }
 
-    /// Somebody else changed the file after it was read, so the edit was not saved.
+    /// Returns true if an edit was not saved because the file changed after it was read.
     pub fn is_conflict(&self) -> bool {
         self.kind == Kind::Conflict
     }

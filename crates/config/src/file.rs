@@ -1,12 +1,11 @@
 //! The server file as a whole.
 
 use std::num::NonZeroUsize;
-use std::path::Path;
 use std::time::Duration;
 
 use indexmap::IndexMap;
 
-use crate::{Entry, Error, Period, read, text, yaml};
+use crate::{Entry, Period};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ServerFile {
@@ -16,20 +15,10 @@ pub struct ServerFile {
     pub limits: Limits,
 }
 
-impl ServerFile {
-    pub fn parse(text: &str) -> Result<Self, Error> {
-        yaml::read(text::without_bom(text), read::server_file)
-    }
-
-    pub fn load(path: &Path) -> Result<Self, Error> {
-        Self::parse(&text::read(path)?).map_err(|error| error.in_file(path))
-    }
-}
-
 #[derive(Clone, Debug, PartialEq)]
 pub struct Updates {
     pub check_every: Period,
-    /// The local time at which updates are applied unasked.
+    /// The local time at which updates are applied automatically.
     pub nightly: Option<jiff::civil::Time>,
     pub min_age: Duration,
 }

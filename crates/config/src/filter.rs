@@ -4,12 +4,12 @@ use globset::{Glob, GlobBuilder, GlobSet};
 
 use crate::Invalid;
 
-/// A tool passes if it matches no `deny` glob and, where there are any, one `allow` glob.
+/// A tool passes if it matches no `deny` glob, and either `allow` is empty or it matches an `allow` glob.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Filter {
     allow: Globs,
     deny: Globs,
-    /// Each beginning of each `allow` glob.
+    /// Every prefix of every `allow` glob, for [`Self::may_allow`].
     allowed_prefixes: Globs,
 }
 
@@ -21,7 +21,8 @@ pub(crate) struct Globs {
 
 impl Filter {
     pub fn new(allow: &[String], deny: &[String]) -> Result<Self, Invalid> {
-        // A deny that matches nothing lets the tool run, so it is read in the ways that people write it.
+        // A deny that matches nothing would let the tool run, so comma-separated lists and the clients' `mcp__`
+        // names are accepted too.
         let parts = deny.iter().flat_map(|globs| split_globs(globs)).map(without_client_prefix);
         let meant: Vec<_> = parts.chain(deny.iter().cloned()).collect();
         let prefixes: Vec<_> = allow.iter().flat_map(|glob| prefixes(glob)).collect();
@@ -40,7 +41,7 @@ impl Filter {
         self.allow().is_empty() || self.allow.matches(name)
     }
 
-    /// Whether it allows any name that starts with `prefix`.
+    /// Returns true if the filter could allow some name that starts with `prefix`.
     pub fn may_allow(&self, prefix: &str) -> bool {
         self.allow().is_empty() || self.allowed_prefixes.matches(prefix)
     }
@@ -86,13 +87,13 @@ fn parse(glob: &str) -> Result<Glob, globset::Error> {
     GlobBuilder::new(glob).backslash_escape(true).build()
 }
 
-/// The globs in a text that separates them by commas or line breaks. `{a,b}` stays one glob.
+/// Splits globs at commas and line breaks. `{a,b}` stays one glob.
 pub fn split_globs(text: &str) -> Vec<String> {
     let (mut globs, mut glob) = (Vec::new(), String::new());
-    for letter in text.chars().chain([',']) {
-        match matches!(letter, ',' | '\n') && parse(&glob).is_ok() {
+    for ch in text.chars().chain([',']) {
+        match matches!(ch, ',' | '\n') && parse(&glob).is_ok() {
             true => globs.push(std::mem::take(&mut glob).trim().to_owned()),
-            false => glob.push(letter),
+            false => glob.push(ch),
         }
     }
     globs.extend(glob.strip_suffix(',').map(String::from));
@@ -100,7 +101,8 @@ pub fn split_globs(text: &str) -> Vec<String> {
     globs
 }
 
-/// Clients show a tool as `mcp__ENTRY__TOOL`, where the entry is `mcpyard` or an imported server.
+/// Clients show a tool as `mcp__ENTRY__TOOL`, where the entry is `mcpyard` or an imported server. This widens a
+/// glob in that form to match the hub's own name for the tool too.
 fn without_client_prefix(glob: String) -> String {
     match glob.strip_prefix("mcp__").map(|rest| rest.split_once("__").unwrap_or((rest, "*"))) {
         Some(("mcpyard", tool)) => format!("{{{glob},{tool}}}"),
@@ -109,14 +111,15 @@ fn without_client_prefix(glob: String) -> String {
     }
 }
 
-/// A text can be completed to match `glob` exactly if it matches one of these.
+/// Returns each prefix of `glob` as a valid glob. A name can be extended to match `glob` exactly if it matches one
+/// of them.
 fn prefixes(glob: &str) -> impl Iterator<Item = String> {
     let closed = |prefix: &str| {
         let mut attempts =
             (0..=prefix.matches('{').count()).map(|braces| format!("{prefix}{}", "}".repeat(braces)));
         attempts.find(|attempt| parse(attempt).is_ok())
     };
-    glob.char_indices().filter_map(move |(at, letter)| closed(&glob[..at + letter.len_utf8()]))
+    glob.char_indices().filter_map(move |(at, ch)| closed(&glob[..at + ch.len_utf8()]))
 }
 
 #[cfg(test)]

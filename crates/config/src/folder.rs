@@ -1,11 +1,12 @@
-//! A client's folder, and its place in a git repository, which is the same in each worktree.
+//! A client's folder and its position in a git repository, so that worktrees of one repository count as one
+//! project.
 
 use std::path::{Path, PathBuf};
 
 #[derive(Clone)]
 pub struct Folder {
     pub path: PathBuf,
-    /// Innermost first. A submodule lies in two.
+    /// The worktrees that contain the folder, innermost first. Inside a submodule there are two.
     worktrees: Vec<Worktree>,
 }
 
@@ -26,7 +27,7 @@ impl Folder {
         self.worktrees.first()
     }
 
-    /// The same place in the repository's first worktree, which outlasts the linked ones.
+    /// The corresponding folder in the repository's main worktree, which outlives the linked ones.
     pub fn in_main_worktree(&self) -> PathBuf {
         let in_main = |own: &Worktree| {
             let main = own.repository.parent().filter(|_| own.repository.ends_with(".git"))?;
@@ -38,7 +39,7 @@ impl Folder {
             .unwrap_or_else(|| self.path.clone())
     }
 
-    /// Whether it is at or below `project`, or below the same place in another worktree.
+    /// Returns true if this folder is inside `project`, or inside its counterpart in another worktree.
     pub fn is_within(&self, project: &Folder) -> bool {
         let project_in = |own: &Worktree| {
             let theirs = project.worktree().filter(|theirs| theirs.repository == own.repository)?;
@@ -50,7 +51,8 @@ impl Folder {
 }
 
 impl Worktree {
-    /// In a linked worktree, `.git` is a file that leads to a folder whose `commondir` leads to the repository.
+    /// Returns the worktree at `root`, if any. In a linked worktree, `.git` is a file that names a git directory,
+    /// whose `commondir` file names the repository.
     fn at(root: &Path) -> Option<Worktree> {
         let line_of = |file: PathBuf| file.is_file().then(|| std::fs::read_to_string(file).ok())?;
         let own = match line_of(root.join(".git")) {

@@ -2,8 +2,7 @@
 
 use crate::Invalid;
 
-/// An editor's open folder need not be the working directory of its servers, so its entry hands it over in this
-/// variable.
+/// The variable in which an editor passes its open folder to `connect`, whose working directory may be elsewhere.
 pub const WORKSPACE_FOLDER: &str = "MCPYARD_WORKSPACE_FOLDER";
 
 pub fn check_server_name(name: &str) -> Result<(), Invalid> {

@@ -89,8 +89,8 @@ pub fn check_bin(bin: &str) -> Result<(), Invalid> {
     }
 }
 
-/// A letter or digit, then those or `others`.
+/// Returns true if `text` is a letter or digit, followed by letters, digits or characters of `others`.
 fn is_word(text: &str, others: &str) -> bool {
     text.starts_with(|first: char| first.is_ascii_alphanumeric())
-        && text.chars().all(|letter| letter.is_ascii_alphanumeric() || others.contains(letter))
+        && text.chars().all(|ch| ch.is_ascii_alphanumeric() || others.contains(ch))
 }

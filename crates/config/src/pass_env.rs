@@ -21,12 +21,12 @@ impl PassEnv {
         self.0.as_written()
     }
 
-    /// The items that are no globs.
+    /// The items that are plain names rather than globs.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.as_written().iter().map(String::as_str).filter(|item| is_variable_name(item))
     }
 
-    /// `MCPYARD_*` holds other servers' secrets, so it passes only by its full name.
+    /// Returns true if `variable` is passed. No glob matches `MCPYARD_*`, which holds other servers' secrets.
     pub fn covers(&self, variable: &str) -> bool {
         self.names().any(|name| name == variable)
             || (!variable.starts_with("MCPYARD_") && self.0.matches(variable))

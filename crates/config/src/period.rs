@@ -1,4 +1,4 @@
-//! Lengths of time, as people write them.
+//! Durations as people write them, such as `30s` or `never`.
 
 use std::fmt;
 use std::str::FromStr;
@@ -8,8 +8,8 @@ use jiff::{Span, SpanRelativeTo};
 
 use crate::Invalid;
 
-/// Far enough for any timeout, and near enough to add to any clock.
-const LONGEST: Duration = Duration::from_hours(100 * 365 * 24);
+/// Long enough for any timeout, and short enough that adding it to an `Instant` cannot overflow.
+const MAX_DURATION: Duration = Duration::from_hours(100 * 365 * 24);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Period {
@@ -56,6 +56,6 @@ pub(crate) fn parse_duration(text: &str) -> Result<Duration, Invalid> {
     let span = text.parse::<Span>().ok().filter(|_| !text.contains(':'));
     span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()).ok())
         .and_then(|signed| Duration::try_from(signed).ok())
-        .filter(|duration| *duration <= LONGEST)
+        .filter(|duration| *duration <= MAX_DURATION)
         .ok_or("expected a number with a unit, such as 30s, 10m, 2h or 3d, up to 100 years".into())
 }

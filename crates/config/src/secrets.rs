@@ -2,30 +2,30 @@
 
 /// Whether a variable, header or option of this name usually holds a credential.
 pub fn looks_secret(name: &str) -> bool {
-    const ANYWHERE: &str = "secret password passwd phrase mnemonic credential authorization cookie webhook";
+    const SUBSTRINGS: &str = "secret password passwd phrase mnemonic credential authorization cookie webhook";
     const WORDS: &str = "auth pat pw pin dsn jwt bearer sig signature keys";
     const ENDINGS: &str = "key token pass pwd";
-    // These say where or how a credential is kept.
-    const LAST_WORDS_OF_OTHERS: &str = "file path dir sock type mode method enabled";
-    const KEYS_THAT_IDENTIFY: &str = "project space issue partition sort";
+    // A name that ends in one of these says where or how a credential is kept, as `TOKEN_FILE` does.
+    const NON_SECRET_SUFFIXES: &str = "file path dir sock type mode method enabled";
+    const NON_SECRET_KEY_KINDS: &str = "project space issue partition sort";
 
     let words = words_of(name);
-    let has_part = words.iter().any(|word| ANYWHERE.split(' ').any(|part| word.contains(part)));
-    let is_other = match &words[..] {
-        [.., kind, last] if last == "key" => is_listed(KEYS_THAT_IDENTIFY, kind) && !has_part,
-        [.., last] => is_listed(LAST_WORDS_OF_OTHERS, last),
+    let has_part = words.iter().any(|word| SUBSTRINGS.split(' ').any(|part| word.contains(part)));
+    let is_exempt = match &words[..] {
+        [.., kind, last] if last == "key" => is_listed(NON_SECRET_KEY_KINDS, kind) && !has_part,
+        [.., last] => is_listed(NON_SECRET_SUFFIXES, last),
         [] => true,
     };
     let is_secret_word = |word: &String| {
         is_listed(WORDS, word)
             || (ENDINGS.split(' ').any(|ending| word.ends_with(ending)) && !is_listed("bypass compass", word))
     };
-    !is_other && !is_listed("PWD OLDPWD", name) && (has_part || words.iter().any(is_secret_word))
+    !is_exempt && !is_listed("PWD OLDPWD", name) && (has_part || words.iter().any(is_secret_word))
 }
 
 /// Whether the value is a credential by its name or by its shape.
 pub fn is_credential(name: &str, value: &str) -> bool {
-    (looks_secret(name) && !is_switch(value)) || holds_secret(value)
+    (looks_secret(name) && !is_boolean(value)) || holds_secret(value)
 }
 
 /// Whether the value is plainly no secret: a switch, a small number, a path, a bare URL, or a well-known setting.
@@ -41,12 +41,12 @@ pub fn is_plain_setting(name: &str, value: &str) -> bool {
     let is_address = web_path(value).is_some() && has_only("/._-:");
     let is_setting =
         words_of(name).last().is_some_and(|last| is_listed(SETTINGS, last)) && has_only("/._-:,;* ");
-    !is_credential(name, value) && (is_switch(value) || is_number || is_path || is_address || is_setting)
+    !is_credential(name, value) && (is_boolean(value) || is_number || is_path || is_address || is_setting)
 }
 
-/// Whether the text itself shows a credential, whatever it is called.
+/// Whether the text has the shape of a credential, whatever its name.
 pub fn holds_secret(text: &str) -> bool {
-    has_login(text)
+    has_userinfo(text)
         || has_named_secret(text)
         || is_mnemonic(text)
         || (!text.starts_with('/') && has_token(text))
@@ -54,7 +54,7 @@ pub fn holds_secret(text: &str) -> bool {
 }
 
 fn words_of(name: &str) -> Vec<String> {
-    let words = name.split(|letter: char| !letter.is_ascii_alphabetic()).filter(|word| !word.is_empty());
+    let words = name.split(|ch: char| !ch.is_ascii_alphabetic()).filter(|word| !word.is_empty());
     words.map(str::to_ascii_lowercase).collect()
 }
 
@@ -62,12 +62,12 @@ fn is_listed(list: &str, word: &str) -> bool {
     list.split(' ').any(|listed| listed == word)
 }
 
-fn is_switch(value: &str) -> bool {
+fn is_boolean(value: &str) -> bool {
     value.is_empty() || is_listed("true false yes no on off 0 1", &value.to_ascii_lowercase())
 }
 
-fn is_in_word(letter: char) -> bool {
-    letter.is_ascii_alphanumeric() || "_-.".contains(letter)
+fn is_word_char(ch: char) -> bool {
+    ch.is_ascii_alphanumeric() || "_-.".contains(ch)
 }
 
 /// What follows the host of an HTTP or WebSocket address.
@@ -78,7 +78,7 @@ fn web_path(text: &str) -> Option<&str> {
 }
 
 /// `scheme://user@host`, Oracle's `user/password@host`, or Go's `user:password@tcp(host)`.
-fn has_login(text: &str) -> bool {
+fn has_userinfo(text: &str) -> bool {
     let Some((before, host)) = text.rsplit_once('@') else { return false };
     if let Some((_, rest)) = before.split_once("://") {
         // A password may have a slash that nobody escaped.
@@ -89,13 +89,13 @@ fn has_login(text: &str) -> bool {
     }
     let Some((user, password)) = before.split_once([':', '/']) else { return false };
     let user = user.rsplit(['=', ' ']).next().unwrap_or_default();
-    // A package's name and version have the same outline.
+    // `scope/name@1.2` looks like `user/password@host`.
     let is_version = is_listed("latest next main master", host)
         || (host.trim_start_matches(['v', '^', '~']).starts_with(char::is_numeric)
             && !host.contains([':', '/'])
             && host.matches('.').count() < 3);
     user.contains(char::is_alphanumeric)
-        && user.chars().all(is_in_word)
+        && user.chars().all(is_word_char)
         && !password.is_empty()
         && !is_version
 }
@@ -103,13 +103,13 @@ fn has_login(text: &str) -> bool {
 /// `Password=…` or `"apiKey": …` within a longer text.
 fn has_named_secret(text: &str) -> bool {
     text.match_indices(['=', ':']).any(|(at, _)| {
-        let name = text[..at].trim_end_matches(['"', '\'']).rsplit(|it| !is_in_word(it)).next();
+        let name = text[..at].trim_end_matches(['"', '\'']).rsplit(|it| !is_word_char(it)).next();
         let value = text[at + 1..].trim_matches([' ', '"', '\'']);
-        name.is_some_and(|name| looks_secret(name) || name == "PWD") && !is_switch(value)
+        name.is_some_and(|name| looks_secret(name) || name == "PWD") && !is_boolean(value)
     })
 }
 
-/// A wallet's recovery phrase.
+/// Whether the text looks like a crypto wallet's recovery phrase.
 fn is_mnemonic(text: &str) -> bool {
     let is_word =
         |word: &str| (3..=8).contains(&word.len()) && word.bytes().all(|it| it.is_ascii_lowercase());
@@ -120,7 +120,7 @@ fn has_token(text: &str) -> bool {
     const PREFIXES: &str =
         "ghp_ gho_ ghs_ github_pat_ glpat- sk- sk_ rk_ xoxb- xoxp- xapp- AKIA AIza eyJ hf_ ntn_";
     let is_mixed = |part: &str| part.contains(char::is_numeric) && part.contains(char::is_alphabetic);
-    text.split(|letter: char| !letter.is_ascii_alphanumeric() && !"_-".contains(letter)).any(|word| {
+    text.split(|ch: char| !ch.is_ascii_alphanumeric() && !"_-".contains(ch)).any(|word| {
         let is_uuid = word.len() == 36 && word.chars().all(|it| it.is_ascii_hexdigit() || it == '-');
         is_uuid
             || (word.len() >= 16 && PREFIXES.split(' ').any(|prefix| word.starts_with(prefix)))
@@ -128,14 +128,14 @@ fn has_token(text: &str) -> bool {
     })
 }
 
-/// Whether a segment of a URL is anything but words and small numbers.
+/// Whether a URL segment looks random, rather than made of words and small numbers.
 fn is_random(segment: &str) -> bool {
     let is_word = |part: &str| {
         let letters = part.trim_end_matches(|it: char| it.is_ascii_digit());
         let humps = || letters.split(|it: char| it.is_ascii_uppercase()).skip(1);
         let has_one_case =
             (letters.len() <= 8 && humps().all(str::is_empty)) || humps().all(|it| it.len() >= 2);
-        let is_speakable =
+        let is_pronounceable =
             letters.to_ascii_lowercase().split(['a', 'e', 'i', 'o', 'u', 'y']).all(|it| it.len() <= 5);
         let has_letters_only = letters.bytes().all(|it| it.is_ascii_alphabetic());
         part.len() <= 3
@@ -143,7 +143,7 @@ fn is_random(segment: &str) -> bool {
                 && letters.len() < 20
                 && has_letters_only
                 && has_one_case
-                && is_speakable)
+                && is_pronounceable)
     };
     segment.len() >= 8 && !segment.split(|it: char| !it.is_ascii_alphanumeric()).all(is_word)
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::{Invalid, is_variable_name};
 
-const DEEPEST_DEFAULT: usize = 8;
+const MAX_DEFAULT_DEPTH: usize = 8;
 
 #[derive(Clone, PartialEq, Eq)]
 pub struct Template {
@@ -35,12 +35,12 @@ impl Template {
         Self::read(text, true)
     }
 
-    /// How to write `text` so that no variable expands in it.
+    /// Escapes `text` so that no variable expands in it.
     pub fn escape(text: &str) -> String {
         text.replace("${", "$${")
     }
 
-    /// How to write a template so that [`Self::parse_with_home`] leaves its leading `~` as it is.
+    /// Escapes a leading `~`, so that [`Self::parse_with_home`] does not expand it.
     pub fn escape_home(written: &str) -> String {
         let escape = if after_tilde(written.trim_start_matches('$')).is_some() { "$" } else { "" };
         format!("{escape}{written}")
@@ -70,13 +70,14 @@ impl Template {
         })
     }
 
-    /// Whether it is a lone `${NAME:-}`. In `env`, that sets nothing where it comes out empty.
+    /// Returns true if the template is exactly `${NAME:-}`. In `env`, such a variable is left unset if it expands
+    /// to nothing.
     pub fn is_optional(&self) -> bool {
         self.written.strip_prefix("${").and_then(|it| it.strip_suffix(":-}")).is_some_and(is_variable_name)
     }
 
-    /// Offers each run of literal text to `replace`, which is told whether the text is a variable's default, and
-    /// may answer with what to write in its place.
+    /// Calls `replace` with each run of literal text, and whether that text is a variable's default. If it returns
+    /// template text, that replaces the run.
     pub fn replace_text(&mut self, replace: &mut dyn FnMut(&str, bool) -> Option<String>) {
         let mut is_changed = false;
         let written = write(&self.parts, false, &mut |text, is_default| {
@@ -87,7 +88,8 @@ impl Template {
         }
     }
 
-    /// As in a shell, a default also stands in for an empty value. A value is never expanded again.
+    /// Expands the variables. As in a shell, a default also replaces an empty value. Values are not expanded
+    /// recursively.
     pub fn expand(&self, lookup: &dyn Fn(&str) -> Option<String>) -> Result<String, Missing> {
         expand(&self.parts, lookup)
     }
@@ -139,7 +141,7 @@ fn parts(rest: &mut &str, home: bool, depth: usize) -> Result<Vec<Part>, Invalid
         }
     }
     let mut text = String::new();
-    while let Some(letter) = rest.chars().next().filter(|&letter| depth == 0 || letter != '}') {
+    while let Some(ch) = rest.chars().next().filter(|&ch| depth == 0 || ch != '}') {
         if let Some(after) = rest.strip_prefix("$${") {
             text.push_str("${");
             *rest = after;
@@ -148,8 +150,8 @@ fn parts(rest: &mut &str, home: bool, depth: usize) -> Result<Vec<Part>, Invalid
             *rest = after;
             parts.extend([Part::Text(std::mem::take(&mut text)), variable(rest, home && leads, depth)?]);
         } else {
-            text.push(letter);
-            *rest = &rest[letter.len_utf8()..];
+            text.push(ch);
+            *rest = &rest[ch.len_utf8()..];
         }
     }
     parts.push(Part::Text(text));
@@ -160,7 +162,7 @@ fn variable(rest: &mut &str, home: bool, depth: usize) -> Result<Part, Invalid> 
     let malformed =
         || Invalid::from("bad variable. Write ${NAME} or ${NAME:-default}, or $${ for a literal ${");
     let (name, after) = rest.split_at(rest.find([':', '}']).ok_or_else(malformed)?);
-    if !is_variable_name(name) || depth > DEEPEST_DEFAULT {
+    if !is_variable_name(name) || depth > MAX_DEFAULT_DEPTH {
         return Err(malformed());
     }
     *rest = after;

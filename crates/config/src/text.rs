@@ -1,4 +1,4 @@
-//! The text of a file that a person maintains.
+//! Reads hand-edited text files, with a size limit and errors that name the file.
 
 use std::fs::File;
 use std::io::Read;
@@ -38,7 +38,7 @@ pub fn is_pipe(path: &Path) -> bool {
     path.metadata().is_ok_and(|file| file.file_type().is_fifo())
 }
 
-/// Whether it is missing, or has nothing but comments, such as the heading that a generator writes first.
+/// Returns true if the file is missing or has only comments, as it does while a generator is still writing it.
 pub fn is_blank_file(path: &Path) -> bool {
     read_if_present(path)
         .is_ok_and(|text| without_bom(&text.unwrap_or_default()).lines().all(is_blank_or_comment))

@@ -7,15 +7,16 @@ use std::rc::Rc;
 use granit_parser::{Event, Parser, ScalarStyle, ScanError, Span, StrInput, StructureStyle};
 
 use crate::Error;
+use crate::error::IMPORT_INSTEAD;
 
-const DEEPEST: usize = 32;
-/// Aliases multiply, so what they stand for is counted. Each node weighs as much as a short text.
-const HEAVIEST: usize = 64 << 20;
-const NODE_WEIGHT: usize = 32;
+const MAX_DEPTH: usize = 32;
+/// Limits the document's size with its aliases expanded, which guards against a "billion laughs" file.
+const MAX_EXPANDED_BYTES: usize = 64 << 20;
+const BYTES_PER_NODE: usize = 32;
 
 pub struct Node {
     pub line: usize,
-    /// The end is exact for scalars and for what is in brackets.
+    /// The node's span in the text. Its end is exact only for scalars, and for lists and maps in brackets.
     pub bytes: Range<usize>,
     pub value: Value,
 }
@@ -43,7 +44,7 @@ impl Node {
         }
     }
 
-    pub fn holds_nothing(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         match &self.value {
             Value::List(items) => items.is_empty(),
             Value::Map { pairs, .. } => pairs.is_empty(),
@@ -59,13 +60,14 @@ impl Node {
     }
 }
 
-/// Where `text` is refused and has a space that YAML does not take for one, that is the cause to name.
+/// Parses `text` and passes its root to `reader`. If either fails and the text has a non-ASCII space where YAML
+/// needs a plain one, the error names that space as the cause.
 pub fn read<T>(text: &str, reader: impl FnOnce(&Node) -> Result<T, Error>) -> Result<T, Error> {
-    parse(text).and_then(|root| reader(&root)).map_err(|error| odd_space(text).unwrap_or(error))
+    parse(text).and_then(|root| reader(&root)).map_err(|error| non_ascii_space_error(text).unwrap_or(error))
 }
 
-/// Text that was copied from a web page often has them.
-fn odd_space(text: &str) -> Option<Error> {
+/// Finds a no-break or similar space in indentation or after a colon. Text copied from a web page often has them.
+fn non_ascii_space_error(text: &str) -> Option<Error> {
     text.lines().zip(1..).find_map(|(line, number)| {
         let content = line.trim_start_matches(|it: char| it.is_whitespace() || it == '-');
         let after_key =
@@ -86,7 +88,8 @@ pub fn parse(text: &str) -> Result<Node, Error> {
     if text.contains('\0') {
         return Err(Error::new("contains NUL bytes. Save the file with the UTF-8 encoding"));
     }
-    let mut tree = Builder { text, events: Parser::new_from_str(text), anchors: HashMap::new(), weight: 0 };
+    let mut tree =
+        Builder { text, events: Parser::new_from_str(text), anchors: HashMap::new(), expanded_bytes: 0 };
     let mut root = Node { line: 1, bytes: text.len()..text.len(), value: Value::Empty };
     loop {
         match tree.next()?.0 {
@@ -105,7 +108,7 @@ struct Builder<'a> {
     text: &'a str,
     events: Parser<'a, StrInput<'a>>,
     anchors: HashMap<usize, (Value, usize)>,
-    weight: usize,
+    expanded_bytes: usize,
 }
 
 impl<'a> Builder<'a> {
@@ -122,17 +125,17 @@ impl<'a> Builder<'a> {
     fn node_or_end(&mut self, depth: usize) -> Result<Result<Node, usize>, Error> {
         let (event, span) = self.next()?;
         let (line, mut bytes) = (span.start.line(), span.byte_range().unwrap_or_default());
-        if depth > DEEPEST || self.weight > HEAVIEST {
+        if depth > MAX_DEPTH || self.expanded_bytes > MAX_EXPANDED_BYTES {
             return Err(Error::at(line, "nested too deeply, or repeated too often through aliases"));
         }
-        let weight_before = self.weight;
-        self.weight += NODE_WEIGHT;
+        let bytes_before = self.expanded_bytes;
+        self.expanded_bytes += BYTES_PER_NODE;
         let (value, anchor) = match event {
             Event::Scalar { tag: Some(tag), .. } if !tag.is_yaml_core_schema() => {
                 return Err(Error::at(line, "YAML reads a leading `!` as a tag. Put the value in quotes"));
             }
             Event::Scalar { value, style, anchor_id, .. } => {
-                self.weight += value.len();
+                self.expanded_bytes += value.len();
                 let value = match style {
                     ScalarStyle::Plain { implicit: true, .. } => Value::Empty,
                     _ => Value::Scalar {
@@ -152,14 +155,14 @@ impl<'a> Builder<'a> {
             }
             Event::Alias { anchor_id, .. } => {
                 let circular = || Error::at(line, "an alias inside the value that it stands for");
-                let (value, weight) = self.anchors.get(&anchor_id).ok_or_else(circular)?;
-                self.weight += weight;
+                let (value, expanded_bytes) = self.anchors.get(&anchor_id).ok_or_else(circular)?;
+                self.expanded_bytes += expanded_bytes;
                 (value.clone(), 0)
             }
             _ => return Ok(Err(bytes.end)),
         };
         if anchor != 0 {
-            self.anchors.insert(anchor, (value.clone(), self.weight - weight_before));
+            self.anchors.insert(anchor, (value.clone(), self.expanded_bytes - bytes_before));
         }
         Ok(Ok(Node { line, bytes, value }))
     }
@@ -186,7 +189,7 @@ fn explain(error: &ScanError, text: &str) -> Error {
     let fix = if error.info().to_string().contains("found a tab") || indentation.contains('\t') {
         "Indent with spaces, not tabs"
     } else if text.contains("\"mcpServers\"") {
-        crate::read::IMPORT_INSTEAD
+        IMPORT_INSTEAD
     } else if starts_a_value("${") {
         "Inside [ ] or { }, put a value with ${…} in quotes"
     } else if ["@", "*", "`", "%"].into_iter().any(starts_a_value) {

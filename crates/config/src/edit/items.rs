@@ -10,15 +10,15 @@ use crate::yaml::{self, Node, Value};
 
 enum Change<'a> {
     Replace(&'a Json),
-    /// With its index in the old list, if it has only moved.
+    /// The index is the item's position in the old list, if it has only moved.
     Insert(&'a Json, Option<usize>),
     Remove,
 }
 
-/// Makes the list that is written at `path`, and has the items `old`, have the items `new`. Neither is empty.
+/// Changes the list at `path` from the items `old` to the items `new`. Neither may be empty.
 pub fn set(mut text: String, path: &[&str], old: &[Json], new: &[Json]) -> Result<String, Error> {
     let mut old_lines = None;
-    // From the front, so each index counts the items as they will be.
+    // Changes are applied from the front, so each index refers to the list as edited so far.
     for (at, change) in changes(old, new) {
         let root = yaml::parse(&text)?;
         let Some(list @ Node { value: Value::List(items), .. }) = written_at(&text, &root, path) else {
@@ -37,7 +37,8 @@ pub fn set(mut text: String, path: &[&str], old: &[Json], new: &[Json]) -> Resul
     Ok(text)
 }
 
-/// An item keeps its comment where it moves, or where the item that is most like it takes its place.
+/// Diffs two lists. An item keeps its comment when it moves, or passes it to the most similar item that replaces
+/// it.
 fn changes<'a>(old: &[Json], new: &'a [Json]) -> Vec<(usize, Change<'a>)> {
     let [old_texts, new_texts] = [old, new].map(|items| Vec::from_iter(items.iter().map(Json::to_string)));
     let diff = capture_diff_slices(Algorithm::Myers, &old_texts, &new_texts);
@@ -49,25 +50,25 @@ fn changes<'a>(old: &[Json], new: &'a [Json]) -> Vec<(usize, Change<'a>)> {
         origins[at] = unclaimed.iter().position(|&from| old[from] == new[at]).map(|it| unclaimed.remove(it));
     }
     let mut changes = Vec::new();
-    for (_, mut gone, come) in hunks {
-        for at in come.clone() {
-            let candidates: Vec<_> = gone.clone().filter(|from| unclaimed.contains(from)).collect();
-            let later = (at + 1..come.end).filter(|&later| origins[later].is_none()).count();
-            let likeness = |from: &usize| {
+    for (_, mut removed, added) in hunks {
+        for at in added.clone() {
+            let candidates: Vec<_> = removed.clone().filter(|from| unclaimed.contains(from)).collect();
+            let later = (at + 1..added.end).filter(|&later| origins[later].is_none()).count();
+            let similarity = |from: &usize| {
                 let [old, new] = [&old_texts[*from], &new_texts[at]].map(|text| text.to_lowercase());
                 (TextDiff::from_chars(old.as_str(), new.as_str()).ratio() * 1000.0) as u32
             };
             let choices = candidates.iter().copied().take(candidates.len().saturating_sub(later).max(1));
-            match choices.rev().max_by_key(likeness).filter(|_| origins[at].is_none()) {
+            match choices.rev().max_by_key(similarity).filter(|_| origins[at].is_none()) {
                 Some(from) => {
-                    changes.extend((gone.start..from).map(|_| (at, Change::Remove)));
+                    changes.extend((removed.start..from).map(|_| (at, Change::Remove)));
                     changes.push((at, Change::Replace(&new[at])));
-                    gone.start = from + 1;
+                    removed.start = from + 1;
                 }
                 None => changes.push((at, Change::Insert(&new[at], origins[at]))),
             }
         }
-        changes.extend(gone.map(|_| (come.end, Change::Remove)));
+        changes.extend(removed.map(|_| (added.end, Change::Remove)));
     }
     changes
 }
@@ -105,8 +106,8 @@ fn in_block(text: &str, items: &[Node], at: usize, change: Change, old_lines: &[
     let first = lines(&items[0]);
     let place = at.checked_sub(1).map_or(first.start, |before| lines(&items[before]).end);
     let margin = &text[first.start..first.end - text[first].trim_start().len()];
-    let unended = if text[..place].ends_with('\n') { "" } else { line_ending(text) };
+    let missing_newline = if text[..place].ends_with('\n') { "" } else { line_ending(text) };
     let moved = origin.map(|from| old_lines[from].trim_end_matches(['\r', '\n']).to_owned());
     let line = moved.unwrap_or_else(|| format!("{margin}- {}", inline(value)));
-    (place..place, format!("{unended}{line}{}", line_ending(text)))
+    (place..place, format!("{missing_newline}{line}{}", line_ending(text)))
 }

@@ -1,4 +1,4 @@
-//! One edit at a time among the files of a folder.
+//! A lock that serializes edits to the files of a folder, across processes.
 
 use std::cell::RefCell;
 use std::fs::File;
@@ -8,12 +8,12 @@ use std::path::{Path, PathBuf};
 
 thread_local!(static HELD: RefCell<Vec<PathBuf>> = const { RefCell::new(Vec::new()) });
 
-/// It is on the folder, so it outlives a rename and leaves nothing among the user's files. A thread that holds it
-/// may take it again.
+/// Locks the folder itself, so that the lock survives a file's rename and needs no lock file among the user's. It
+/// is reentrant within a thread.
 pub struct EditLock(Option<(File, PathBuf)>, PhantomData<*const ()>);
 
 impl EditLock {
-    pub(super) fn on(folder: &Path) -> io::Result<EditLock> {
+    pub(super) fn acquire(folder: &Path) -> io::Result<EditLock> {
         yard_os::fs::create_dir(folder)?;
         let folder = folder.canonicalize()?;
         if HELD.with_borrow(|held| held.contains(&folder)) {
@@ -25,9 +25,10 @@ impl EditLock {
         Ok(EditLock(Some((file, folder)), PhantomData))
     }
 
-    /// Keeps other programs from editing the server file and its `.env`. Where it cannot be had, saving says why.
+    /// Keeps other mcpyard processes from editing the server file and its `.env`. Returns `None` if the folder
+    /// cannot be locked, in which case saving reports the error.
     pub fn for_server_file(path: &Path) -> Option<EditLock> {
-        EditLock::on(std::path::absolute(path).ok()?.parent()?).ok()
+        EditLock::acquire(std::path::absolute(path).ok()?.parent()?).ok()
     }
 }
 

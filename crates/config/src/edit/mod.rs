@@ -11,6 +11,7 @@ mod variables;
 
 use std::path::Path;
 
+use crate::keys::file::SERVERS;
 use crate::{Entry, Error, ServerFile, check_server_name, text};
 pub use lock::EditLock;
 use splice::Content;
@@ -48,27 +49,25 @@ impl Draft {
         self.file.read_only()
     }
 
-    /// Whether the text has this name anywhere, be it in a comment.
+    /// Returns true if the file names `variable` anywhere, even in a comment.
     pub fn mentions(&self, variable: &str) -> bool {
-        self.text
-            .split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_')
-            .any(|word| word == variable)
+        self.text.split(|ch: char| !ch.is_ascii_alphanumeric() && ch != '_').any(|word| word == variable)
     }
 
     pub fn parsed(&self) -> &ServerFile {
         &self.parsed
     }
 
-    /// What stands under the server's name, with its comments. It is as written, so it may hold a secret.
+    /// The YAML under the server's name, with its comments. It is not redacted, so it may hold a secret.
     pub fn entry_text(&self, name: &str) -> Option<String> {
-        splice::get(&self.text, &["servers", name]).ok().flatten()
+        splice::get(&self.text, &[SERVERS.name, name]).ok().flatten()
     }
 
     pub fn add(&mut self, name: &str, entry: &Entry) -> Result<(), Error> {
         self.add_text(name, &entry.to_yaml())
     }
 
-    /// `yaml` is what goes under the server's name. An error counts lines within it.
+    /// Adds a server from the YAML that goes under its name. Line numbers in errors are relative to `yaml`.
     pub fn add_text(&mut self, name: &str, yaml: &str) -> Result<(), Error> {
         check_server_name(name)?;
         if self.parsed.servers.keys().any(|taken| taken.eq_ignore_ascii_case(name)) {
@@ -91,12 +90,12 @@ impl Draft {
     pub fn replace(&mut self, name: &str, entry: &Entry) -> Result<(), Error> {
         let (old, entry) = (self.entry(name)?.to_json(), Entry::parse(&entry.to_yaml())?);
         let patched = patch::entry(self.text.clone(), name, &old, &entry.to_json())?;
-        self.accept(patched, name, Some(&entry))
+        self.commit(patched, name, Some(&entry))
     }
 
     pub fn remove(&mut self, name: &str) -> Result<(), Error> {
         self.entry(name)?;
-        self.accept(splice::set(&self.text, &["servers", name], None)?, name, None)
+        self.commit(splice::set(&self.text, &[SERVERS.name, name], None)?, name, None)
     }
 
     /// Fails with [`Error::is_conflict`] if the file changed after it was opened.
@@ -115,11 +114,11 @@ impl Draft {
     fn put_text(&mut self, name: &str, yaml: &str) -> Result<(), Error> {
         let entry = Entry::parse(yaml)?;
         let content = Content { json: &entry.to_json(), lines: Some(text::without_bom(yaml).trim_end()) };
-        self.accept(splice::set(&self.text, &["servers", name], Some(&content))?, name, Some(&entry))
+        self.commit(splice::set(&self.text, &[SERVERS.name, name], Some(&content))?, name, Some(&entry))
     }
 
-    /// Takes the new text only if it differs from the old in nothing but this server.
-    fn accept(&mut self, text: String, name: &str, entry: Option<&Entry>) -> Result<(), Error> {
+    /// Adopts the edited text, after checking that it changes this server and nothing else.
+    fn commit(&mut self, text: String, name: &str, entry: Option<&Entry>) -> Result<(), Error> {
         let mut intended = self.parsed.clone();
         match entry {
             Some(entry) => intended.servers.insert(name.into(), entry.clone()),

@@ -4,13 +4,13 @@ use jiff::civil::Time;
 
 use super::Draft;
 use super::splice::{self, Content};
-use crate::{Error, ServerFile};
+use crate::{Error, ServerFile, keys};
 
 impl Draft {
     pub fn set_nightly(&mut self, at: Time) -> Result<(), Error> {
         let json = at.strftime("%H:%M").to_string().into();
-        let text =
-            splice::set(&self.text, &["updates", "nightly"], Some(&Content { json: &json, lines: None }))?;
+        let path = [keys::file::UPDATES.name, keys::updates::NIGHTLY.name];
+        let text = splice::set(&self.text, &path, Some(&Content { json: &json, lines: None }))?;
         let mut intended = self.parsed.clone();
         intended.updates.nightly = Some(at);
         if !ServerFile::parse(&text).is_ok_and(|parsed| parsed == intended) {

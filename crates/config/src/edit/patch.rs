@@ -1,23 +1,24 @@
-//! Makes an entry's text say something else, and changes only the settings that differ.
+//! Edits an entry in place, touching only the settings that differ.
 
 use serde_json::Value as Json;
 
 use super::items;
 use super::splice::{self, Content, written_at};
+use crate::keys::file::SERVERS;
 use crate::yaml::{self, Value};
 use crate::{Error, ServerFile};
 
-/// `old` and `new` are the entry `name` as JSON. The caller checks the result by reading it.
+/// Changes the entry `name` from `old` to `new`. The caller must verify the result by parsing it.
 pub fn entry(text: String, name: &str, old: &Json, new: &Json) -> Result<String, Error> {
-    let path = ["servers", name];
+    let path = [SERVERS.name, name];
     let mut text = patch(text, &path, Some(old), Some(new))?;
-    // A setting that `<<` brings cannot be removed, but an empty one overrides it.
+    // A setting merged in by `<<` cannot be removed, but a null overrides it.
     if let Some(now) = ServerFile::parse(&text).ok().and_then(|file| Some(file.servers.get(name)?.to_json()))
     {
         for key in
             now.as_object().into_iter().flatten().map(|(key, _)| key).filter(|key| new.get(key).is_none())
         {
-            text = set(&text, &["servers", name, key], Some(&Json::Null))?;
+            text = set(&text, &[SERVERS.name, name, key], Some(&Json::Null))?;
         }
     }
     Ok(text)
@@ -35,7 +36,8 @@ fn patch(mut text: String, path: &[&str], old: Option<&Json>, new: Option<&Json>
         (Some(Json::Object(old)), Some(Json::Object(new)), Some(Value::Map { .. })) => {
             let loses_keys = old.keys().any(|key| !new.contains_key(key));
             match alias {
-                // Only an entry's own settings can be overridden by empty ones.
+                // Null overrides work only directly under an entry, so a deeper alias that loses keys is written
+                // out.
                 Some(_) if loses_keys && path.len() > 2 => {
                     return set(&text, path, Some(&new.clone().into()));
                 }
@@ -48,7 +50,7 @@ fn patch(mut text: String, path: &[&str], old: Option<&Json>, new: Option<&Json>
         (Some(Json::Array(old)), Some(Json::Array(new)), Some(Value::List(_))) if alias.is_none() => {
             items::set(text, path, old, new)
         }
-        // What `<<` brings is overridden as a whole.
+        // This includes a value merged in by `<<`, which is overridden as a whole.
         _ => set(&text, path, new),
     }
 }

@@ -1,16 +1,17 @@
-//! An entry as the file spells it.
+//! Writes an entry as JSON or YAML, with the server file's keys.
 
 use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
+use crate::keys::{Key, entry, oauth, package, tools};
 use crate::{Entry, OAuth, Package, Period, Registry, Resource, Source, Template};
 
 /// Lists and maps up to this width stay on one line.
 const INLINE_WIDTH: usize = 80;
 
 impl Entry {
-    /// The entry with the file's keys and without its defaults. Values are as written, so they may be secret.
+    /// The entry as JSON, with defaults omitted. Values are not redacted, so they may be secret.
     pub fn to_json(&self) -> Value {
         let (package, command, remote) = match &self.source {
             Source::Package(it) => (Some(it), None, None),
@@ -18,33 +19,34 @@ impl Entry {
             Source::Remote(it) => (None, None, Some(it)),
         };
         let period = |period: Option<Period>| period.map(|period| period.to_string());
-        without_blanks(json!({
-            "title": self.title,
-            "package": package.map(package_json),
-            "command": command.map(Template::as_written),
-            "url": remote.map(|it| it.url.as_written()),
-            "transport": remote.and_then(|it| it.transport),
-            "headers": remote.map(|it| written(&it.headers)),
-            "oauth": remote.and_then(|it| it.oauth.as_ref()).map(oauth_json),
-            "args": self.args.iter().map(Template::as_written).collect::<Vec<_>>(),
-            "cwd": self.cwd.as_ref().map(Template::as_written),
-            "env": written(&self.env),
-            "passEnv": self.pass_env.as_written(),
-            "projects": self.projects.iter().map(Template::as_written).collect::<Vec<_>>(),
-            "tools": without_blanks(json!({ "allow": self.tools.allow(), "deny": self.tools.deny() })),
-            "share": self.share,
-            "stateless": self.stateless,
-            "idleTimeout": period(self.idle_timeout),
-            "startTimeout": period(self.start_timeout.map(Period::After)),
-            "callTimeout": period(self.call_timeout),
-            "concurrency": self.concurrency,
-            "lazy": (!self.lazy).then_some(false),
-            "roots": self.roots.then_some(true),
-            "enabled": (!self.enabled).then_some(false),
-        }))
+        let filter = [(tools::ALLOW, json!(self.tools.allow())), (tools::DENY, json!(self.tools.deny()))];
+        section([
+            (entry::TITLE, json!(self.title)),
+            (entry::PACKAGE, json!(package.map(package_json))),
+            (entry::COMMAND, json!(command.map(Template::as_written))),
+            (entry::URL, json!(remote.map(|it| it.url.as_written()))),
+            (entry::TRANSPORT, json!(remote.and_then(|it| it.transport))),
+            (entry::HEADERS, json!(remote.map(|it| written(&it.headers)))),
+            (entry::OAUTH, json!(remote.and_then(|it| it.oauth.as_ref()).map(oauth_json))),
+            (entry::ARGS, json!(self.args.iter().map(Template::as_written).collect::<Vec<_>>())),
+            (entry::CWD, json!(self.cwd.as_ref().map(Template::as_written))),
+            (entry::ENV, written(&self.env)),
+            (entry::PASS_ENV, json!(self.pass_env.as_written())),
+            (entry::PROJECTS, json!(self.projects.iter().map(Template::as_written).collect::<Vec<_>>())),
+            (entry::TOOLS, section(filter)),
+            (entry::SHARE, json!(self.share)),
+            (entry::STATELESS, json!(self.stateless)),
+            (entry::IDLE_TIMEOUT, json!(period(self.idle_timeout))),
+            (entry::START_TIMEOUT, json!(period(self.start_timeout.map(Period::After)))),
+            (entry::CALL_TIMEOUT, json!(period(self.call_timeout))),
+            (entry::CONCURRENCY, json!(self.concurrency)),
+            (entry::LAZY, json!((!self.lazy).then_some(false))),
+            (entry::ROOTS, json!(self.roots.then_some(true))),
+            (entry::ENABLED, json!((!self.enabled).then_some(false))),
+        ])
     }
 
-    /// What stands under the server's name in the file, without indentation.
+    /// The YAML that goes under the server's name, without indentation.
     pub fn to_yaml(&self) -> String {
         self.to_json().as_object().into_iter().flatten().map(|(key, value)| block(key, value)).collect()
     }
@@ -52,51 +54,51 @@ impl Entry {
 
 fn package_json(package: &Package) -> Value {
     let registry = match package.registry {
-        Registry::Npm => "npm",
-        Registry::Pypi => "pypi",
+        Registry::Npm => package::NPM,
+        Registry::Pypi => package::PYPI,
     };
-    without_blanks(json!({
-        registry: package.name,
-        "version": package.version,
-        "bin": package.bin,
-        "allowScripts": package.allow_scripts.then_some(true),
-    }))
+    section([
+        (registry, json!(package.name)),
+        (package::VERSION, json!(package.version)),
+        (package::BIN, json!(package.bin)),
+        (package::ALLOW_SCRIPTS, json!(package.allow_scripts.then_some(true))),
+    ])
 }
 
 fn oauth_json(oauth: &OAuth) -> Value {
-    without_blanks(json!({
-        "clientId": oauth.client_id.as_ref().map(Template::as_written),
-        "clientSecret": oauth.client_secret.as_ref().map(Template::as_written),
-        "clientMetadataUrl": oauth.client_metadata_url,
-        "scopes": oauth.scopes,
-        "callbackPort": oauth.callback_port,
-        "grant": oauth.grant,
-        "privateKey": oauth.private_key.as_ref().map(Template::as_written),
-        "issuer": oauth.issuer,
-        "resource": oauth.resource.as_ref().map(|resource| match resource {
-            Resource::Omitted => json!(false),
-            Resource::Fixed(resource) => json!(resource),
-        }),
-        "params": written(&oauth.params),
-    }))
+    let resource = oauth.resource.as_ref().map(|resource| match resource {
+        Resource::Omitted => json!(false),
+        Resource::Fixed(resource) => json!(resource),
+    });
+    section([
+        (oauth::CLIENT_ID, json!(oauth.client_id.as_ref().map(Template::as_written))),
+        (oauth::CLIENT_SECRET, json!(oauth.client_secret.as_ref().map(Template::as_written))),
+        (oauth::CLIENT_METADATA_URL, json!(oauth.client_metadata_url)),
+        (oauth::SCOPES, json!(oauth.scopes)),
+        (oauth::CALLBACK_PORT, json!(oauth.callback_port)),
+        (oauth::GRANT, json!(oauth.grant)),
+        (oauth::PRIVATE_KEY, json!(oauth.private_key.as_ref().map(Template::as_written))),
+        (oauth::ISSUER, json!(oauth.issuer)),
+        (oauth::RESOURCE, json!(resource)),
+        (oauth::PARAMS, written(&oauth.params)),
+    ])
 }
 
 fn written(templates: &BTreeMap<String, Template>) -> Value {
     templates.iter().map(|(name, template)| (name.as_str(), template.as_written())).collect()
 }
 
-fn without_blanks(mut object: Value) -> Value {
-    if let Some(pairs) = object.as_object_mut() {
-        pairs.retain(|_, value| {
-            !(value.is_null()
-                || value.as_array().is_some_and(Vec::is_empty)
-                || value.as_object().is_some_and(Map::is_empty))
-        });
-    }
-    object
+/// An object of those `members` whose values are not null or empty.
+fn section(members: impl IntoIterator<Item = (Key, Value)>) -> Value {
+    let is_empty = |value: &Value| {
+        value.is_null()
+            || value.as_array().is_some_and(Vec::is_empty)
+            || value.as_object().is_some_and(Map::is_empty)
+    };
+    members.into_iter().filter(|(_, value)| !is_empty(value)).map(|(key, value)| (key.name, value)).collect()
 }
 
-/// `key: value` on whole lines.
+/// Renders `key: value` in block style, ending with a newline.
 pub(super) fn block(key: &str, value: &Value) -> String {
     let one_line = inline(value);
     let nests = |pairs: &Map<_, _>| pairs.values().any(Value::is_object);
@@ -133,18 +135,18 @@ pub(super) fn inline(value: &Value) -> String {
     }
 }
 
-/// Quoted unless every YAML reader would take it for the same text.
+/// Renders a string, in quotes unless every YAML parser would read it unquoted as the same string.
 fn scalar(text: &str) -> String {
     let keywords = ["true", "false", "null", "yes", "no", "on", "off", "y", "n"];
     let plain = text.starts_with(|first: char| first.is_ascii_alphabetic() || first == '/')
-        && text.chars().all(|letter| letter.is_ascii_alphanumeric() || "_-./".contains(letter))
+        && text.chars().all(|ch| ch.is_ascii_alphanumeric() || "_-./".contains(ch))
         && !keywords.contains(&text.to_ascii_lowercase().as_str());
     // JSON lets these stand raw in a string, and YAML does not.
-    let escape = |letter: char| match letter {
+    let escape = |ch: char| match ch {
         '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
-            format!("\\u{:04x}", u32::from(letter))
+            format!("\\u{:04x}", u32::from(ch))
         }
-        _ => letter.into(),
+        _ => ch.into(),
     };
     if plain { text.into() } else { Value::from(text).to_string().chars().map(escape).collect() }
 }

@@ -9,10 +9,10 @@ use crate::Error;
 use crate::text::is_blank_or_comment;
 use crate::yaml::{self, Node, Value};
 
-/// A new value, in both spellings: which one fits depends on the style of the map that it goes into.
+/// A new value. `json` is used inside a map in braces, and `lines` inside an indented one.
 pub struct Content<'a> {
     pub json: &'a Json,
-    /// The lines to put under the key. Without them, `json` is laid out.
+    /// The YAML to put under the key. If it is `None`, `json` is rendered instead.
     pub lines: Option<&'a str>,
 }
 
@@ -26,12 +26,12 @@ pub fn set(text: &str, path: &[&str], content: Option<&Content>) -> Result<Strin
         _ => (text.len()..text.len(), content.map(|content| lines_for(path, content)).unwrap_or_default()),
     };
     let before = &text[..bytes.start];
-    let unended = bytes.start == text.len() && !before.is_empty() && !before.ends_with('\n');
-    let new = format!("{}{new}", if unended { "\n" } else { "" }).replace('\n', line_ending(text));
+    let missing_newline = bytes.start == text.len() && !before.is_empty() && !before.ends_with('\n');
+    let new = format!("{}{new}", if missing_newline { "\n" } else { "" }).replace('\n', line_ending(text));
     Ok([before, &new, &text[bytes.end..]].concat())
 }
 
-/// What stands under the key at `path`, without its indentation.
+/// The text under the key at `path`, without its indentation.
 pub fn get(text: &str, path: &[&str]) -> Result<Option<String>, Error> {
     let root = yaml::parse(text)?;
     let (Node { value: Value::Map { pairs, in_braces }, .. }, [name]) = descend(text, &root, path) else {
@@ -46,7 +46,7 @@ pub fn get(text: &str, path: &[&str]) -> Result<Option<String>, Error> {
     Ok(Some(lines().map(|line| format!("{}\n", &line[margin.min(indentation(line))..])).collect()))
 }
 
-/// The value at `path`, unless only a `<<` or an alias further up brings it.
+/// The node at `path`, if it is written there rather than inherited through `<<` or an alias.
 pub fn written_at<'n>(text: &str, root: &'n Node, path: &[&str]) -> Option<&'n Node> {
     let (Node { value: Value::Map { pairs, .. }, .. }, [name]) = descend(text, root, path) else {
         return None;
@@ -132,7 +132,7 @@ fn in_block(
         Some(_) if body.is_empty() && first_line >= value.bytes.end && !value.bytes.is_empty() => {
             (value.bytes.clone(), render::inline(&nested(&path[1..], content.json)))
         }
-        Some(_) if value.holds_nothing() && !body.is_empty() => {
+        Some(_) if value.is_empty() && !body.is_empty() => {
             let rest = &text[if value.bytes.is_empty() { key.bytes.end } else { value.bytes.end }..end];
             let rest = rest.strip_prefix(':').unwrap_or(rest).replace("\r\n", "\n");
             (start..end, format!("{}{}\n{body}", head.trim_end(), rest.trim_end()))

@@ -1,4 +1,4 @@
-//! A file that a person maintains, rewritten without surprising them.
+//! Rewrites a file that the user also edits.
 
 use std::fs::{File, Permissions};
 use std::io::{self, Write};
@@ -74,14 +74,14 @@ impl UserFile {
         let failed = |error: io::Error| Error::new(format!("cannot be written: {error}")).in_file(&self.path);
         let target = self.target();
         let folder = target.parent().unwrap_or(Path::new("/"));
-        let _lock = EditLock::on(folder).map_err(failed)?;
+        let _lock = EditLock::acquire(folder).map_err(failed)?;
         let staged = stage(&target, folder, text).map_err(failed)?;
         if text::read_if_present(&self.path)? != self.content {
             return Err(self.conflict());
         }
         match staged.map(|staged| staged.persist(&target).map_err(io::Error::from)) {
             Some(Ok(_)) => File::open(folder).and_then(|folder| folder.sync_all()),
-            // A bind-mounted file is busy.
+            // Renaming over a bind-mounted file fails with EBUSY, so it is overwritten in place.
             Some(Err(error)) if error.kind() != io::ErrorKind::ResourceBusy => Err(error),
             _ => overwrite(&target, text),
         }
@@ -92,10 +92,10 @@ impl UserFile {
 
     pub(super) fn conflict(&self) -> Error {
         let message = "was changed by something else meanwhile, so nothing was saved. Try again";
-        Error::new(message).of(Kind::Conflict).in_file(&self.path)
+        Error::new(message).with_kind(Kind::Conflict).in_file(&self.path)
     }
 
-    /// Where the content lives, also behind a link whose target does not exist yet.
+    /// The file's path with symlinks followed, even if the last target does not exist yet.
     fn target(&self) -> PathBuf {
         let start = std::path::absolute(&self.path).unwrap_or_else(|_| self.path.clone());
         let follow = |link: &PathBuf| link.read_link().ok().map(|target| link.with_file_name(target));
@@ -103,7 +103,8 @@ impl UserFile {
     }
 }
 
-/// The new content in a file that can take the old one's place, or `None` where no other file can.
+/// Writes `text` to a temporary file that can be renamed over `target`. Returns `None` if a rename would break hard
+/// links or change the owner, or the folder is not writable.
 fn stage(target: &Path, folder: &Path, text: &str) -> io::Result<Option<tempfile::NamedTempFile>> {
     let old = target.metadata().ok();
     if old

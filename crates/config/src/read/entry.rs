@@ -1,88 +1,58 @@
 //! The settings of one server.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use super::field::Field;
-use super::{nonzero_period, source};
-use crate::period::parse_duration;
-use crate::{Entry, Error, Filter, Invalid, PassEnv, Share, Template};
-
-pub const ENTRY_KEYS: &[&str] = &[
-    "package",
-    "command",
-    "url",
-    "args",
-    "cwd",
-    "env",
-    "passEnv",
-    "transport",
-    "headers",
-    "oauth",
-    "projects",
-    "tools",
-    "share",
-    "stateless",
-    "idleTimeout",
-    "startTimeout",
-    "callTimeout",
-    "concurrency",
-    "lazy",
-    "roots",
-    "enabled",
-    "title",
-];
+use super::source;
+use super::values::{nonzero_duration, nonzero_period};
+use crate::keys;
+use crate::{Entry, Error, Filter, PassEnv, Template};
 
 pub fn read(field: &Field) -> Result<Entry, Error> {
-    let entry = field.section(ENTRY_KEYS)?;
-    let shares = [("auto", Share::Auto), ("all", Share::All), ("session", Share::Session)];
+    let entry = field.section(keys::entry::ALL)?;
     let default = Entry::new(source::read(field, &entry)?);
     Ok(Entry {
-        args: entry.read("args", |args| args.list(local_text))?.unwrap_or_default(),
-        cwd: entry.read("cwd", local_text)?,
-        env: entry.read("env", env)?.unwrap_or_default(),
-        pass_env: entry.read("passEnv", pass_env)?.unwrap_or_default(),
-        projects: entry.read("projects", projects)?.unwrap_or_default(),
-        tools: entry.read("tools", tools)?.unwrap_or_default(),
-        share: entry.read("share", |it| it.choice(&shares))?,
-        stateless: entry.read("stateless", Field::flag)?,
-        idle_timeout: entry.read("idleTimeout", |it| it.parse(str::parse))?,
-        start_timeout: entry.read("startTimeout", |it| it.parse(nonzero_duration))?,
-        call_timeout: entry.read("callTimeout", |it| it.parse(nonzero_period))?,
-        concurrency: entry.read("concurrency", Field::number)?,
-        lazy: entry.read("lazy", Field::flag)?.unwrap_or(default.lazy),
-        roots: entry.read("roots", Field::flag)?.unwrap_or(default.roots),
-        enabled: entry.read("enabled", Field::flag)?.unwrap_or(default.enabled),
-        title: entry.read("title", Field::text)?.map(String::from),
+        args: entry.read(keys::entry::ARGS, |args| args.list(Field::path_template))?.unwrap_or_default(),
+        cwd: entry.read(keys::entry::CWD, Field::path_template)?,
+        env: entry.read(keys::entry::ENV, env)?.unwrap_or_default(),
+        pass_env: entry.read(keys::entry::PASS_ENV, pass_env)?.unwrap_or_default(),
+        projects: entry.read(keys::entry::PROJECTS, projects)?.unwrap_or_default(),
+        tools: entry.read(keys::entry::TOOLS, tools)?.unwrap_or_default(),
+        share: entry.read(keys::entry::SHARE, Field::choice)?,
+        stateless: entry.read(keys::entry::STATELESS, Field::flag)?,
+        idle_timeout: entry.read(keys::entry::IDLE_TIMEOUT, |it| it.parse(str::parse))?,
+        start_timeout: entry.read(keys::entry::START_TIMEOUT, |it| it.parse(nonzero_duration))?,
+        call_timeout: entry.read(keys::entry::CALL_TIMEOUT, |it| it.parse(nonzero_period))?,
+        concurrency: entry.read(keys::entry::CONCURRENCY, Field::number)?,
+        lazy: entry.read(keys::entry::LAZY, Field::flag)?.unwrap_or(default.lazy),
+        roots: entry.read(keys::entry::ROOTS, Field::flag)?.unwrap_or(default.roots),
+        enabled: entry.read(keys::entry::ENABLED, Field::flag)?.unwrap_or(default.enabled),
+        title: entry.read(keys::entry::TITLE, Field::text)?.map(String::from),
         source: default.source,
     })
-}
-
-pub fn local_text(field: &Field) -> Result<Template, Error> {
-    field.parse(Template::parse_with_home)
 }
 
 fn env(field: &Field) -> Result<BTreeMap<String, Template>, Error> {
     let variable = |(name, field): (&str, Field)| {
         if name.is_empty() || name.contains(['=', ':', '\0']) {
-            return Err(field.refuse("bad variable name. Write `NAME: value`, with a space after the colon"));
+            return Err(field.error("bad variable name. Write `NAME: value`, with a space after the colon"));
         }
-        Ok((name.into(), local_text(&field)?))
+        Ok((name.into(), field.path_template()?))
     };
     field.pairs()?.into_iter().map(variable).collect()
 }
 
 fn pass_env(field: &Field) -> Result<PassEnv, Error> {
-    PassEnv::new(&field.list(|item| item.text().map(String::from))?).map_err(|invalid| field.refuse(invalid))
+    PassEnv::new(&field.list(|item| item.text().map(String::from))?).map_err(|invalid| field.error(invalid))
 }
 
 fn projects(field: &Field) -> Result<Vec<Template>, Error> {
     let folders = field.list(|item| match item.text()?.trim() {
-        "" => Err(item.refuse("a folder is missing. Write its path, such as ~/code/shop")),
-        _ => local_text(item),
+        "" => Err(item.error("a folder is missing. Write its path, such as ~/code/shop")),
+        _ => item.path_template(),
     })?;
     match folders.is_empty() {
-        true => Err(field.refuse(
+        true => Err(field.error(
             "an empty list could mean every project or none. Remove it for all, or write `enabled: false` for none",
         )),
         false => Ok(folders),
@@ -90,18 +60,13 @@ fn projects(field: &Field) -> Result<Vec<Template>, Error> {
 }
 
 fn tools(field: &Field) -> Result<Filter, Error> {
-    let tools = field.section(&["allow", "deny"])?;
+    let tools = field.section(keys::tools::ALL)?;
     let globs = |key| tools.read(key, |list| list.list(|glob| glob.text().map(String::from)));
-    let (allow, deny) = (globs("allow")?, globs("deny")?);
-    if let Some(list) = tools.get("allow").filter(|_| allow.as_ref().is_some_and(Vec::is_empty)) {
-        return Err(list.refuse(
+    let (allow, deny) = (globs(keys::tools::ALLOW)?, globs(keys::tools::DENY)?);
+    if let Some(list) = tools.get(keys::tools::ALLOW).filter(|_| allow.as_ref().is_some_and(Vec::is_empty)) {
+        return Err(list.error(
             "an empty list could mean every tool or none. Remove it for every tool, or write deny: [\"*\"] for none",
         ));
     }
-    Filter::new(&allow.unwrap_or_default(), &deny.unwrap_or_default())
-        .map_err(|invalid| field.refuse(invalid))
-}
-
-fn nonzero_duration(text: &str) -> Result<Duration, Invalid> {
-    Some(parse_duration(text)?).filter(|duration| !duration.is_zero()).ok_or("must be above 0".into())
+    Filter::new(&allow.unwrap_or_default(), &deny.unwrap_or_default()).map_err(|invalid| field.error(invalid))
 }

@@ -1,4 +1,4 @@
-//! Typed access to YAML nodes. Each refusal carries the line and the path of keys.
+//! Typed access to YAML nodes. Each error carries the line and the path of keys.
 
 use std::collections::HashSet;
 use std::fmt::Display;
@@ -6,8 +6,9 @@ use std::str::FromStr;
 
 use indexmap::IndexMap;
 
-use crate::Error;
+use crate::keys::{self, Choice, Key};
 use crate::yaml::{Node, Value};
+use crate::{Error, Template};
 
 #[derive(Clone)]
 pub struct Field<'a> {
@@ -24,7 +25,7 @@ impl<'a> Field<'a> {
         Self { node, line: node.line, path: String::new() }
     }
 
-    pub fn refuse(&self, message: impl Display) -> Error {
+    pub fn error(&self, message: impl Display) -> Error {
         let mut error = Error::at(self.line, message);
         error.key = self.path.clone();
         error
@@ -32,13 +33,13 @@ impl<'a> Field<'a> {
 
     pub fn text(&self) -> Result<&'a str, Error> {
         self.node.text().ok_or_else(|| match self.node.value {
-            Value::Empty => self.refuse("a value is missing. Write \"\" for an empty one"),
-            _ => self.refuse("expected one value, not a list or a map. If it is text, put it in quotes"),
+            Value::Empty => self.error("a value is missing. Write \"\" for an empty one"),
+            _ => self.error("expected one value, not a list or a map. If it is text, put it in quotes"),
         })
     }
 
     pub fn parse<T, E: Display>(&self, parse: impl FnOnce(&'a str) -> Result<T, E>) -> Result<T, Error> {
-        parse(self.text()?).map_err(|invalid| self.refuse(invalid))
+        parse(self.text()?).map_err(|invalid| self.error(invalid))
     }
 
     pub fn number<T: FromStr>(&self) -> Result<T, Error> {
@@ -53,17 +54,20 @@ impl<'a> Field<'a> {
         })
     }
 
-    pub fn choice<T: Copy>(&self, choices: &[(&str, T)]) -> Result<T, Error> {
-        let text = self.text()?;
-        let chosen =
-            choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(text)).map(|(_, value)| *value);
-        let names = || choices.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
-        chosen.ok_or_else(|| self.refuse(format!("expected one of: {}", names())))
+    pub fn choice<T: Choice>(&self) -> Result<T, Error> {
+        let (text, names) = (self.text()?, T::names());
+        let chosen = names.iter().position(|name| name.eq_ignore_ascii_case(text)).map(|index| T::ALL[index]);
+        chosen.ok_or_else(|| self.error(format!("expected one of: {}", names.join(", "))))
+    }
+
+    /// A template in which a leading `~` is the home folder.
+    pub fn path_template(&self) -> Result<Template, Error> {
+        self.parse(Template::parse_with_home)
     }
 
     pub fn list<T>(&self, read: impl Fn(&Field<'a>) -> Result<T, Error>) -> Result<Vec<T>, Error> {
         let Value::List(items) = &self.node.value else {
-            return Err(self.refuse("expected a list, such as [\"first\", \"second\"]"));
+            return Err(self.error("expected a list, such as [\"first\", \"second\"]"));
         };
         items.iter().map(|node| read(&Field { node, line: node.line, path: self.path.clone() })).collect()
     }
@@ -72,15 +76,15 @@ impl<'a> Field<'a> {
     pub fn pairs(&self) -> Result<IndexMap<&'a str, Field<'a>>, Error> {
         let pairs = match &self.node.value {
             Value::Map { pairs, .. } => pairs,
-            _ if self.node.holds_nothing() => return Ok(IndexMap::new()),
-            _ => return Err(self.refuse("expected `key: value` pairs, with a space after each colon")),
+            _ if self.node.is_empty() => return Ok(IndexMap::new()),
+            _ => return Err(self.error("expected `key: value` pairs, with a space after each colon")),
         };
         let (mut fields, mut written) = (IndexMap::new(), HashSet::new());
         for (key, node) in pairs.iter() {
             let name = Field { node: key, line: key.line, path: self.path.clone() }.text()?;
             let field = Field { node, line: key.line, path: self.path_to(name, node) };
             if !written.insert(name) {
-                return Err(field.refuse("appears twice. Remove or rename one"));
+                return Err(field.error("appears twice. Remove or rename one"));
             }
             if name != "<<" {
                 fields.insert(name, field);
@@ -98,7 +102,8 @@ impl<'a> Field<'a> {
         Ok(fields)
     }
 
-    /// Leaves out a key that may be part of a mistyped secret, as in `{ TOKEN:abc }` or `{ TOKEN: ab,cd }`.
+    /// The dotted path to `key`, for errors. It omits a key that may be part of a mistyped secret, as in `{
+    /// TOKEN:abc }` or `{ TOKEN: ab,cd }`.
     fn path_to(&self, key: &str, value: &Node) -> String {
         let wordlike = key.len() <= 64 && key.chars().all(|it| it.is_alphanumeric() || "_-. ".contains(it));
         let in_braces = matches!(self.node.value, Value::Map { in_braces: true, .. });
@@ -109,12 +114,14 @@ impl<'a> Field<'a> {
         }
     }
 
-    /// Keys that start with `x-` are the user's own: notes, or a place for anchors.
-    pub fn section(&self, known: &[&str]) -> Result<Section<'a>, Error> {
+    /// Reads a map that may have only the `known` keys. Keys that start with `x-` are ignored, so that users can
+    /// keep notes and anchors in them.
+    pub fn section(&self, known: &[Key]) -> Result<Section<'a>, Error> {
         let fields = self.pairs()?;
-        match fields.iter().find(|(key, _)| !known.contains(key) && !key.starts_with("x-")) {
+        let is_allowed = |name: &str| name.starts_with("x-") || known.iter().any(|key| key.name == name);
+        match fields.iter().find(|(name, _)| !is_allowed(name)) {
             Some((key, field)) => {
-                Err(field.refuse(format!("unknown key. {}", super::hints::for_key(key, known))))
+                Err(field.error(format!("unknown key. {}", super::hints::for_key(key, known))))
             }
             None => Ok(Section(fields)),
         }
@@ -122,16 +129,15 @@ impl<'a> Field<'a> {
 }
 
 impl<'a> Section<'a> {
-    /// A key with no value counts as absent, except that `~` is a path where one is expected.
-    pub fn get(&self, key: &str) -> Option<&Field<'a>> {
-        self.0
-            .get(key)
-            .filter(|field| !field.node.is_null() || (key == "cwd" && field.node.text() == Some("~")))
+    /// A key whose value is null counts as absent, except in `cwd: ~`, which means the home folder.
+    pub fn get(&self, key: Key) -> Option<&Field<'a>> {
+        let is_home = |field: &Field| key.name == keys::entry::CWD.name && field.node.text() == Some("~");
+        self.0.get(key.name).filter(|field| !field.node.is_null() || is_home(field))
     }
 
     pub fn read<T>(
         &self,
-        key: &str,
+        key: Key,
         read: impl FnOnce(&Field<'a>) -> Result<T, Error>,
     ) -> Result<Option<T>, Error> {
         self.get(key).map(read).transpose()

@@ -4,47 +4,59 @@ mod entry;
 mod field;
 mod hints;
 mod source;
+mod values;
 
 use std::collections::HashSet;
 use std::num::NonZeroUsize;
+use std::path::Path;
 
 use indexmap::IndexMap;
-use jiff::civil::Time;
 
+use crate::error::IMPORT_INSTEAD;
 use crate::period::parse_duration;
 use crate::yaml::Node;
-use crate::{Entry, Error, Http, Invalid, Limits, Period, ServerFile, Updates, check_server_name};
-use entry::ENTRY_KEYS;
+use crate::{Entry, Error, Http, Limits, ServerFile, Updates, check_server_name, keys, text, yaml};
 use field::Field;
-pub use hints::IMPORT_INSTEAD;
+use values::{http_url, nonzero_period, time_of_day};
 
-const FILE_KEYS: &[&str] = &["servers", "updates", "http", "limits"];
+impl ServerFile {
+    pub fn parse(text: &str) -> Result<Self, Error> {
+        yaml::read(text::without_bom(text), server_file)
+    }
 
-pub fn server_file(root: &Node) -> Result<ServerFile, Error> {
-    let file = Field::root(root).section(FILE_KEYS)?;
-    Ok(ServerFile {
-        servers: file.read("servers", servers)?.unwrap_or_default(),
-        updates: file.read("updates", updates)?.unwrap_or_default(),
-        http: file.read("http", http)?.unwrap_or_default(),
-        limits: file.read("limits", limits)?.unwrap_or_default(),
-    })
+    pub fn load(path: &Path) -> Result<Self, Error> {
+        Self::parse(&text::read(path)?).map_err(|error| error.in_file(path))
+    }
 }
 
-pub fn lone_entry(root: &Node) -> Result<Entry, Error> {
-    entry::read(&Field::root(root))
+impl Entry {
+    /// Parses the YAML or JSON that goes under a server's name in the file.
+    pub fn parse(text: &str) -> Result<Self, Error> {
+        yaml::read(text::without_bom(text), |root| entry::read(&Field::root(root)))
+    }
+}
+
+fn server_file(root: &Node) -> Result<ServerFile, Error> {
+    let file = Field::root(root).section(keys::file::ALL)?;
+    Ok(ServerFile {
+        servers: file.read(keys::file::SERVERS, servers)?.unwrap_or_default(),
+        updates: file.read(keys::file::UPDATES, updates)?.unwrap_or_default(),
+        http: file.read(keys::file::HTTP, http)?.unwrap_or_default(),
+        limits: file.read(keys::file::LIMITS, limits)?.unwrap_or_default(),
+    })
 }
 
 fn servers(field: &Field) -> Result<IndexMap<String, Entry>, Error> {
     let mut folders = HashSet::new();
     let server = |(name, field): (&str, Field)| {
         if name == "mcpServers" {
-            return Err(field.refuse(IMPORT_INSTEAD));
+            return Err(field.error(IMPORT_INSTEAD));
         }
-        check_server_name(name).map_err(|invalid| field.refuse(invalid))?;
+        check_server_name(name).map_err(|invalid| field.error(invalid))?;
         if !folders.insert(name.to_ascii_lowercase()) {
             let problem =
                 "differs from another name only in case, so the two could share a folder. Rename one";
-            return Err(field.refuse(problem));
+            return Err(field.error(problem));
         }
         Ok((name.into(), entry::read(&field)?))
     };
@@ -52,49 +64,30 @@ fn servers(field: &Field) -> Result<IndexMap<String, Entry>, Error> {
 }
 
 fn updates(field: &Field) -> Result<Updates, Error> {
-    let (updates, default) = (field.section(&["checkEvery", "nightly", "minAge"])?, Updates::default());
+    let (updates, default) = (field.section(keys::updates::ALL)?, Updates::default());
     Ok(Updates {
         check_every: updates
-            .read("checkEvery", |it| it.parse(nonzero_period))?
+            .read(keys::updates::CHECK_EVERY, |it| it.parse(nonzero_period))?
             .unwrap_or(default.check_every),
-        nightly: updates.read("nightly", |it| it.parse(time_of_day))?.flatten(),
-        min_age: updates.read("minAge", |it| it.parse(parse_duration))?.unwrap_or(default.min_age),
+        nightly: updates.read(keys::updates::NIGHTLY, |it| it.parse(time_of_day))?.flatten(),
+        min_age: updates
+            .read(keys::updates::MIN_AGE, |it| it.parse(parse_duration))?
+            .unwrap_or(default.min_age),
     })
 }
 
 fn http(field: &Field) -> Result<Http, Error> {
-    Ok(Http { public_url: field.section(&["publicUrl"])?.read("publicUrl", |it| it.parse(web_address))? })
+    let http = field.section(keys::http::ALL)?;
+    Ok(Http { public_url: http.read(keys::http::PUBLIC_URL, |it| it.parse(http_url))? })
 }
 
 fn limits(field: &Field) -> Result<Limits, Error> {
-    let limits = field.section(&["processes", "processesPerKey", "parallelStarts"])?;
+    let limits = field.section(keys::limits::ALL)?;
     Ok(Limits {
-        processes: limits.read("processes", Field::number)?,
+        processes: limits.read(keys::limits::PROCESSES, Field::number)?,
         processes_per_key: limits
-            .read("processesPerKey", Field::number)?
+            .read(keys::limits::PROCESSES_PER_KEY, Field::number)?
             .map_or(Limits::default().processes_per_key, NonZeroUsize::get),
-        parallel_starts: limits.read("parallelStarts", Field::number)?,
+        parallel_starts: limits.read(keys::limits::PARALLEL_STARTS, Field::number)?,
     })
-}
-
-fn nonzero_period(text: &str) -> Result<Period, Invalid> {
-    match text.parse()? {
-        Period::After(duration) if duration.is_zero() => {
-            Err("must be above 0. To switch it off, write never".into())
-        }
-        period => Ok(period),
-    }
-}
-
-fn time_of_day(text: &str) -> Result<Option<Time>, Invalid> {
-    if matches!(text, "off" | "never" | "false") {
-        return Ok(None);
-    }
-    let time = Time::strptime("%H:%M", text).or_else(|_| Time::strptime("%H:%M:%S", text));
-    time.map(Some).map_err(|_| "expected a time on the 24-hour clock, such as \"02:00\"".into())
-}
-
-fn web_address(text: &str) -> Result<url::Url, Invalid> {
-    let address = url::Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    address.ok_or("expected an address that starts with https:// or http://".into())
 }

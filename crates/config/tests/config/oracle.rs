@@ -1,4 +1,4 @@
-//! What must hold for any text that is given to any of the parsers. The fuzz target uses it too.
+//! Invariants that every parser must keep for any input. The fuzz target checks them too.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -13,7 +13,7 @@ pub fn check(text: &str) {
     check_server_file(text);
 }
 
-/// The same text from an editor on Windows, unless it has such marks already.
+/// The text as a Windows editor would save it, unless it already has a BOM or CRs.
 fn from_windows(text: &str) -> Option<String> {
     (!text.contains(['\r', '\u{feff}'])).then(|| format!("\u{feff}{}", text.replace('\n', "\r\n")))
 }

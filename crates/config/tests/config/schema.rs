@@ -1,10 +1,19 @@
-//! The schema is written by hand, for its descriptions. These tests hold it to the parser.
+//! The generated JSON Schema: the committed copy is current, and agrees with the parser and the writer.
 
 use serde_json::{Value, json};
-use yard_config::ServerFile;
+use yard_config::{ServerFile, json_schema};
 
-fn schema() -> Value {
-    serde_json::from_str(include_str!("../../../../docs/mcpyard.schema.json")).unwrap()
+use crate::EVERY_KEY;
+
+#[test]
+fn the_committed_schema_is_current() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/mcpyard.schema.json");
+    let generated = format!("{:#}\n", json_schema());
+    if std::env::var_os("UPDATE").is_some() {
+        std::fs::write(path, &generated).unwrap();
+    }
+    let is_current = std::fs::read_to_string(path).is_ok_and(|committed| committed == generated);
+    assert!(is_current, "docs/mcpyard.schema.json is out of date. Run `UPDATE=1 scripts/test schema::`");
 }
 
 /// A valid file that has `value` at `path`.
@@ -37,13 +46,13 @@ fn compare(path: &[&str], described: &Value) {
 
 #[test]
 fn the_schema_has_the_parsers_keys_and_choices() {
-    compare(&[], &schema());
-    compare(&["servers", "a"], &schema()["$defs"]["server"]);
+    compare(&[], &json_schema());
+    compare(&["servers", "a"], &json_schema()["$defs"]["server"]);
 }
 
 #[test]
 fn the_schema_has_the_parsers_defaults() {
-    let schema = schema();
+    let schema = json_schema();
     let (hub, server) = (&schema["properties"], &schema["$defs"]["server"]);
     let defaults = [
         (vec!["updates", "checkEvery"], &hub["updates"]),
@@ -59,4 +68,19 @@ fn the_schema_has_the_parsers_defaults() {
         let parse = |value| ServerFile::parse(&file_with(&path, value)).unwrap();
         assert_eq!(parse(default.clone()), parse(Value::Null), "{path:?}");
     }
+}
+
+/// A key that the parser or the writer overlooks would be dropped when an entry is edited.
+#[test]
+fn every_key_of_an_entry_is_read_and_written_back() {
+    fn check(described: &Value, written: &[&Value]) {
+        for (key, inner) in described["properties"].as_object().into_iter().flatten() {
+            let values: Vec<_> = written.iter().filter_map(|section| section.get(key)).collect();
+            assert!(!values.is_empty(), "{key} is missing from every-key.yaml, or is not written back");
+            check(inner, &values);
+        }
+    }
+    let file = ServerFile::parse(EVERY_KEY).unwrap();
+    let entries: Vec<_> = file.servers.values().map(|entry| entry.to_json()).collect();
+    check(&json_schema()["$defs"]["server"], &Vec::from_iter(&entries));
 }
