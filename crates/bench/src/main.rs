@@ -1,55 +1,6 @@
-//! Measures mcpyard beside other hubs and prints Markdown tables. `scripts/bench` builds and runs it.
-
-mod echo;
-mod load;
-mod report;
-mod rig;
-mod scenarios;
-
-use anyhow::{Result, bail};
-use clap::{Parser, Subcommand};
-
-#[derive(Parser)]
-#[command(name = "scripts/bench", args_conflicts_with_subcommands = true, args_override_self = true)]
-struct Arguments {
-    #[command(subcommand)]
-    server: Option<Server>,
-    /// What to measure [default: everything]
-    scenarios: Vec<scenarios::Scenario>,
-    #[command(flatten)]
-    rig: rig::Rig,
-}
-
-/// The benchmark launches itself as each of these.
-#[derive(Subcommand)]
-enum Server {
-    #[command(hide = true)]
-    Echo(echo::Options),
-    #[command(hide = true)]
-    Floor {
-        #[command(flatten)]
-        options: echo::Options,
-        #[arg(long)]
-        port: u16,
-    },
-}
-
-fn main() -> Result<()> {
-    let arguments = Arguments::parse();
-    match arguments.server {
-        Some(Server::Echo(options)) => echo::transports::serve_stdio(options),
-        Some(Server::Floor { options, port }) => block_on(echo::transports::serve_http(options, port)),
-        None => block_on(async {
-            // Leaving by this way ends every process that a scenario started.
-            tokio::select! {
-                outcome = scenarios::run(&arguments.rig, &arguments.scenarios) => outcome,
-                _ = tokio::signal::ctrl_c() => bail!("interrupted"),
-            }
-        }),
+fn main() -> anyhow::Result<()> {
+    cfg_select! {
+        target_os = "linux" => yard_bench::main(),
+        _ => anyhow::bail!("the benchmark needs Linux, for /proc and CPU affinity"),
     }
-}
-
-fn block_on(work: impl Future<Output = Result<()>>) -> Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    tokio::task::LocalSet::new().block_on(&runtime, work)
 }

@@ -12,7 +12,7 @@ pub const FLOOR: &str = "floor";
 pub enum Target {
     TimesLess(f64, &'static str),
     TimesMore(f64, &'static str),
-    /// Like `TimesLess`, once the floor is taken off both.
+    /// Like `TimesLess`, after subtracting the floor, which is the same work with no hub, from both.
     TimesLessAboveFloor(f64, &'static str),
     WithinPercent(f64, &'static str),
     AtMost(f64),
@@ -40,9 +40,9 @@ impl Row {
 
     fn cell(&self, column: &str) -> Option<String> {
         let mut samples = self.samples.get(column)?.clone();
-        let middle = figure(median(&mut samples));
+        let middle = three_digits(median(&mut samples));
         Some(match samples[..] {
-            [lowest, .., highest] => format!("{middle} ({}–{})", figure(lowest), figure(highest)),
+            [lowest, .., highest] => format!("{middle} ({}–{})", three_digits(lowest), three_digits(highest)),
             _ => middle,
         })
     }
@@ -50,7 +50,7 @@ impl Row {
     fn verdict(&self) -> Option<String> {
         let ours = self.median(MCPYARD)?;
         let ratio = |ratio: f64, words: &str, peer: &str, wanted: f64| {
-            (format!("{}× {words} {peer}; target {wanted}×", figure(ratio)), ratio >= wanted)
+            (format!("{}× {words} {peer}; target {wanted}×", three_digits(ratio)), ratio >= wanted)
         };
         let (text, is_met) = match self.target? {
             Target::TimesLess(wanted, peer) => ratio(self.median(peer)? / ours, "less than", peer, wanted),
@@ -106,14 +106,14 @@ impl fmt::Display for Table {
     }
 }
 
-/// Leaves the samples sorted.
+/// Sorts the samples and returns their median.
 pub fn median(samples: &mut [f64]) -> f64 {
     samples.sort_by(f64::total_cmp);
     samples[(samples.len() - 1) / 2].midpoint(samples[samples.len() / 2])
 }
 
-/// Three significant digits.
-fn figure(value: f64) -> String {
+/// Formats a number to three significant digits.
+fn three_digits(value: f64) -> String {
     match value.abs() {
         0.0 => "0".into(),
         ..10.0 => format!("{value:.2}"),

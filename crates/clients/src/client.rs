@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::translate::Dialect;
+use crate::dialect::Dialect;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -65,7 +65,7 @@ impl Client {
         }
     }
 
-    /// The keys under which `document` has its servers, or would have them.
+    /// The path of keys under which `document` lists its servers, or would list them.
     pub(crate) fn section(self, document: &Value) -> &'static [&'static str] {
         let nested = &document["mcp"]["servers"];
         match self {
@@ -92,8 +92,8 @@ impl Client {
         }
     }
 
-    /// Whether its servers get its own environment, and not only HOME, PATH and the like.
-    pub(crate) fn hands_down_variables(self) -> bool {
+    /// Whether the client passes its whole environment to its servers, rather than only HOME, PATH and the like.
+    pub(crate) fn passes_environment(self) -> bool {
         !matches!(self, Self::ClaudeDesktop | Self::Codex)
     }
 }

@@ -1,4 +1,4 @@
-//! The entries by which a client reaches the hub.
+//! The entries that make a client use the hub.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::document::toml;
 use crate::translate::command_line;
-use crate::{Client, ClientFile, Error, Members};
+use crate::{Client, ClientFile, Error, JsonObject};
 
 const MERGED_ENTRY: &str = "mcpyard";
 
@@ -22,11 +22,11 @@ pub struct Launcher {
 
 impl Launcher {
     /// An entry that runs `connect` with `flags`, and hands it the client's values of `variables`.
-    pub fn entry(&self, client: Client, flags: &[String], variables: &BTreeSet<String>) -> Members {
+    pub fn entry(&self, client: Client, flags: &[String], variables: &BTreeSet<String>) -> JsonObject {
         let args = [&["connect".to_owned()], flags, &self.locations].concat();
         let forwarded =
             variables.iter().filter_map(|name| Some((name.clone(), client.dialect().forward(name)?.into())));
-        let env: Members = forwarded.collect();
+        let env: JsonObject = forwarded.collect();
         let program = &self.program;
         members(match client {
             Client::ClaudeCode | Client::VsCode | Client::Copilot => {
@@ -41,11 +41,12 @@ impl Launcher {
         })
     }
 
-    /// Gives a client its one entry for many servers. Variables that the user put in an earlier one stay.
-    pub fn register(&self, file: &mut ClientFile, mut entry: Members) -> Result<(), Error> {
+    /// Adds or replaces the client's `mcpyard` entry, which offers many servers. Variables that the user added to
+    /// an earlier entry are kept.
+    pub fn register(&self, file: &mut ClientFile, mut entry: JsonObject) -> Result<(), Error> {
         let place = file.place_for(MERGED_ENTRY);
         if let Some(earlier) = file.entry(&place) {
-            if Connection::of(earlier, &self.program).is_none() {
+            if ConnectCommand::of(earlier, &self.program).is_none() {
                 return Err(Error(format!(
                     "{} has an entry named {MERGED_ENTRY} that does not run `mcpyard connect`. Rename or remove it",
                     file.path().display()
@@ -67,16 +68,17 @@ impl Launcher {
     }
 }
 
-/// An entry that runs `mcpyard connect`.
+/// The command line of an entry that runs `mcpyard connect`.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Connection {
+pub struct ConnectCommand {
     pub program: String,
     args: Vec<String>,
 }
 
-impl Connection {
-    /// `own_program` counts as mcpyard whatever its file is called.
-    pub fn of(entry: &Members, own_program: &str) -> Option<Self> {
+impl ConnectCommand {
+    /// Returns `None` if the entry runs something else. `own_program` counts as mcpyard whatever its file is
+    /// called.
+    pub fn of(entry: &JsonObject, own_program: &str) -> Option<Self> {
         let mut args = command_line(entry)?;
         let program = args.remove(0);
         let is_mcpyard = |word: &String| word == own_program || Path::new(word).ends_with("mcpyard");
@@ -100,7 +102,7 @@ impl Connection {
 
 impl Client {
     /// The text to paste into the client's file for an entry named `mcpyard`.
-    pub fn snippet(self, entry: &Members) -> String {
+    pub fn snippet(self, entry: &JsonObject) -> String {
         let section = self.section(&Value::Null)[0];
         match self {
             Self::Codex => toml::table(&[section.into(), MERGED_ENTRY.into()], entry, "\n"),
@@ -119,7 +121,8 @@ impl Client {
             Self::Gemini => json!({ "httpUrl": url, "headers": headers }),
             Self::Windsurf => json!({ "serverUrl": url, "headers": headers }),
             Self::OpenCode => json!({ "type": "remote", "url": url, "headers": headers }),
-            // Its file holds only commands. The token stays out of the arguments, which other users can see.
+            // Claude Desktop's file takes only commands. The token stays out of the arguments, which other users
+            // can see.
             Self::ClaudeDesktop => {
                 let mut args = vec!["-y", "mcp-remote", url];
                 args.extend(url.starts_with("http:").then_some("--allow-http"));
@@ -130,9 +133,9 @@ impl Client {
     }
 }
 
-/// Without those that are empty.
-fn members(object: Value) -> Members {
-    let Value::Object(mut members) = object else { return Members::new() };
+/// The object's members, without those that are null or empty.
+fn members(object: Value) -> JsonObject {
+    let Value::Object(mut members) = object else { return JsonObject::new() };
     members.retain(|_, value| ![json!(null), json!([]), json!({})].contains(value));
     members
 }

@@ -2,28 +2,30 @@
 //! and how to point an entry at the hub and back with the rest of the file untouched.
 
 mod client;
+mod dialect;
+mod discovery;
 mod document;
 pub mod import;
 mod inherited;
 mod launcher;
+mod naming;
 mod placeholders;
-mod places;
 mod secrets;
 mod servers;
 mod snippet;
 mod translate;
 
 pub use client::Client;
-pub use document::{ClientFile, Members, Place};
+pub use discovery::UserEnv;
+pub use document::{ClientFile, EntryLocation, JsonObject};
 pub use inherited::{pass_proxies, run_in_workspace};
-pub use launcher::{Connection, Launcher};
+pub use launcher::{ConnectCommand, Launcher};
 pub use placeholders::{Placeholder, fill_placeholders, refuse_placeholders};
-pub use places::Machine;
 pub use secrets::{extract_credentials, extract_secrets, secret_prefix};
 pub use servers::{add_server, remove_server, remove_unused_secrets};
-pub use snippet::{Pasted, is_add_command, parse_snippet};
+pub use snippet::{PastedServer, is_add_command, parse_snippet};
 
-/// The cause and the next step. It never quotes a value, which may be a secret.
+/// An error whose message gives the cause and the next step. It never quotes a value, which may be a secret.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct Error(String);
@@ -50,14 +52,4 @@ impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
         Self::new(error)
     }
-}
-
-/// `first`, then `first` with 2, 3 and so on, until one is free.
-fn free_name(first: &str, separator: char, is_taken: impl Fn(&str) -> bool) -> String {
-    let (mut name, mut number) = (first.to_owned(), 1);
-    while is_taken(&name) {
-        number += 1;
-        name = format!("{first}{separator}{number}");
-    }
-    name
 }

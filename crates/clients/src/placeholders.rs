@@ -6,20 +6,20 @@ use yard_config::{Entry, Source, Template, looks_secret};
 
 use crate::Error;
 
-/// How `your-…` ends where it is no real name.
+/// Last words that mark `your-…` as a placeholder rather than a real name.
 const NOUNS: &str = "id url uri domain name username user email org organization project host instance \
     company workspace site region database server here";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Placeholder {
-    /// Where it stands, such as `the variable API_KEY`.
+    /// Where it is in the entry, such as `the variable API_KEY`.
     pub location: String,
     /// Not for errors or logs, since a secret may have been mistaken for a placeholder.
     pub text: String,
     pub is_secret: bool,
 }
 
-/// Puts what `ask` answers in the place of each placeholder, and gives the answers that are secrets.
+/// Replaces each placeholder with the answer from `ask`. Returns the answers that are secrets.
 pub fn fill_placeholders(
     entry: &mut Entry,
     mut ask: impl FnMut(&Placeholder) -> Option<String>,
@@ -56,7 +56,7 @@ pub fn refuse_placeholders(entry: &Entry) -> Result<(), Error> {
     fill_placeholders(&mut entry.clone(), |_| None).map(drop)
 }
 
-/// Each with its location in words, and the name that it goes by.
+/// Every value that may hold a placeholder, as (description of its location, name, value).
 fn values_of(entry: &mut Entry) -> Vec<(String, String, &mut Template)> {
     let (mut values, mut option) = (Vec::new(), String::new());
     for (at, argument) in entry.args.iter_mut().enumerate() {
@@ -99,7 +99,7 @@ fn find(name: &str, text: &str) -> Option<Range<usize>> {
     let example_path = text.contains("/path/to/").then(|| text.find('=').map_or(0, |at| at + 1)..text.len());
     let words = text.split(|it: char| !it.is_ascii_alphanumeric() && !"_-".contains(it));
     let word = words
-        .filter(|word| is_stand_in(name, word))
+        .filter(|word| is_placeholder_word(name, word))
         .find_map(|word| text.substr_range(word))
         .map(Range::from);
     let elided = (looks_secret(name) && text.ends_with("..."))
@@ -109,15 +109,15 @@ fn find(name: &str, text: &str) -> Option<Range<usize>> {
     spans.into_iter().flatten().filter(|span| !span.is_empty()).min_by_key(|span| span.start)
 }
 
-/// `YOUR_API_KEY`, `token-here`, `ghp_xxxxxxxx` and the like.
-fn is_stand_in(name: &str, word: &str) -> bool {
+/// Matches `YOUR_API_KEY`, `token-here`, `ghp_xxxxxxxx` and the like.
+fn is_placeholder_word(name: &str, word: &str) -> bool {
     let lower = word.to_ascii_lowercase();
     let parts: Vec<_> = lower.split(['_', '-']).collect();
-    let is_crossed_out = |part: &str| part.len() >= 3 && part.bytes().all(|it| it == b'x');
+    let is_all_x = |part: &str| part.len() >= 3 && part.bytes().all(|it| it == b'x');
     match parts[..] {
         ["your", .., last] if NOUNS.split(' ').any(|noun| noun == last) => true,
         [_, .., "here"] => looks_secret(word),
-        [.., last] if is_crossed_out(last) => looks_secret(name),
+        [.., last] if is_all_x(last) => looks_secret(name),
         [.., _] => parts[..parts.len() - 1].contains(&"your") && looks_secret(word),
         [] => false,
     }

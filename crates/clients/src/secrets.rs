@@ -5,18 +5,18 @@ use std::collections::BTreeMap;
 
 use yard_config::{Entry, Source, Template, holds_secret, is_credential, is_plain_setting, looks_secret};
 
-use crate::free_name;
+use crate::naming::{unique_name, upper_snake_case};
 
-/// The options by which `docker` and relays take a variable or a header.
+/// Options of `docker` and of proxies such as `mcp-remote` that take a variable or a header.
 const PAIR_OPTIONS: [&str; 4] = ["-e", "--env", "-H", "--header"];
 
-/// How the names of a server's own variables begin.
+/// The prefix of the variables that hold a server's secrets.
 pub fn secret_prefix(server: &str) -> String {
-    format!("MCPYARD_{}_", shouted(server))
+    format!("MCPYARD_{}_", upper_snake_case(server))
 }
 
-/// Puts a variable in the place of each credential in `entry`, and of each variable's or header's value that is
-/// not plainly a setting. Gives their values for `.env`. A name in `taken` is used only if it has the same value there.
+/// Replaces each credential in `entry` with a variable, and likewise each `env` or header value that is not plainly
+/// a setting. Returns the variables for `.env`. A name in `taken` is reused only for the same value.
 pub fn extract_secrets(
     server: &str,
     entry: &mut Entry,
@@ -37,7 +37,7 @@ pub fn extract_credentials(
 pub(crate) struct Extractor<'a> {
     prefix: String,
     taken: &'a BTreeMap<String, String>,
-    /// Values that move wherever they stand.
+    /// Values that are secrets wherever they appear.
     known: &'a [String],
     moves_unknown: bool,
     values: BTreeMap<String, String>,
@@ -70,7 +70,7 @@ impl<'a> Extractor<'a> {
             let label = match option.as_str() {
                 _ if written.starts_with("--") => "argument",
                 "" => "argument",
-                // Elsewhere it is a port or a package.
+                // Without a user option, `-p` usually means a port or a package.
                 "-p" | "-P" if has_user && !written.starts_with(char::is_numeric) => "password",
                 option => option,
             };
@@ -90,33 +90,34 @@ impl<'a> Extractor<'a> {
         self.values
     }
 
-    /// With `is_private`, the value stays only if it is plainly a setting.
-    fn take(&mut self, label: &str, template: &mut Template, is_private: bool) {
+    /// Moves the secrets in one value to variables. With `assume_secret`, anything that is not plainly a setting
+    /// counts as one.
+    fn take(&mut self, label: &str, template: &mut Template, assume_secret: bool) {
         let has_variables = template.variables().next().is_some();
         let takes_pair = PAIR_OPTIONS.contains(&label);
         template.replace_text(&mut |text, is_default| {
-            let (kept, label, is_private) = match text.split_once(['=', ':']) {
-                // The option stays in sight, for the reader and for the hub's presets.
+            let (kept, label, assume_secret) = match text.split_once(['=', ':']) {
+                // Keep `--option=` in the file, for its reader and for the hub's presets.
                 Some((option, _)) if label == "argument" && option.starts_with("--") && is_word(option) => {
                     (option.len() + 1, option, false)
                 }
                 Some((name, value))
                     if is_word(name) && (takes_pair || looks_secret(name)) && !looks_secret(label) =>
                 {
-                    (text.len() - value.trim_start().len(), name, is_private || takes_pair)
+                    (text.len() - value.trim_start().len(), name, assume_secret || takes_pair)
                 }
-                _ => (0, label, is_private),
+                _ => (0, label, assume_secret),
             };
             let scheme = ["Bearer ", "Basic ", "Token "].into_iter().find(|it| text[kept..].starts_with(it));
             let (kept, value) = text.split_at(kept + scheme.map_or(0, str::len));
             let is_known = self.known.iter().any(|secret| value.contains(secret));
             let moves = match is_default || !has_variables {
-                // Beside a variable, text is usually just its frame.
+                // Text around a variable is usually a harmless prefix or suffix.
                 false => holds_secret(value),
-                true if is_private && self.moves_unknown => !is_plain_setting(label, value),
+                true if assume_secret && self.moves_unknown => !is_plain_setting(label, value),
                 true => is_credential(label, value),
             };
-            // The hub tells by the variable's name what to mask in results.
+            // The hub masks a value in results only if its variable's name looks secret.
             let label = if is_known && !is_credential(label, value) { "secret" } else { label };
             (moves || is_known)
                 .then(|| format!("{}${{{}}}", Template::escape(kept), self.store(label, value)))
@@ -126,18 +127,12 @@ impl<'a> Extractor<'a> {
     fn store(&mut self, label: &str, value: &str) -> String {
         let is_taken =
             |name: &str| self.values.get(name).or(self.taken.get(name)).is_some_and(|it| it != value);
-        let name = free_name(&format!("{}{}", self.prefix, shouted(label)), '_', is_taken);
+        let name = unique_name(&format!("{}{}", self.prefix, upper_snake_case(label)), '_', is_taken);
         self.values.insert(name.clone(), value.into());
         name
     }
 }
 
 fn is_word(text: &str) -> bool {
-    text.chars().all(|letter| letter.is_ascii_alphanumeric() || "_-.".contains(letter))
-}
-
-/// `--api-key` as `API_KEY`.
-pub(crate) fn shouted(name: &str) -> String {
-    let words = name.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    words.collect::<Vec<_>>().join("_").to_uppercase()
+    text.chars().all(|ch| ch.is_ascii_alphanumeric() || "_-.".contains(ch))
 }

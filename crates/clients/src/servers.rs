@@ -8,7 +8,8 @@ use yard_config::{Entry, load_editable_dotenv};
 use crate::secrets::Extractor;
 use crate::{Error, secret_prefix};
 
-/// Gives the names of the variables that its secrets moved to. Those in `known` move whatever they look like.
+/// Adds a server, and moves its secrets to `.env`. Returns their variables' names. Values in `known` are treated as
+/// secrets whatever they look like.
 pub fn add_server(
     server_file: &Path,
     name: &str,
@@ -19,7 +20,7 @@ pub fn add_server(
     let (mut draft, dotenv) = (Draft::open(server_file)?, load_editable_dotenv(server_file)?);
     let secrets = Extractor::new(name, &dotenv).with_known(known).run(&mut entry);
     draft.add(name, &entry)?;
-    // Before the entry, so that a running hub never sees it without them.
+    // Secrets are written first, so that a running hub never sees the entry without them.
     set_variables(server_file, &secrets)?;
     if let Err(error) = draft.save() {
         let fresh = secrets.into_keys().filter(|name| !dotenv.contains_key(name));
@@ -29,12 +30,12 @@ pub fn add_server(
     Ok(secrets.into_keys().collect())
 }
 
-/// Gives the variables that left `.env` with it.
+/// Removes a server and its secrets. Returns the names of the variables removed from `.env`.
 pub fn remove_server(server_file: &Path, name: &str) -> Result<Vec<String>, Error> {
     let _lock = EditLock::for_server_file(server_file);
     let mut draft = Draft::open(server_file)?;
     let entry = draft.parsed().servers.get(name).cloned();
-    // A fault in it must come to light before the entry is gone.
+    // Fail on a broken `.env` now, while the entry is still there.
     load_editable_dotenv(server_file)?;
     draft.remove(name)?;
     draft.save()?;
@@ -49,7 +50,7 @@ pub fn remove_unused_secrets(
     old: &Entry,
 ) -> Result<Vec<String>, Error> {
     let own = secret_prefix(name);
-    // The names of the server `a-b` also begin as those of `a` do.
+    // The variables of a server `a-b` also start with the prefix of a server `a`.
     let others = draft.parsed().servers.keys().map(|other| secret_prefix(other));
     let longer: Vec<_> = others.filter(|prefix| prefix.len() > own.len()).collect();
     let is_unused = |variable: &String| {

@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 
 use crate::Release;
 
-/// A build backend that needs nothing from an index: it hands over the wheel that lies beside it.
+/// A build backend that needs nothing from an index: it copies the prebuilt wheel beside it.
 const BACKEND: &str = "import glob, shutil
 def build_wheel(wheel_directory, config_settings=None, metadata_directory=None):
     [wheel] = glob.glob('*.whl')
@@ -18,7 +18,7 @@ def build_wheel(wheel_directory, config_settings=None, metadata_directory=None):
 ";
 const PYPROJECT: &str = "[build-system]\nrequires = []\nbuild-backend = 'backend'\nbackend-path = ['.']\n";
 
-/// The file's name and content.
+/// Returns the archive's file name and content.
 pub(crate) fn pack(release: &Release) -> (String, Vec<u8>) {
     let stem = format!("{}-{}", module(&release.name), release.version);
     if release.is_npm {

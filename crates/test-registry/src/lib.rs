@@ -103,7 +103,7 @@ impl TestRegistry {
     pub fn env(&self) -> BTreeMap<String, String> {
         let variables = [
             ("PATH", path_with_uv()),
-            // An installer that turned to a public registry would be refused here instead.
+            // If an installer tries a public registry, its request lands here and fails.
             ("https_proxy", self.shared.url.clone()),
             ("no_proxy", "127.0.0.1".into()),
             ("npm_config_registry", self.npm_url()),
@@ -119,7 +119,7 @@ impl TestRegistry {
 
 async fn answer(State(shared): State<Arc<Shared>>, uri: Uri, headers: HeaderMap) -> Response {
     let path = uri.path().replace("%2f", "/").replace("%2F", "/");
-    // PyPI serves a wheel's metadata beside it. That is no download.
+    // PyPI serves a wheel's metadata beside it. It gets its own path, so that it does not count as a download.
     let path =
         path.strip_suffix(".metadata").map(|file| file.replace("/files/", "/metadata/")).unwrap_or(path);
     shared.requests.lock().push(path.clone());

@@ -26,7 +26,7 @@ impl Release {
         Self { is_npm: true, ..Self::pypi(name, version) }
     }
 
-    /// Its import package is named as it is, with `_` for `-`.
+    /// A PyPI release. Its import package has the same name, with `_` for `-`.
     pub fn pypi(name: &str, version: &str) -> Self {
         Self { name: name.into(), version: version.into(), ..Self::default() }.days_old(30)
     }
@@ -53,12 +53,12 @@ impl Release {
         Self { published: Some(Timestamp::now() - SignedDuration::from_hours(24 * days)), ..self }
     }
 
-    /// As on a mirror that lists no publish times.
+    /// Omits the publish time, as some mirrors do.
     pub fn undated(self) -> Self {
         Self { published: None, ..self }
     }
 
-    /// Yanked on PyPI. On npm, the `latest` tag passes it over.
+    /// Marks the release as yanked on PyPI. On npm, the `latest` tag skips it.
     pub fn yanked(self) -> Self {
         Self { is_yanked: true, ..self }
     }
@@ -73,7 +73,7 @@ impl Release {
         Self { is_source_only: true, ..self }
     }
 
-    /// For npm.
+    /// Marks an npm release as deprecated.
     pub fn deprecated(self) -> Self {
         Self { is_deprecated: true, ..self }
     }

@@ -1,4 +1,4 @@
-//! The real Claude Code, Codex and Gemini CLI, in a yard. Run them only inside [`crate::offline`].
+//! Drives the real Claude Code, Codex and Gemini CLI in a [`Yard`]. Run them only inside [`crate::offline`].
 
 use std::collections::BTreeSet;
 use std::io::{self, BufReader, Write};
@@ -15,7 +15,7 @@ use crate::http::Head;
 use crate::third_party::{npm, tool};
 use crate::{Running, Yard, wait_within};
 
-const SLOW: Duration = Duration::from_secs(180);
+const AGENT_TIMEOUT: Duration = Duration::from_secs(180);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Agent {
@@ -27,7 +27,7 @@ pub enum Agent {
 impl Agent {
     pub const ALL: [Self; 3] = [Self::ClaudeCode, Self::Codex, Self::Gemini];
 
-    /// Installs it if need be, and gives the words that run it.
+    /// Installs the agent if need be, and returns its command line.
     pub fn install(self) -> Vec<PathBuf> {
         let script = |package, bin| vec![tool("node26").join("node"), npm(&[package]).join(bin)];
         match self {
@@ -50,7 +50,7 @@ impl Agent {
         command
     }
 
-    /// The tools that it gets from its MCP servers, under the names that it gives them.
+    /// The MCP tools that the agent sees, under its own names for them.
     pub fn tools(self, yard: &Yard) -> BTreeSet<String> {
         let mut command = self.command(yard);
         let (address, key) = match self {
@@ -58,15 +58,15 @@ impl Agent {
             Self::Gemini => ("GOOGLE_GEMINI_BASE_URL", "GEMINI_API_KEY"),
             Self::Codex => return codex_tools(command.arg("app-server")),
         };
-        let (url, offered) = refusing_model();
+        let (url, offered) = mock_model_api();
         command.env(address, url).env(key, "none").args(["--model", "any", "-p", "hello"]);
         match self {
-            // It otherwise asks its model before slow servers are there.
+            // Otherwise it calls its model before slow servers have connected.
             Self::ClaudeCode => command.env("CLAUDE_CODE_MCP_STARTUP_WAIT_MS", "60000"),
             // Without a terminal, it offers only the tools that need no approval. This model calls none.
             _ => command.args(["--approval-mode", "yolo"]),
         };
-        let output = Running::start(&mut command).finish_within(SLOW);
+        let output = Running::start(&mut command).finish_within(AGENT_TIMEOUT);
         let offered = offered.lock();
         let names: BTreeSet<_> = offered.iter().filter(|name| name.starts_with("mcp_")).cloned().collect();
         assert!(!names.is_empty(), "{self:?} offered its model only {offered:?}: {output:#?}");
@@ -80,7 +80,7 @@ fn codex_tools(app_server: &mut Command) -> BTreeSet<String> {
         json!({"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "test", "version": "1"}}});
     let list = json!({"id": 2, "method": "mcpServerStatus/list", "params": {}});
     codex.write(format!("{hello}\n{}\n{list}\n", json!({"method": "initialized"})).as_bytes()).unwrap();
-    let reply = wait_within(SLOW, "Codex has listed its servers", || {
+    let reply = wait_within(AGENT_TIMEOUT, "Codex has listed its servers", || {
         codex
             .stdout()
             .lines()
@@ -96,8 +96,8 @@ fn codex_tools(app_server: &mut Command) -> BTreeSet<String> {
     names
 }
 
-/// A model's API on loopback, which notes the tools that it is offered and refuses every request.
-fn refusing_model() -> (String, Arc<Mutex<BTreeSet<String>>>) {
+/// Starts a model API on loopback that records the tools that it is offered and rejects every request.
+fn mock_model_api() -> (String, Arc<Mutex<BTreeSet<String>>>) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
     let offered = Arc::new(Mutex::new(BTreeSet::new()));

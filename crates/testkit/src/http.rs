@@ -6,7 +6,7 @@ use std::net::TcpStream;
 
 use serde_json::Value;
 
-use crate::PATIENCE;
+use crate::WAIT_TIMEOUT;
 
 /// The first line and the headers, whose names are in lower case.
 #[derive(Debug, Default)]
@@ -32,7 +32,8 @@ impl Head {
         self.headers.get(name).map(String::as_str)
     }
 
-    /// The body that follows this head. `unframed` is its greatest length when the head names none.
+    /// The body that follows this head. `unframed` limits its length if the head gives neither a length nor
+    /// chunking.
     pub fn body(&self, source: BufReader<TcpStream>, unframed: u64) -> Box<dyn BufRead + Send> {
         match self.get("transfer-encoding") {
             Some(_) => Box::new(BufReader::new(Chunked(source.take(0)))),
@@ -124,7 +125,7 @@ impl Request {
     #[track_caller]
     pub fn send(&self) -> Response {
         let socket = self.start().expect("the server accepts a connection");
-        socket.set_read_timeout(Some(PATIENCE)).unwrap();
+        socket.set_read_timeout(Some(WAIT_TIMEOUT)).unwrap();
         Response::read(socket).expect("the server answers")
     }
 }

@@ -4,7 +4,7 @@
 //! Everything panics on failure, with what it saw.
 
 mod agents;
-mod authority;
+mod auth_server;
 mod client;
 pub mod http;
 mod mock;
@@ -16,13 +16,13 @@ mod wait;
 mod yard;
 
 pub use agents::Agent;
-pub use authority::Authority;
-pub use client::{Client, Era, Opening, text_of};
+pub use auth_server::AuthServer;
+pub use client::{Client, ClientOptions, Era, text_of};
 pub use mock::{Mock, Remote, mock_server};
 pub use offline::offline;
 pub use process::{Output, Running, is_alive};
 pub use serde_json::{Value, json};
-pub use wait::{PATIENCE, at_once, wait_for, wait_until, wait_within};
+pub use wait::{WAIT_TIMEOUT, at_once, wait_for, wait_until, wait_within};
 pub use yard::{Hub, Yard};
 
 /// The one revision of the stateless era.

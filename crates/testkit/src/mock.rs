@@ -18,7 +18,7 @@ pub fn mock_server() -> &'static Path {
     BUILT.get_or_init(|| {
         let source = Path::new(env!("CARGO_MANIFEST_DIR"));
         let stamp = last_change(&source.join("src")).duration_since(UNIX_EPOCH).unwrap().as_millis();
-        // A copy, because a rebuild in the middle of a test would change the stored list's key.
+        // Use a copy, because a rebuild during a test would invalidate the hub's cached tool list.
         let folder = cached(&format!("mock-{stamp}"), |folder| {
             let mut cargo = Command::new(env!("CARGO"));
             run(cargo
@@ -37,7 +37,7 @@ fn last_change(path: &Path) -> SystemTime {
 }
 
 /// Writes a file so that no reader sees a part of it.
-pub(crate) fn replace(path: &Path, content: &[u8]) {
+pub(crate) fn write_atomically(path: &Path, content: &[u8]) {
     fs::create_dir_all(path.parent().unwrap()).unwrap();
     let draft = path.with_added_extension("draft");
     fs::write(&draft, content).unwrap();
@@ -50,10 +50,10 @@ pub struct Mock {
 }
 
 impl Mock {
-    /// Its processes end by themselves when `folder` is deleted.
+    /// The mock's processes exit when `folder` is deleted.
     pub fn new(folder: PathBuf, mut options: Value) -> Self {
         options["record"] = json!(folder.join("record.jsonl"));
-        replace(&folder.join("options.json"), options.to_string().as_bytes());
+        write_atomically(&folder.join("options.json"), options.to_string().as_bytes());
         Self { folder }
     }
 
@@ -62,14 +62,14 @@ impl Mock {
         let path = self.folder.join("options.json");
         let mut options: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
         options[option] = value;
-        replace(&path, options.to_string().as_bytes());
+        write_atomically(&path, options.to_string().as_bytes());
     }
 
     pub fn argument(&self) -> String {
         format!("options:{}", self.folder.join("options.json").display())
     }
 
-    /// A line of `sh` that becomes this server.
+    /// A line of `sh` that execs this server.
     pub fn exec_line(&self) -> String {
         format!("exec '{}' '{}' \"$@\"", mock_server().display(), self.argument())
     }
@@ -85,7 +85,7 @@ impl Mock {
         self.entry_with(json!({}))
     }
 
-    /// The same with more keys. `args` come after the mock's own.
+    /// Like [`Self::entry`], with more keys. `args` come after the mock's own.
     pub fn entry_with(&self, mut entry: Value) -> Value {
         let more = entry["args"].as_array().cloned().unwrap_or_default();
         entry["args"] = [self.argument().into()].into_iter().chain(more).collect();

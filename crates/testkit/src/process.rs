@@ -11,7 +11,7 @@ pub use rustix::process::Signal;
 use rustix::process::{Pid, kill_process, kill_process_group};
 use serde_json::Value;
 
-use crate::{PATIENCE, wait_for, wait_until, wait_within};
+use crate::{WAIT_TIMEOUT, wait_for, wait_until, wait_within};
 
 /// A zombie counts as gone: in a container, nothing may ever reap it.
 pub fn is_alive(pid: u32) -> bool {
@@ -24,18 +24,18 @@ pub fn wait_gone(pid: u32) {
     wait_until(&format!("process {pid} is gone"), || !is_alive(pid));
 }
 
-/// Signals a process that the test started, directly or through the hub. One that has ended is no error.
+/// Signals a process that the test started, directly or through the hub. It may have exited already.
 pub fn signal(pid: u32, signal: Signal) {
     let _ = kill_process(Pid::from_raw(pid as i32).expect("a process id"), signal);
 }
 
-/// Makes file modes bind the children of this thread, as they do not bind root's.
+/// Makes this thread's children subject to file permissions even when the test runs as root.
 #[allow(unsafe_code)]
 pub fn obey_file_modes() {
     #[cfg(target_os = "linux")]
     if rustix::process::geteuid().is_root() {
         const CAP_DAC_OVERRIDE: libc::c_ulong = 1;
-        // SAFETY: this call takes only numbers, and gives up a right.
+        // SAFETY: the call takes no pointers, and only drops a capability.
         assert_eq!(unsafe { libc::prctl(libc::PR_CAPBSET_DROP, CAP_DAC_OVERRIDE, 0, 0, 0) }, 0);
     }
 }
@@ -165,12 +165,12 @@ impl Running {
         }
     }
 
-    /// For a child that was started as the leader of a process group.
+    /// Signals the child's process group. It must have been started as a group leader.
     pub fn signal_group(&self, sent: Signal) {
         kill_process_group(Pid::from_child(&self.child), sent).expect("it leads a group");
     }
 
-    /// SIGKILL, and waits for the end.
+    /// Sends SIGKILL and waits for the exit.
     pub fn kill(&mut self) {
         let _ = self.child.kill();
         let _ = self.child.wait();
@@ -179,7 +179,7 @@ impl Running {
     /// Closes stdin and waits for the exit.
     #[track_caller]
     pub fn finish(&mut self) -> Output {
-        self.finish_within(PATIENCE)
+        self.finish_within(WAIT_TIMEOUT)
     }
 
     #[track_caller]

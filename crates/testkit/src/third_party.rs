@@ -17,7 +17,7 @@ pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap()
 }
 
-/// Tests run from somewhere below `target/<profile>/`, where Cargo keeps its lock.
+/// Cargo's target directory. Tests run from below `target/<profile>/`, which has Cargo's lock file.
 pub(crate) fn target_folder() -> PathBuf {
     let test = std::env::current_exe().unwrap();
     let profile = test.ancestors().find(|folder| folder.join(".cargo-lock").exists());
@@ -33,7 +33,7 @@ pub fn registry_variables() -> impl Iterator<Item = (OsString, OsString)> {
     })
 }
 
-/// A folder that `fill` has filled, in this run or an earlier one. Other tests wait meanwhile.
+/// A folder that `fill` populates once, and that later test runs reuse. Concurrent callers wait for it.
 pub fn cached(name: &str, fill: impl FnOnce(&Path)) -> PathBuf {
     let cache = target_folder().join("testkit");
     fs::create_dir_all(&cache).unwrap();
@@ -83,7 +83,7 @@ pub fn pypi(packages: &[&str]) -> PathBuf {
     folder.join("venv")
 }
 
-/// Where a test must serve a mirror. It has the port to itself inside [`crate::offline`].
+/// The address at which a test must serve a mirror. The port is free inside [`crate::offline`].
 pub const MIRROR_ADDRESS: &str = "127.0.0.1:4873";
 
 /// The files of an npm registry that has `name@version` and its dependencies. A folder's page is its `index`.

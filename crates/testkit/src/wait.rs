@@ -3,8 +3,8 @@
 use std::sync::Barrier;
 use std::time::{Duration, Instant};
 
-/// Long enough for a heavily loaded machine. Only a failing test waits this long.
-pub const PATIENCE: Duration = Duration::from_secs(60);
+/// The timeout of every wait. It suits a heavily loaded machine, and only a failing test reaches it.
+pub const WAIT_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Polls until `probe` gives a value. `what` completes "gave up waiting until …".
 #[track_caller]
@@ -24,7 +24,7 @@ pub fn wait_within<T>(limit: Duration, what: &str, mut probe: impl FnMut() -> Op
 
 #[track_caller]
 pub fn wait_for<T>(what: &str, probe: impl FnMut() -> Option<T>) -> T {
-    wait_within(PATIENCE, what, probe)
+    wait_within(WAIT_TIMEOUT, what, probe)
 }
 
 #[track_caller]
@@ -32,13 +32,13 @@ pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     wait_for(what, || holds().then_some(()));
 }
 
-/// Runs `work` for each of `0..count` on threads that set off together, and waits for them all.
+/// Runs `work` for each of `0..count` on threads that start together, and returns their results.
 pub fn at_once<T: Send>(count: usize, work: impl Fn(usize) -> T + Sync) -> Vec<T> {
-    let (line, work) = (&Barrier::new(count), &work);
+    let (barrier, work) = (&Barrier::new(count), &work);
     std::thread::scope(|scope| {
         let start = |number| {
             scope.spawn(move || {
-                line.wait();
+                barrier.wait();
                 work(number)
             })
         };

@@ -1,4 +1,5 @@
-//! A scratch machine: a HOME with the default server file and data directory, and nothing else inherited.
+//! The test harness: a temporary HOME with the default server file and data directory, and an environment that
+//! inherits only PATH.
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -11,7 +12,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::process::{Signal, pid_in};
-use crate::{Client, Era, Mock, Opening, Output, Running, third_party, wait_for};
+use crate::{Client, ClientOptions, Era, Mock, Output, Running, third_party, wait_for};
 
 pub struct Yard {
     binary: PathBuf,
@@ -74,10 +75,10 @@ impl Yard {
         self.path(relative)
     }
 
-    /// Writes a file whole, with its folders. A relative path starts at the scratch root.
+    /// Writes a file atomically, creating its folders. A relative path starts at the scratch root.
     pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> PathBuf {
         let path = self.root.join(path);
-        crate::mock::replace(&path, content.as_ref());
+        crate::mock::write_atomically(&path, content.as_ref());
         path
     }
 
@@ -124,7 +125,7 @@ impl Yard {
         mock
     }
 
-    /// Has a hub store every server's list, and leaves nothing running.
+    /// Starts a hub so that it caches every server's lists, then stops it.
     #[track_caller]
     pub fn store_lists(&self) {
         self.ok(&["tools"]);
@@ -197,8 +198,8 @@ impl Yard {
 
     /// A `connect` session. For another environment or folder, give [`Self::command`] to [`Client::stdio`].
     #[track_caller]
-    pub fn connect(&self, opening: impl Into<Opening>, flags: &[&str]) -> Client {
-        Client::stdio(self.command(&["connect"]).args(flags), opening)
+    pub fn connect(&self, options: impl Into<ClientOptions>, flags: &[&str]) -> Client {
+        Client::stdio(self.command(&["connect"]).args(flags), options)
     }
 
     /// A `connect` session with more variables.
@@ -207,7 +208,7 @@ impl Yard {
         Client::stdio(self.command(&["connect"]).envs(variables.iter().copied()), Era::Legacy)
     }
 
-    /// Runs `serve` on a free port. A later `--port` among the flags is left to choose.
+    /// Runs `serve` on a free port, unless the flags have `--port`.
     #[track_caller]
     pub fn serve(&self, flags: &[&str]) -> Hub {
         Hub::start(self.command(&["serve"]).env("MCPYARD_PORT", "0").args(flags))
@@ -216,7 +217,7 @@ impl Yard {
 
 impl Drop for Yard {
     fn drop(&mut self) {
-        // A hub on demand also leaves by itself, once its data directory is deleted.
+        // After a failure, a hub that was started on demand exits by itself once its data directory is deleted.
         if self.data().exists() && !std::thread::panicking() {
             self.run(&["stop"]);
         }
@@ -247,11 +248,11 @@ impl Hub {
     }
 
     #[track_caller]
-    pub fn client(&self, path: &str, token: Option<&str>, opening: impl Into<Opening>) -> Client {
-        Client::http(&self.url(path), token, opening)
+    pub fn client(&self, path: &str, token: Option<&str>, options: impl Into<ClientOptions>) -> Client {
+        Client::http(&self.url(path), token, options)
     }
 
-    /// SIGTERM, and waits for the exit.
+    /// Sends SIGTERM and waits for the exit.
     #[track_caller]
     pub fn stop(mut self) -> Output {
         self.process.signal(Signal::TERM);

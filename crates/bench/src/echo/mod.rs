@@ -1,4 +1,4 @@
-//! An MCP server that costs next to nothing. Over HTTP it is the floor: what no hub can beat.
+//! An MCP server that does almost no work. Reached directly, it is the floor: the baseline that no hub can beat.
 
 pub mod content;
 pub mod transports;

@@ -11,8 +11,8 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{ChildStdin, ChildStdout};
 use yard_wire::{Era, Frame, LineBuffer, MAX_MESSAGE_BYTES, headers};
 
-use super::{Checked, Expected, Http, Parts, Work};
-use crate::rig::Process;
+use super::{Expected, Http, Parts, Received, Workload};
+use crate::harness::Process;
 
 const MODERN_META: &str = concat!(
     r#""io.modelcontextprotocol/protocolVersion":"2026-07-28","#,
@@ -22,13 +22,13 @@ const MODERN_META: &str = concat!(
 const INITIALIZE: &str =
     r#""protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"bench","version":"1"},"#;
 
-enum Transport {
+enum Channel {
     Http(Box<Http>),
     Stdio { input: ChildStdin, output: ChildStdout, lines: LineBuffer, process: Process },
 }
 
 pub struct Client {
-    transport: Transport,
+    channel: Channel,
     era: Era,
     last_id: u64,
 }
@@ -37,7 +37,7 @@ impl Client {
     pub async fn over_http(mut http: Http, era: Era) -> Result<Client> {
         let revision = if era == Era::Modern { "2026-07-28" } else { "2025-11-25" };
         http.headers.insert(headers::VERSION, HeaderValue::from_static(revision));
-        Client::greet(Transport::Http(Box::new(http)), era).await
+        Client::handshake(Channel::Http(Box::new(http)), era).await
     }
 
     pub async fn launch(mut command: Command, era: Era) -> Result<Client> {
@@ -45,15 +45,15 @@ impl Client {
         let input = ChildStdin::from_std(process.child.stdin.take().context("no stdin")?)?;
         let output = ChildStdout::from_std(process.child.stdout.take().context("no stdout")?)?;
         let lines = LineBuffer::new(MAX_MESSAGE_BYTES);
-        Client::greet(Transport::Stdio { input, output, lines, process }, era).await
+        Client::handshake(Channel::Stdio { input, output, lines, process }, era).await
     }
 
-    async fn greet(transport: Transport, era: Era) -> Result<Client> {
-        let mut client = Client { transport, era, last_id: 0 };
+    async fn handshake(channel: Channel, era: Era) -> Result<Client> {
+        let mut client = Client { channel, era, last_id: 0 };
         if era == Era::Modern {
-            client.ask(&Work::new("server/discover", String::new(), Expected::AnyResult)).await?;
+            client.request(&Workload::new("server/discover", String::new(), Expected::AnyResult)).await?;
         } else {
-            client.ask(&Work::new("initialize", INITIALIZE.into(), Expected::AnyResult)).await?;
+            client.request(&Workload::new("initialize", INITIALIZE.into(), Expected::AnyResult)).await?;
             let initialized = b"{\"jsonrpc\":\"2.0\",\"method\":\"notifications/initialized\"}\n";
             client.write(Bytes::from_static(initialized).chain(Bytes::new()).chain(Bytes::new())).await?;
         }
@@ -61,14 +61,14 @@ impl Client {
     }
 
     pub fn process(&self) -> Option<&Process> {
-        match &self.transport {
-            Transport::Http(_) => None,
-            Transport::Stdio { process, .. } => Some(process),
+        match &self.channel {
+            Channel::Http(_) => None,
+            Channel::Stdio { process, .. } => Some(process),
         }
     }
 
     /// Returns the request's id.
-    pub async fn send(&mut self, work: &Work) -> Result<u64> {
+    pub async fn send(&mut self, work: &Workload) -> Result<u64> {
         self.last_id += 1;
         let (id, method) = (self.last_id, work.method);
         let head = format!(r#"{{"jsonrpc":"2.0","id":{id},"method":"{method}","params":{{"#);
@@ -80,7 +80,7 @@ impl Client {
                 (work.members.clone(), format!("\"_meta\":{{\"progressToken\":{id},{MODERN_META}}}}}}}\n"))
             }
         };
-        if let (Transport::Http(http), Era::Modern) = (&mut self.transport, self.era) {
+        if let (Channel::Http(http), Era::Modern) = (&mut self.channel, self.era) {
             http.headers.insert(headers::METHOD, HeaderValue::from_static(method));
             match &work.name {
                 Some(name) => http.headers.insert(headers::NAME, name.try_into()?),
@@ -92,16 +92,16 @@ impl Client {
     }
 
     async fn write(&mut self, mut message: Parts) -> Result<()> {
-        match &mut self.transport {
-            Transport::Http(http) => http.send(Method::POST, Some(message)).await,
-            Transport::Stdio { input, .. } => Ok(input.write_all_buf(&mut message).await?),
+        match &mut self.channel {
+            Channel::Http(http) => http.send(Method::POST, Some(message)).await,
+            Channel::Stdio { input, .. } => Ok(input.write_all_buf(&mut message).await?),
         }
     }
 
     pub async fn receive(&mut self) -> Result<Bytes> {
-        match &mut self.transport {
-            Transport::Http(http) => http.receive().await,
-            Transport::Stdio { output, lines, .. } => loop {
+        match &mut self.channel {
+            Channel::Http(http) => http.receive().await,
+            Channel::Stdio { output, lines, .. } => loop {
                 match lines.next_frame() {
                     Some(Frame::Line(line)) => return Ok(line),
                     Some(Frame::TooLong { .. }) => bail!("a line is too long"),
@@ -111,34 +111,34 @@ impl Client {
         }
     }
 
-    /// Sends one request and checks its answer. Returns when the last byte of that came.
-    pub async fn ask(&mut self, work: &Work) -> Result<Instant> {
+    /// Sends one request and checks its reply. Returns the time at which the reply's last byte arrived.
+    pub async fn request(&mut self, work: &Workload) -> Result<Instant> {
         let sent = self.send(work).await?;
         loop {
             let (message, received) = (self.receive().await?, Instant::now());
-            if let Checked::Answer { id } = work.expected.check(&message)? {
+            if let Received::Answer { id } = work.expected.check(&message)? {
                 ensure!(id == sent, "the answer to {sent} has the id {id}");
                 return Ok(received);
             }
         }
     }
 
-    /// From now on `receive` gives changes of the tool list.
+    /// Subscribes to changes of the tool list, which `receive` then returns.
     pub async fn listen(&mut self) -> Result<()> {
-        match (&mut self.transport, self.era) {
-            (Transport::Http(http), Era::Legacy) => http.send(Method::GET, None).await,
-            (Transport::Stdio { .. }, Era::Legacy) => Ok(()),
+        match (&mut self.channel, self.era) {
+            (Channel::Http(http), Era::Legacy) => http.send(Method::GET, None).await,
+            (Channel::Stdio { .. }, Era::Legacy) => Ok(()),
             (_, Era::Modern) => {
                 let filter = r#""notifications":{"toolsListChanged":true},"#.into();
-                self.send(&Work::new("subscriptions/listen", filter, Expected::AnyResult)).await?;
-                self.hear("notifications/subscriptions/acknowledged").await
+                self.send(&Workload::new("subscriptions/listen", filter, Expected::AnyResult)).await?;
+                self.expect_notification("notifications/subscriptions/acknowledged").await
             }
         }
     }
 
-    pub async fn hear(&mut self, expected: &str) -> Result<()> {
+    pub async fn expect_notification(&mut self, expected: &str) -> Result<()> {
         match Expected::AnyResult.check(&self.receive().await?)? {
-            Checked::Notification { method } if method == expected => Ok(()),
+            Received::Notification { method } if method == expected => Ok(()),
             _ => bail!("something else came before {expected}"),
         }
     }

@@ -14,45 +14,46 @@ use futures_util::future::try_join_all;
 
 pub use client::Client;
 pub use http::Http;
-pub use work::{Checked, Expected, Work};
+pub use work::{Expected, Received, Workload};
 
+use crate::harness::Process;
 use crate::report::median;
-use crate::rig::Process;
 
 /// A message in three parts, so that the large one in the middle is never copied.
 type Parts = Chain<Chain<Bytes, Bytes>, Bytes>;
 
-pub struct Slice {
-    /// Over the whole time, checks included.
+pub struct Sample {
+    /// Requests per second, including the time spent checking replies.
     pub per_second: f64,
     /// From sending a request to the last byte of its answer.
     pub median_micros: f64,
     pub cpu_micros_each: f64,
 }
 
-/// Keeps `depth` requests open on each client for about `time`. CPU is that of `hub` and of the clients' processes.
+/// Keeps `depth` requests in flight on each client for about `time`. CPU time is that of `hub` and of the clients'
+/// processes.
 pub async fn drive<'a>(
-    clients: impl IntoIterator<Item = (&'a mut Client, &'a Work)>,
+    clients: impl IntoIterator<Item = (&'a mut Client, &'a Workload)>,
     depth: usize,
     time: Duration,
     hub: Option<&Process>,
-) -> Result<Slice> {
+) -> Result<Sample> {
     let mut clients = Vec::from_iter(clients);
-    let cpu = |clients: &[(&mut Client, &Work)]| -> Result<Duration> {
+    let cpu = |clients: &[(&mut Client, &Workload)]| -> Result<Duration> {
         clients.iter().filter_map(|(client, _)| client.process()).chain(hub).map(Process::cpu_time).sum()
     };
     let (cpu_before, start) = (cpu(&clients)?, Instant::now());
     let loops = clients.iter_mut().map(|(client, work)| keep_busy(client, work, depth, start + time));
     let mut latencies = try_join_all(loops).await?.concat();
     let (elapsed, count) = (start.elapsed(), latencies.len() as f64);
-    Ok(Slice {
+    Ok(Sample {
         per_second: count / elapsed.as_secs_f64(),
         median_micros: median(&mut latencies),
         cpu_micros_each: micros(cpu(&clients)? - cpu_before) / count,
     })
 }
 
-async fn keep_busy(client: &mut Client, work: &Work, depth: usize, end: Instant) -> Result<Vec<f64>> {
+async fn keep_busy(client: &mut Client, work: &Workload, depth: usize, end: Instant) -> Result<Vec<f64>> {
     let (mut open, mut latencies, mut steps) = (VecDeque::new(), Vec::new(), 0);
     let mut has_time = true;
     while has_time || !open.is_empty() {
@@ -63,8 +64,8 @@ async fn keep_busy(client: &mut Client, work: &Work, depth: usize, end: Instant)
         let message = client.receive().await?;
         let received = Instant::now();
         match work.expected.check(&message)? {
-            Checked::Notification { method } => steps += usize::from(method == "notifications/progress"),
-            Checked::Answer { id } => {
+            Received::Notification { method } => steps += usize::from(method == "notifications/progress"),
+            Received::Answer { id } => {
                 let at = open.iter().position(|request| request.0 == id);
                 let (_, sent) = at.and_then(|at| open.remove(at)).context("an answer to no request")?;
                 latencies.push(micros(received - sent));

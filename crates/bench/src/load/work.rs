@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::echo::content::{self, GENERATED, Shape};
 
-pub struct Work {
+pub struct Workload {
     pub method: &'static str,
     /// For the `Mcp-Name` header.
     pub name: Option<String>,
@@ -29,55 +29,58 @@ pub enum Expected {
     Mentions(&'static [&'static str]),
 }
 
-impl Work {
-    pub fn new(method: &'static str, members: String, expected: Expected) -> Work {
-        Work { method, name: None, members: members.into(), steps: 0, expected }
+impl Workload {
+    pub fn new(method: &'static str, members: String, expected: Expected) -> Workload {
+        Workload { method, name: None, members: members.into(), steps: 0, expected }
     }
 
-    pub fn named(method: &'static str, name: String, arguments: &str, expected: Expected) -> Work {
+    pub fn named(method: &'static str, name: String, arguments: &str, expected: Expected) -> Workload {
         let members = format!(r#""name":"{name}","arguments":{arguments},"#);
-        Work { name: Some(name), ..Work::new(method, members, expected) }
+        Workload { name: Some(name), ..Workload::new(method, members, expected) }
     }
 
-    fn call(prefix: &str, tool: &str, arguments: &str, result: Shape) -> Work {
-        Work::named("tools/call", format!("{prefix}{tool}"), arguments, Expected::Value(result))
+    fn call(prefix: &str, tool: &str, arguments: &str, result: Shape) -> Workload {
+        Workload::named("tools/call", format!("{prefix}{tool}"), arguments, Expected::Value(result))
     }
 
-    pub fn echo(prefix: &str) -> Work {
-        Work::call(prefix, "echo", &format!(r#"{{"value":{}}}"#, Shape::Small.json()), Shape::Small)
+    pub fn echo(prefix: &str) -> Workload {
+        Workload::call(prefix, "echo", &format!(r#"{{"value":{}}}"#, Shape::Small.json()), Shape::Small)
     }
 
-    pub fn large_result(prefix: &str, shape: Shape) -> Work {
-        Work::call(prefix, "produce", &format!(r#"{{"shape":"{}"}}"#, shape.name()), shape)
+    pub fn large_result(prefix: &str, shape: Shape) -> Workload {
+        Workload::call(prefix, "produce", &format!(r#"{{"shape":"{}"}}"#, shape.name()), shape)
     }
 
     /// The server answers only if the argument arrived whole.
-    pub fn large_argument(prefix: &str, shape: Shape) -> Work {
+    pub fn large_argument(prefix: &str, shape: Shape) -> Workload {
         let arguments = format!(r#"{{"shape":"{}","value":{}}}"#, shape.name(), shape.json());
-        Work::call(prefix, "consume", &arguments, Shape::Small)
+        Workload::call(prefix, "consume", &arguments, Shape::Small)
     }
 
-    pub fn progress(prefix: &str, steps: usize) -> Work {
-        Work { steps, ..Work::call(prefix, "count", &format!(r#"{{"steps":{steps}}}"#), Shape::Small) }
+    pub fn progress(prefix: &str, steps: usize) -> Workload {
+        Workload {
+            steps,
+            ..Workload::call(prefix, "count", &format!(r#"{{"steps":{steps}}}"#), Shape::Small)
+        }
     }
 
-    pub fn change_list(prefix: &str) -> Work {
-        Work::call(prefix, "change", "{}", Shape::Small)
+    pub fn change_list(prefix: &str) -> Workload {
+        Workload::call(prefix, "change", "{}", Shape::Small)
     }
 
-    pub fn prompt(prefix: &str, shape: Shape) -> Work {
+    pub fn prompt(prefix: &str, shape: Shape) -> Workload {
         let arguments = format!(r#"{{"shape":"{}"}}"#, shape.name());
-        Work::named("prompts/get", format!("{prefix}p0"), &arguments, Expected::Value(shape))
+        Workload::named("prompts/get", format!("{prefix}p0"), &arguments, Expected::Value(shape))
     }
 
-    pub fn resource(shape: Shape) -> Work {
+    pub fn resource(shape: Shape) -> Workload {
         let uri = content::resource_uri(shape as usize);
-        let work = Work::new("resources/read", format!(r#""uri":"{uri}","#), Expected::Value(shape));
-        Work { name: Some(uri), ..work }
+        let work = Workload::new("resources/read", format!(r#""uri":"{uri}","#), Expected::Value(shape));
+        Workload { name: Some(uri), ..work }
     }
 
-    pub fn list(method: &'static str, count: usize) -> Work {
-        Work::new(method, String::new(), Expected::Generated(method.trim_end_matches("/list"), count))
+    pub fn list(method: &'static str, count: usize) -> Workload {
+        Workload::new(method, String::new(), Expected::Generated(method.trim_end_matches("/list"), count))
     }
 }
 
@@ -95,13 +98,13 @@ struct Outcome {
     is_error: bool,
 }
 
-pub enum Checked {
+pub enum Received {
     Answer { id: u64 },
     Notification { method: String },
 }
 
 impl Expected {
-    pub fn check(self, message: &[u8]) -> Result<Checked> {
+    pub fn check(self, message: &[u8]) -> Result<Received> {
         let shown = || format!("wrong reply: {:.400}", String::from_utf8_lossy(message));
         // Comparing a large value is as strict as parsing it, and leaves the core to the hub.
         let remainder = match self {
@@ -109,7 +112,7 @@ impl Expected {
             _ => None,
         };
         let id = match serde_json::from_slice(remainder.as_deref().unwrap_or(message)).with_context(shown)? {
-            Envelope { method: Some(method), .. } => return Ok(Checked::Notification { method }),
+            Envelope { method: Some(method), .. } => return Ok(Received::Notification { method }),
             Envelope { id: Some(id), result: Some(Outcome { is_error: false }), error: None, .. } => id,
             _ => bail!(shown()),
         };
@@ -122,7 +125,7 @@ impl Expected {
             }
         };
         ensure!(is_right, shown());
-        Ok(Checked::Answer { id })
+        Ok(Received::Answer { id })
     }
 }
 
@@ -151,7 +154,7 @@ mod tests {
         };
         let check = |reply: String| Expected::Value(Shape::Code).check(reply.as_bytes());
         let value = Shape::Code.json();
-        assert!(matches!(check(reply("", value)), Ok(Checked::Answer { id: 7 })));
+        assert!(matches!(check(reply("", value)), Ok(Received::Answer { id: 7 })));
         assert!(check(reply("", &value.replace("rows[9000]", "rows[9001]"))).is_err());
         assert!(check(reply(r#""isError":true,"#, value)).is_err());
         assert!(check(reply("", value).replace("]}}", "]}")).is_err());

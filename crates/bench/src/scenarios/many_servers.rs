@@ -8,51 +8,52 @@ use yard_wire::Era::Legacy;
 
 use super::{MEBIBYTE, millis};
 use crate::echo::Options;
-use crate::load::Work;
+use crate::harness::{Harness, Server, Transport};
+use crate::load::Workload;
 use crate::report::Table;
-use crate::rig::{Front, Rig, Server};
 
 const TOOLS: usize = 10_000;
 
-pub async fn measure(rig: &Rig) -> Result<Table> {
+pub async fn measure(harness: &Harness) -> Result<Table> {
     let mut table = Table::new("Many servers, with 10,000 tools among them");
     for count in [200, 1000] {
-        operate(rig, &mut table, count).await?;
+        operate(harness, &mut table, count).await?;
     }
     Ok(table)
 }
 
-async fn operate(rig: &Rig, table: &mut Table, count: usize) -> Result<()> {
+async fn operate(harness: &Harness, table: &mut Table, count: usize) -> Result<()> {
     let column = &format!("{count} servers");
     let mut entries =
         Map::from_iter(Server::echoes(count, Options::with_tools(TOOLS / count)).iter().map(Server::entry));
-    let mut yard = rig.mcpyard_with(entries.clone()).await?;
+    let mut yard = harness.mcpyard_with(entries.clone()).await?;
     yard.start().await?;
-    let (list, mut edits) = (Work::list("tools/list", TOOLS), 0);
-    let mut client = yard.client(Front::Http, Legacy).await?;
-    rig.interleave(table, &mut [()], async |table, ()| {
-        let mut record = |label, time| table.row(label).add(column, millis(time));
-        let start = Instant::now();
-        record("`tools/list` (ms)", client.ask(&list).await? - start);
-        let start = Instant::now();
-        record(
-            "Launch `connect` and list (ms)",
-            yard.client(Front::Stdio, Legacy).await?.ask(&list).await? - start,
-        );
-        let start = Instant::now();
-        let status = yard.cli(&["status"]).await?;
-        record("`status` (ms)", start.elapsed());
-        ensure!(status.lines().count() > count, "`status` left servers out");
-        edits += 1;
-        entries["s0"]["title"] = json!(format!("Edit {edits}"));
-        yard.write_servers(&entries)?;
-        let start = Instant::now();
-        let reloaded = yard.cli(&["reload"]).await?;
-        record("`reload` after one edit (ms)", start.elapsed());
-        ensure!(reloaded.contains("s0"), "`reload` missed the edit: {reloaded}");
-        Ok(())
-    })
-    .await?;
+    let (list, mut edits) = (Workload::list("tools/list", TOOLS), 0);
+    let mut client = yard.client(Transport::Http, Legacy).await?;
+    harness
+        .interleave(table, &mut [()], async |table, ()| {
+            let mut record = |label, time| table.row(label).add(column, millis(time));
+            let start = Instant::now();
+            record("`tools/list` (ms)", client.request(&list).await? - start);
+            let start = Instant::now();
+            record(
+                "Launch `connect` and list (ms)",
+                yard.client(Transport::Stdio, Legacy).await?.request(&list).await? - start,
+            );
+            let start = Instant::now();
+            let status = yard.cli(&["status"]).await?;
+            record("`status` (ms)", start.elapsed());
+            ensure!(status.lines().count() > count, "`status` left servers out");
+            edits += 1;
+            entries["s0"]["title"] = json!(format!("Edit {edits}"));
+            yard.write_servers(&entries)?;
+            let start = Instant::now();
+            let reloaded = yard.cli(&["reload"]).await?;
+            record("`reload` after one edit (ms)", start.elapsed());
+            ensure!(reloaded.contains("s0"), "`reload` missed the edit: {reloaded}");
+            Ok(())
+        })
+        .await?;
     table.row("Hub memory (MiB)").add(column, yard.hub()?.pss_bytes()? / MEBIBYTE);
     Ok(())
 }

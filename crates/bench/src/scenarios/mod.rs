@@ -1,8 +1,8 @@
 //! What is measured. Each scenario gives one table.
 
-mod crowd;
 mod features;
 mod first_use;
+mod many_clients;
 mod many_servers;
 mod pages;
 mod pairings;
@@ -17,14 +17,14 @@ use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
+use crate::harness::{Cores, Harness, describe_machine};
 use crate::report::Table;
-use crate::rig::{Cores, Rig, describe_machine};
 
 const MEBIBYTE: f64 = (1 << 20) as f64;
-/// How long after its last work a process counts as at rest.
-const SETTLING: Duration = Duration::from_secs(3);
+/// How long to wait after the last request before measuring a process at rest.
+const SETTLE_TIME: Duration = Duration::from_secs(3);
 /// Only a hang takes this long.
-const PATIENCE: Duration = Duration::from_secs(900);
+const SCENARIO_TIMEOUT: Duration = Duration::from_secs(900);
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 pub enum Scenario {
@@ -42,7 +42,7 @@ pub enum Scenario {
     Sessions,
     /// The wait for a first list, a first call and a first install
     FirstUse,
-    /// Each front, era and kind of server
+    /// Each transport, era and kind of server
     Pairings,
     /// Large values of each shape, resources, prompts, progress and search
     Features,
@@ -55,45 +55,45 @@ pub enum Scenario {
 }
 
 impl Scenario {
-    fn cores(self, rig: &Rig) -> Vec<Cores> {
+    fn cores(self, harness: &Harness) -> Vec<Cores> {
         match self {
             Self::Http | Self::List | Self::Launch | Self::Stdio => {
-                rig.cores.map_or(vec![Cores::One, Cores::All], |cores| vec![cores])
+                harness.cores.map_or(vec![Cores::One, Cores::All], |cores| vec![cores])
             }
             Self::Pairings | Self::Features | Self::Crowd => vec![Cores::One],
             _ => vec![Cores::All],
         }
     }
 
-    async fn measure(self, rig: &Rig, cores: Cores) -> Result<Table> {
+    async fn measure(self, harness: &Harness, cores: Cores) -> Result<Table> {
         match self {
-            Self::Http => side_by_side::http(rig, cores).await,
-            Self::Idle => side_by_side::idle(rig).await,
-            Self::List => side_by_side::list(rig, cores).await,
-            Self::Launch => side_by_side::launch(rig, cores).await,
-            Self::Stdio => side_by_side::stdio(rig, cores).await,
-            Self::Sessions => sessions::measure(rig).await,
-            Self::FirstUse => first_use::measure(rig).await,
-            Self::Pairings => pairings::measure(rig).await,
-            Self::Features => features::measure(rig).await,
-            Self::Crowd => crowd::measure(rig).await,
-            Self::ManyServers => many_servers::measure(rig).await,
-            Self::Pages => pages::measure(rig).await,
+            Self::Http => side_by_side::http(harness, cores).await,
+            Self::Idle => side_by_side::idle(harness).await,
+            Self::List => side_by_side::list(harness, cores).await,
+            Self::Launch => side_by_side::launch(harness, cores).await,
+            Self::Stdio => side_by_side::stdio(harness, cores).await,
+            Self::Sessions => sessions::measure(harness).await,
+            Self::FirstUse => first_use::measure(harness).await,
+            Self::Pairings => pairings::measure(harness).await,
+            Self::Features => features::measure(harness).await,
+            Self::Crowd => many_clients::measure(harness).await,
+            Self::ManyServers => many_servers::measure(harness).await,
+            Self::Pages => pages::measure(harness).await,
         }
     }
 }
 
-pub async fn run(rig: &Rig, chosen: &[Scenario]) -> Result<()> {
-    let (_, most_files) = getrlimit(Resource::RLIMIT_NOFILE)?;
-    setrlimit(Resource::RLIMIT_NOFILE, most_files, most_files)?;
-    File::create(rig.log_path())?;
+pub async fn run(harness: &Harness, chosen: &[Scenario]) -> Result<()> {
+    let (_, max_files) = getrlimit(Resource::RLIMIT_NOFILE)?;
+    setrlimit(Resource::RLIMIT_NOFILE, max_files, max_files)?;
+    File::create(harness.log_path())?;
     writeln!(stdout(), "{} Each cell is a median, then the lowest and highest turn.\n", describe_machine()?)?;
     let mut failures = 0;
     for &scenario in if chosen.is_empty() { Scenario::value_variants() } else { chosen } {
-        for cores in scenario.cores(rig) {
+        for cores in scenario.cores(harness) {
             cores.pin()?;
             let start = Instant::now();
-            let outcome = tokio::time::timeout(PATIENCE, scenario.measure(rig, cores)).await;
+            let outcome = tokio::time::timeout(SCENARIO_TIMEOUT, scenario.measure(harness, cores)).await;
             match outcome.context("it hangs").flatten() {
                 Ok(table) => writeln!(stdout(), "{table}")?,
                 Err(error) => {
@@ -104,7 +104,7 @@ pub async fn run(rig: &Rig, chosen: &[Scenario]) -> Result<()> {
             writeln!(stderr(), "{scenario:?} took {:.0?}", start.elapsed())?;
         }
     }
-    ensure!(failures == 0, "a scenario failed; the contestants' output is in {}", rig.log_path().display());
+    ensure!(failures == 0, "a scenario failed; the hubs' output is in {}", harness.log_path().display());
     Ok(())
 }
 

@@ -9,15 +9,15 @@ use yard_wire::Era::Legacy;
 
 use super::millis;
 use crate::echo::Options;
-use crate::load::{Http, Work};
+use crate::harness::{Harness, Server, Subject, Transport};
+use crate::load::{Http, Workload};
 use crate::report::Table;
-use crate::rig::{Contestant, Front, Rig, Server};
 
 const TOOLS: usize = 10_000;
 /// The journal keeps this many good calls.
 const CALLS: usize = 2000;
 const REQUESTS_PER_TURN: usize = 10;
-/// Each with a text that shows that it is the real page.
+/// Each page's label, path, and a text that proves that the right page was served.
 const PAGES: [(&str, &str, &str); 7] = [
     ("Overview", "/", "id=\"server-s199\""),
     ("A server", "/servers/s0", "Input schema"),
@@ -28,38 +28,39 @@ const PAGES: [(&str, &str, &str); 7] = [
     ("Activity", "/activity", ">echo</code>"),
 ];
 
-pub async fn measure(rig: &Rig) -> Result<Table> {
+pub async fn measure(harness: &Harness) -> Result<Table> {
     let mut table = Table::new("Pages of the web UI, with 10,000 tools and 200 running servers (ms)");
     for count in [200, 1000] {
-        let mut yard = rig.mcpyard(&Server::echoes(count, Options::with_tools(TOOLS / count))).await?;
+        let mut yard = harness.mcpyard(&Server::echoes(count, Options::with_tools(TOOLS / count))).await?;
         yard.start().await?;
-        let mut client = yard.client(Front::Http, Legacy).await?;
+        let mut client = yard.client(Transport::Http, Legacy).await?;
         for call in 0..CALLS {
-            client.ask(&Work::echo(&format!("s{}-", call % 200))).await?;
+            client.request(&Workload::echo(&format!("s{}-", call % 200))).await?;
         }
         let mut browser = sign_in(&yard).await?;
-        rig.interleave(&mut table, &mut [()], async |table, ()| {
-            for (label, path, proof) in PAGES {
-                browser.uri = path.parse()?;
-                let mut times = Vec::new();
-                for _ in 0..REQUESTS_PER_TURN {
-                    let start = Instant::now();
-                    let page = browser.request(Method::GET, None).await?.collect().await?.to_bytes();
-                    times.push(millis(start.elapsed()));
-                    ensure!(str::from_utf8(&page)?.contains(proof), "{path} lacks {proof}");
+        harness
+            .interleave(&mut table, &mut [()], async |table, ()| {
+                for (label, path, proof) in PAGES {
+                    browser.uri = path.parse()?;
+                    let mut times = Vec::new();
+                    for _ in 0..REQUESTS_PER_TURN {
+                        let start = Instant::now();
+                        let page = browser.request(Method::GET, None).await?.collect().await?.to_bytes();
+                        times.push(millis(start.elapsed()));
+                        ensure!(str::from_utf8(&page)?.contains(proof), "{path} lacks {proof}");
+                    }
+                    times.sort_by(f64::total_cmp);
+                    table.row(label).add(&format!("{count} servers, median"), times[REQUESTS_PER_TURN / 2]);
+                    table.row(label).add(&format!("{count} servers, slowest"), times[REQUESTS_PER_TURN - 1]);
                 }
-                times.sort_by(f64::total_cmp);
-                table.row(label).add(&format!("{count} servers, median"), times[REQUESTS_PER_TURN / 2]);
-                table.row(label).add(&format!("{count} servers, slowest"), times[REQUESTS_PER_TURN - 1]);
-            }
-            Ok(())
-        })
-        .await?;
+                Ok(())
+            })
+            .await?;
     }
     Ok(table)
 }
 
-async fn sign_in(yard: &Contestant) -> Result<Http> {
+async fn sign_in(yard: &Subject) -> Result<Http> {
     let link: hyper::Uri = yard.cli(&["ui", "--no-browser"]).await?.trim().parse()?;
     let mut browser = Http::open(yard.port, link.path_and_query().context("no link")?.as_str(), None).await?;
     let (head, body) = browser.request(Method::GET, None).await?.into_parts();

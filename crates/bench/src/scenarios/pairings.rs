@@ -1,4 +1,4 @@
-//! Calls through each front, in each pairing of eras, to stdio and to remote servers.
+//! Calls through each transport, in each pairing of eras, to stdio and to remote servers.
 
 use anyhow::Result;
 use serde_json::{Map, json};
@@ -6,46 +6,47 @@ use yard_wire::Era;
 
 use crate::echo::Options;
 use crate::echo::content::Shape;
-use crate::load::{Work, drive};
+use crate::harness::{Harness, Server, Transport};
+use crate::load::{Workload, drive};
 use crate::report::Table;
-use crate::rig::{Front, Rig, Server};
 
 const ERAS: [(Era, &str); 2] = [(Era::Legacy, "2025"), (Era::Modern, "2026")];
 
-pub async fn measure(rig: &Rig) -> Result<Table> {
+pub async fn measure(harness: &Harness) -> Result<Table> {
     let mut table = Table::new("Each pairing, one core (median latency in µs)");
     let (mut entries, mut remotes) = (Map::new(), Vec::new());
     for (era, year) in ERAS {
         let options = Options { modern: era == Era::Modern, ..Options::default() };
-        let mut remote = rig.floor(options)?;
+        let mut remote = harness.floor(options)?;
         remote.start().await?;
         let url = format!("http://127.0.0.1:{}/mcp", remote.port);
         entries.extend([Server::echo(&format!("stdio-{year}"), options).entry()]);
         entries.insert(format!("remote-{year}"), json!({"url": url}));
         remotes.push(remote);
     }
-    let mut yard = rig.mcpyard_with(entries.clone()).await?;
+    let mut yard = harness.mcpyard_with(entries.clone()).await?;
     yard.start().await?;
     let mut pairings = Vec::new();
-    for front in Front::BOTH {
+    for transport in Transport::BOTH {
         for (era, year) in ERAS {
             for server in entries.keys() {
-                let label = format!("{} {year} to {}", front.label(), server.replace('-', " "));
-                pairings.push((label, format!("{server}-"), yard.client(front, era).await?));
+                let label = format!("{} {year} to {}", transport.label(), server.replace('-', " "));
+                pairings.push((label, format!("{server}-"), yard.client(transport, era).await?));
             }
         }
     }
-    rig.interleave(&mut table, &mut pairings, async |table, (label, prefix, client)| {
-        for (column, work) in [
-            ("Small call", Work::echo(prefix)),
-            ("1 MiB argument", Work::large_argument(prefix, Shape::Plain)),
-            ("1 MiB result", Work::large_result(prefix, Shape::Plain)),
-        ] {
-            let slice = drive([(&mut *client, &work)], 1, rig.short_turn(), None).await?;
-            table.row(label).add(column, slice.median_micros);
-        }
-        Ok(())
-    })
-    .await?;
+    harness
+        .interleave(&mut table, &mut pairings, async |table, (label, prefix, client)| {
+            for (column, work) in [
+                ("Small call", Workload::echo(prefix)),
+                ("1 MiB argument", Workload::large_argument(prefix, Shape::Plain)),
+                ("1 MiB result", Workload::large_result(prefix, Shape::Plain)),
+            ] {
+                let sample = drive([(&mut *client, &work)], 1, harness.short_turn(), None).await?;
+                table.row(label).add(column, sample.median_micros);
+            }
+            Ok(())
+        })
+        .await?;
     Ok(table)
 }

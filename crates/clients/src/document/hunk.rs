@@ -1,4 +1,4 @@
-//! One change to a text, kept so that it can be taken back byte for byte.
+//! One change to a text, recorded so that it can be reverted byte for byte.
 
 use serde::{Deserialize, Serialize};
 
@@ -16,13 +16,13 @@ impl Hunk {
         Self { before: before[..before.len() - end].into(), after: after[..after.len() - end].into() }
     }
 
-    /// `text` with the change taken back, once for each place where it may have been made.
-    pub fn reversals(&self, text: &str) -> impl Iterator<Item = String> {
+    /// Yields `text` with the change reverted, once for each position where it may have been made.
+    pub fn reverted(&self, text: &str) -> impl Iterator<Item = String> {
         let places = text.match_indices(&self.after).take_while(|(_, found)| !found.is_empty());
         places.map(move |(at, found)| [&text[..at], &self.before, &text[at + found.len()..]].concat())
     }
 }
 
 fn common_length(one: impl Iterator<Item = char>, other: impl Iterator<Item = char>) -> usize {
-    one.zip(other).take_while(|(one, other)| one == other).map(|(letter, _)| letter.len_utf8()).sum()
+    one.zip(other).take_while(|(one, other)| one == other).map(|(ch, _)| ch.len_utf8()).sum()
 }

@@ -6,7 +6,7 @@ use jsonc_parser::tokens::Token;
 use jsonc_parser::{ParseOptions, Scanner, parse_to_ast};
 use serde_json::Value;
 
-use super::{Members, is_launch_key, line_ending, line_start};
+use super::{JsonObject, is_launch_key, line_ending, line_start};
 use crate::Error;
 
 pub fn parse(text: &str) -> Result<Value, Error> {
@@ -14,10 +14,10 @@ pub fn parse(text: &str) -> Result<Value, Error> {
         let (line, cause) = (error.line_display(), error.kind());
         Error(format!("line {line}: not valid JSON: {cause}. Check the commas, quotes and brackets there"))
     })?;
-    Ok(parsed.value.map_or(Members::new().into(), Value::from))
+    Ok(parsed.value.map_or(JsonObject::new().into(), Value::from))
 }
 
-pub fn set_launch(text: &str, keys: &[String], launch: &Members) -> Option<String> {
+pub fn set_launch(text: &str, keys: &[String], launch: &JsonObject) -> Option<String> {
     let root = CstRootNode::parse(text, &options()).ok()?;
     let top = root.object_value_or_create()?;
     let entry = keys.iter().try_fold(top, |inner, key| inner.object_value_or_create(key))?;
@@ -39,7 +39,7 @@ pub fn set_launch(text: &str, keys: &[String], launch: &Members) -> Option<Strin
     with_comments_of(text, root.to_string(), keys)
 }
 
-/// Comments that stood in or beside a replaced value move to the top of the entry.
+/// Restores the comments that were lost with replaced values, at the top of the entry.
 fn with_comments_of(old: &str, mut new: String, keys: &[String]) -> Option<String> {
     let mut lost = comments(old);
     for kept in comments(&new) {

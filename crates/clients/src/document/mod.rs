@@ -15,7 +15,7 @@ use yard_config::edit::UserFile;
 use crate::{Client, Error};
 pub(crate) use hunk::Hunk;
 
-pub type Members = Map<String, Value>;
+pub type JsonObject = Map<String, Value>;
 
 /// The keys, in any client, that start or reach a server. The others, such as approvals and tool filters,
 /// are the client's own.
@@ -27,42 +27,42 @@ fn is_launch_key(key: &str) -> bool {
     LAUNCH_KEYS.split(' ').any(|known| known == key)
 }
 
-pub(crate) fn launch_of(entry: &Members) -> Members {
+pub(crate) fn launch_of(entry: &JsonObject) -> JsonObject {
     entry.clone().into_iter().filter(|(key, _)| is_launch_key(key)).collect()
 }
 
-/// Where an entry stands.
+/// The location of an entry in a client's file.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Place {
+pub struct EntryLocation {
     pub client: Client,
     pub file: PathBuf,
-    /// From the top of the file to the entry's name.
+    /// The path of keys from the top of the file, ending with the entry's name.
     pub keys: Vec<String>,
 }
 
-impl Place {
+impl EntryLocation {
     pub fn name(&self) -> &str {
         self.keys.last().map_or("", String::as_str)
     }
 
-    /// Claude Code keeps the servers of one project in the user's file.
+    /// The project that the entry is limited to. Only Claude Code keeps such entries in the user's file.
     pub(crate) fn project(&self) -> Option<&Path> {
         (self.keys.first()? == "projects").then(|| Path::new(&self.keys[1]))
     }
 
-    pub(crate) fn is_beside(&self, other: &Self) -> bool {
+    pub(crate) fn is_in_same_list(&self, other: &Self) -> bool {
         self.file == other.file && self.project() == other.project()
     }
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for EntryLocation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} in {}", self.name(), self.client)?;
         self.project().map_or(Ok(()), |project| write!(f, " for {}", project.display()))
     }
 }
 
-/// The file with changes that are not saved yet.
+/// A client's configuration file, with any changes that are not saved yet.
 pub struct ClientFile {
     client: Client,
     file: UserFile,
@@ -91,7 +91,7 @@ impl ClientFile {
         self.file.read_only()
     }
 
-    pub fn entries(&self) -> Vec<(Place, &Members)> {
+    pub fn entries(&self) -> Vec<(EntryLocation, &JsonObject)> {
         let projects = self.document["projects"].as_object().filter(|_| self.client == Client::ClaudeCode);
         let of_projects =
             projects.into_iter().flatten().map(|(path, _)| vec!["projects", path, "mcpServers"]);
@@ -105,12 +105,12 @@ impl ClientFile {
         entries
     }
 
-    pub fn entry(&self, place: &Place) -> Option<&Members> {
+    pub fn entry(&self, place: &EntryLocation) -> Option<&JsonObject> {
         place.keys.iter().fold(&self.document, |inner, key| &inner[key]).as_object()
     }
 
-    /// Where a user-level entry of this name stands, or would.
-    pub fn place_for(&self, name: &str) -> Place {
+    /// The location that a user-level entry of this name has, or would have.
+    pub fn place_for(&self, name: &str) -> EntryLocation {
         self.place(self.client.section(&self.document), name)
     }
 
@@ -118,28 +118,33 @@ impl ClientFile {
         &self.document
     }
 
-    /// Gives the entry these launch keys in place of its own, and creates it if it is missing.
-    pub fn set_launch(&mut self, place: &Place, launch: &Members) -> Result<(), Error> {
+    /// Replaces the entry's launch keys, and creates the entry if it is missing.
+    pub fn set_launch(&mut self, place: &EntryLocation, launch: &JsonObject) -> Result<(), Error> {
         let intended = self.with_launch(place, launch)?;
         let edited = match self.client {
             _ if intended == self.document => return Ok(()),
             Client::Codex => toml::set_launch(&self.text, &place.keys, launch),
             _ => json::set_launch(&self.text, &place.keys, launch),
         };
-        self.accept(edited, intended).ok_or_else(|| self.unusual(place))
+        self.accept(edited, intended).ok_or_else(|| self.unsafe_edit_error(place))
     }
 
-    /// Like [`Self::set_launch`], and tells which text changed.
-    pub(crate) fn rewrite(&mut self, place: &Place, launch: &Members) -> Result<Hunk, Error> {
+    /// Like [`Self::set_launch`], and returns the change to the text.
+    pub(crate) fn rewrite(&mut self, place: &EntryLocation, launch: &JsonObject) -> Result<Hunk, Error> {
         let before = self.text.clone();
         self.set_launch(place, launch)?;
         Ok(Hunk::between(&before, &self.text))
     }
 
-    /// Like [`Self::set_launch`], with the original bytes if the rewritten text still stands.
-    pub(crate) fn restore(&mut self, place: &Place, launch: &Members, hunk: &Hunk) -> Result<(), Error> {
+    /// Like [`Self::set_launch`], but restores the original bytes if the text that `hunk` wrote is unchanged.
+    pub(crate) fn restore(
+        &mut self,
+        place: &EntryLocation,
+        launch: &JsonObject,
+        hunk: &Hunk,
+    ) -> Result<(), Error> {
         let (intended, text) = (self.with_launch(place, launch)?, self.text.clone());
-        self.accept(hunk.reversals(&text), intended).map_or_else(|| self.set_launch(place, launch), Ok)
+        self.accept(hunk.reverted(&text), intended).map_or_else(|| self.set_launch(place, launch), Ok)
     }
 
     pub fn save(&mut self) -> Result<(), Error> {
@@ -147,30 +152,30 @@ impl ClientFile {
         Ok(self.file.save(&format!("{bom}{}", self.text))?)
     }
 
-    fn place(&self, section: &[&str], name: &str) -> Place {
+    fn place(&self, section: &[&str], name: &str) -> EntryLocation {
         let keys = section.iter().chain([&name]).map(|key| key.to_string()).collect();
-        Place { client: self.client, file: self.path().into(), keys }
+        EntryLocation { client: self.client, file: self.path().into(), keys }
     }
 
-    fn with_launch(&self, place: &Place, launch: &Members) -> Result<Value, Error> {
+    fn with_launch(&self, place: &EntryLocation, launch: &JsonObject) -> Result<Value, Error> {
         let mut document = self.document.clone();
         let entry = place.keys.iter().try_fold(&mut document, |inner, key| {
-            Some(inner.as_object_mut()?.entry(key).or_insert(Members::new().into()))
+            Some(inner.as_object_mut()?.entry(key).or_insert(JsonObject::new().into()))
         });
-        let entry = entry.and_then(Value::as_object_mut).ok_or_else(|| self.unusual(place))?;
+        let entry = entry.and_then(Value::as_object_mut).ok_or_else(|| self.unsafe_edit_error(place))?;
         entry.retain(|key, _| !is_launch_key(key));
         entry.extend(launch.clone());
         Ok(document)
     }
 
-    /// Takes the first of `texts` that reads as `intended`.
+    /// Adopts the first of `texts` that parses to `intended`.
     fn accept(&mut self, texts: impl IntoIterator<Item = String>, intended: Value) -> Option<()> {
         self.text = texts.into_iter().find(|text| parse(self.client, text).as_ref() == Ok(&intended))?;
         self.document = intended;
         Some(())
     }
 
-    fn unusual(&self, place: &Place) -> Error {
+    fn unsafe_edit_error(&self, place: &EntryLocation) -> Error {
         Error(format!(
             "{}: `{}` cannot be changed safely, perhaps because a key appears twice. Edit it by hand",
             self.path().display(),

@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 use toml_edit::{Document, Item, Key, TableLike, Value};
 use toml_parser::lexer::TokenKind;
 
-use super::{Members, is_launch_key, line_ending, line_start};
+use super::{JsonObject, is_launch_key, line_ending, line_start};
 use crate::Error;
 
 pub fn parse(text: &str) -> Result<Json, Error> {
@@ -18,13 +18,13 @@ pub fn parse(text: &str) -> Result<Json, Error> {
     Ok(table_json(document.as_table()))
 }
 
-/// `[keys]` with its members.
-pub fn table(keys: &[String], members: &Members, ending: &str) -> String {
+/// Renders the table `[keys]` with its members.
+pub fn table(keys: &[String], members: &JsonObject, ending: &str) -> String {
     let keys: Vec<_> = keys.iter().map(|key| Key::new(key).to_string()).collect();
     format!("[{}]{ending}{}", keys.join("."), lines(members, "", ending))
 }
 
-pub fn set_launch(text: &str, keys: &[String], launch: &Members) -> Option<String> {
+pub fn set_launch(text: &str, keys: &[String], launch: &JsonObject) -> Option<String> {
     let (document, ending) = (Document::parse(text).ok()?, line_ending(text));
     let Some(item) = keys.iter().try_fold(document.as_item(), |inner, key| inner.get(key)) else {
         let gap = ending
@@ -45,7 +45,7 @@ pub fn set_launch(text: &str, keys: &[String], launch: &Members) -> Option<Strin
         );
     }
 
-    // The new lines go where `command` or `url` stood, and start as that line did, which may be with dotted keys.
+    // The new lines replace the line of `command` or `url`, and copy its prefix, which may be dotted keys.
     let anchor = ["command", "url"].into_iter().find_map(|key| entry.key(key))?.span()?.start;
     let anchor_line = line_start(text, anchor);
     let mut cuts = Vec::new();
@@ -87,7 +87,7 @@ fn comments(text: &str, ending: &str) -> String {
     tokens.map(|token| format!("{}{ending}", &text[token.span().start()..token.span().end()])).collect()
 }
 
-fn lines(members: &Members, start: &str, ending: &str) -> String {
+fn lines(members: &JsonObject, start: &str, ending: &str) -> String {
     members.iter().map(|(key, it)| format!("{start}{} = {}{ending}", Key::new(key), value(it))).collect()
 }
 

@@ -1,4 +1,4 @@
-//! Where clients note that a server is switched off. Several do so away from its entry.
+//! Finds out whether a client has disabled a server. Several record that outside its entry.
 
 use std::path::{Path, PathBuf};
 
@@ -7,13 +7,13 @@ use yard_config::Folder;
 
 use super::projects::project_of;
 use crate::document::json;
-use crate::{Client, ClientFile, Error, Machine, Members, Place};
+use crate::{Client, ClientFile, EntryLocation, Error, JsonObject, UserEnv};
 
 pub(super) fn is_disabled(
     file: &ClientFile,
-    place: &Place,
-    entry: &Members,
-    machine: &Machine,
+    place: &EntryLocation,
+    entry: &JsonObject,
+    machine: &UserEnv,
 ) -> Result<bool, Error> {
     if crate::translate::is_disabled(entry) {
         return Ok(true);
@@ -38,8 +38,8 @@ pub(super) fn is_disabled(
     }
 }
 
-/// A project for which Claude Code has switched off this user-level entry.
-pub(super) fn disabling_project<'a>(file: &'a ClientFile, place: &Place) -> Option<&'a str> {
+/// A project in which Claude Code has disabled this user-level entry.
+pub(super) fn disabling_project<'a>(file: &'a ClientFile, place: &EntryLocation) -> Option<&'a str> {
     let is_user_level = place.client == Client::ClaudeCode && place.project().is_none();
     let mut projects = file.document()["projects"].as_object().filter(|_| is_user_level)?.iter();
     let found =
@@ -47,12 +47,12 @@ pub(super) fn disabling_project<'a>(file: &'a ClientFile, place: &Place) -> Opti
     found.map(|(folder, _)| folder.as_str())
 }
 
-fn in_claude_code(file: &ClientFile, place: &Place, machine: &Machine) -> Result<bool, Error> {
+fn in_claude_code(file: &ClientFile, place: &EntryLocation, machine: &UserEnv) -> Result<bool, Error> {
     let Some(project) = project_of(place, machine) else { return Ok(false) };
     if place.project().is_some() {
         return Ok(lists(&file.document()["projects"][&place.keys[1]]["disabledMcpServers"], place));
     }
-    // Claude Code files a project under the root of its repository.
+    // Claude Code keys a project by the root of its repository.
     let folder = Folder::open(&project);
     let mut keys: Vec<PathBuf> = vec![project.clone(), folder.path.clone(), folder.in_main_worktree()];
     keys.extend(folder.worktree().map(|worktree| worktree.root.clone()));
@@ -68,11 +68,11 @@ fn in_claude_code(file: &ClientFile, place: &Place, machine: &Machine) -> Result
         .any(|it| lists(&it["disabledMcpServers"], place) || lists(&it["disabledMcpjsonServers"], place)))
 }
 
-fn lists(names: &Value, place: &Place) -> bool {
+fn lists(names: &Value, place: &EntryLocation) -> bool {
     names.as_array().is_some_and(|names| names.iter().any(|name| name == place.name()))
 }
 
-/// A missing file switches nothing off. One that cannot be read might.
+/// Reads a settings file. A missing one disables nothing, but an unreadable one might, so it is an error.
 fn read(path: &Path) -> Result<Value, Error> {
     if !path.is_file() {
         return Ok(Value::Null);

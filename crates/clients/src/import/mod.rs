@@ -1,19 +1,22 @@
-//! Adopting clients' servers, and giving them back. Nothing here talks to a hub: the caller has each server
-//! listed between [`Ledger::add_servers`] and [`Ledger::rewrite`].
+//! Imports clients' servers, and undoes an import. Nothing here talks to a hub: the caller checks that each server
+//! starts between [`ImportLog::add_servers`] and [`ImportLog::rewrite`].
 
 mod disabled;
-mod ledger;
+mod equivalence;
+mod log;
 mod origin;
+mod package_data;
 mod plan;
 mod projects;
+mod runner_cache;
 mod runners;
-mod sameness;
-mod stored;
+mod server;
 
-pub use ledger::{Ledger, Restored, Rewrite};
-pub use plan::{Plan, Server, User};
+pub use log::{ImportLog, RestoreOutcome, Rewrite};
+pub use package_data::PackageData;
+pub use plan::Plan;
 pub use runners::Runners;
-pub use stored::Stored;
+pub use server::{ClientEntry, Server};
 
 use std::collections::BTreeSet;
 

@@ -1,4 +1,4 @@
-//! Whether the hub would install the very package that an entry's `npx` or `uvx` runs.
+//! Checks that the hub would install the same package as an entry's `npx` or `uvx` does.
 
 use std::path::{Path, PathBuf};
 
@@ -8,15 +8,21 @@ use yard_packages::{Reason, borrows_pip_index, npmrc_variables, project_npmrc};
 
 use super::Runners;
 use crate::inherited::is_passed_on;
-use crate::translate::Run;
+use crate::translate::RunSpec;
 
-/// Where the runners find their settings, credentials and installed tools.
+/// Variables that tell the runners where their settings, credentials and installed tools are.
 const LOCATIONS: [&str; 4] = ["HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "NETRC"];
 
 impl Runners<'_> {
-    /// Gives `entry` as the hub has to have it to run the same release, or why it must stay a command.
-    pub(super) fn as_package(&self, mut entry: Entry, run: &Run, workspace: &Path) -> Result<Entry, String> {
-        if let Some(name) = self.steering_variable(&entry, run.registry) {
+    /// Adjusts `entry` so that the hub runs the same release as the runner. An error says why it must stay a
+    /// command.
+    pub(super) fn as_package(
+        &self,
+        mut entry: Entry,
+        run: &RunSpec,
+        workspace: &Path,
+    ) -> Result<Entry, String> {
+        if let Some(name) = self.installer_variable(&entry, run.registry) {
             return Err(format!("its `env` sets {name}, which the hub's installer would not see"));
         }
         let folder = self.launch_folder(&entry, workspace);
@@ -46,7 +52,7 @@ impl Runners<'_> {
         Ok(entry)
     }
 
-    fn check_npx(&self, package: &Package, run: &Run, folder: &Path) -> Result<(), String> {
+    fn check_npx(&self, package: &Package, run: &RunSpec, folder: &Path) -> Result<(), String> {
         if let Some(file) = project_npmrc(folder, &self.machine.variables) {
             return Err(format!(
                 "{} may change what npx installs, and the hub does not read it",
@@ -76,7 +82,7 @@ impl Runners<'_> {
         }
     }
 
-    fn check_uvx(&self, package: &Package, run: &Run) -> Result<(), String> {
+    fn check_uvx(&self, package: &Package, run: &RunSpec) -> Result<(), String> {
         let variable = |name| self.machine.variables.get(name).filter(|it| !it.is_empty()).map(PathBuf::from);
         let data = || variable("XDG_DATA_HOME").unwrap_or_else(|| self.machine.home.join(".local/share"));
         let tools = variable("UV_TOOL_DIR").unwrap_or_else(|| data().join("uv/tools"));
@@ -92,7 +98,7 @@ impl Runners<'_> {
         Ok(())
     }
 
-    fn steering_variable<'e>(&self, entry: &'e Entry, registry: Registry) -> Option<&'e str> {
+    fn installer_variable<'e>(&self, entry: &'e Entry, registry: Registry) -> Option<&'e str> {
         let machine = &self.machine.variables;
         let tokens = if registry == Registry::Npm { npmrc_variables(machine) } else { [].into() };
         let own = entry.env.iter().filter(|(name, value)| {

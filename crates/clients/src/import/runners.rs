@@ -10,17 +10,17 @@ use yard_config::{Package, Registry};
 use yard_os::process::SystemSpawner;
 use yard_packages::{Installer, PassedOver};
 
-use crate::Machine;
+use crate::UserEnv;
 
 /// The user's own `npx` and `uvx`.
 pub struct Runners<'a> {
-    pub(super) machine: &'a Machine,
+    pub(super) machine: &'a UserEnv,
     npm_settings: OnceCell<String>,
     looked_up: RefCell<HashMap<(Registry, String), Option<PassedOver>>>,
 }
 
 impl<'a> Runners<'a> {
-    pub fn new(machine: &'a Machine) -> Self {
+    pub fn new(machine: &'a UserEnv) -> Self {
         Self { machine, npm_settings: OnceCell::new(), looked_up: RefCell::default() }
     }
 
@@ -29,7 +29,8 @@ impl<'a> Runners<'a> {
         which::which_in(program, self.machine.variables.get("PATH"), "/").is_ok()
     }
 
-    /// The release that the hub would not install. A look-up that fails is left for the install to report.
+    /// A newer release that the hub would skip, if any. A failed look-up is ignored here, since the install will
+    /// report it.
     pub(super) fn passed_over(&self, package: &Package) -> Option<PassedOver> {
         let look_up = || {
             // The data directory is only for installing a missing uv.

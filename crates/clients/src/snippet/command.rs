@@ -1,25 +1,25 @@
-//! `claude mcp add …`, and the like commands of Codex and Gemini CLI, as the entries that they would write.
+//! Parses `claude mcp add …`, and its equivalents for Codex and Gemini CLI, into the entries that they would write.
 
 use serde_json::{Value, json};
 use yard_config::is_variable_name;
 
 use crate::document::json;
-use crate::{Error, Members};
+use crate::{Error, JsonObject};
 
 pub fn is_add_command(line: &str) -> bool {
     let words: Vec<_> = without_prompt(line).split_whitespace().take(3).collect();
     matches!(words[..], ["claude" | "codex" | "gemini", "mcp", "add" | "add-json"])
 }
 
-/// The entries by name, of one command or of several.
+/// Parses one or more commands into a document with `mcpServers`.
 pub(super) fn parse(text: &str) -> Result<Value, Error> {
-    let (mut servers, mut command) = (Members::new(), String::new());
+    let (mut servers, mut command) = (JsonObject::new(), String::new());
     for line in text.replace("\\\n", "").lines() {
         if command.is_empty() && !is_add_command(line) {
             continue;
         }
         command.extend([if command.is_empty() { without_prompt(line) } else { line }, "\n"]);
-        // A quote may go on in the next line.
+        // Splitting fails while a quote is open, in which case the command continues on the next line.
         if let Some(words) = shlex::split(&with_braced_variables(&command)?) {
             servers.extend([entry_of(&words[2], &words[3..])?]);
             command.clear();
@@ -35,18 +35,19 @@ fn without_prompt(line: &str) -> &str {
     line.trim_start().trim_start_matches(['$', '%', '>'])
 }
 
-/// Writes `$NAME` as `${NAME}` where a shell would expand it, which the split words no longer show.
+/// Rewrites `$NAME` as `${NAME}` wherever a shell would expand it. This must come before splitting, which removes
+/// the quotes.
 fn with_braced_variables(command: &str) -> Result<String, Error> {
     let (mut written, mut quote, mut rest) = (String::new(), None, command);
-    while let Some(letter) = rest.chars().next() {
-        let mut length = letter.len_utf8();
+    while let Some(ch) = rest.chars().next() {
+        let mut length = ch.len_utf8();
         let after = &rest[length..];
         let name =
             after.split(|it: char| !it.is_ascii_alphanumeric() && it != '_').next().unwrap_or_default();
-        match (letter, quote) {
-            (_, Some(open)) if letter == open => quote = None,
+        match (ch, quote) {
+            (_, Some(open)) if ch == open => quote = None,
             (_, Some('\'')) => {}
-            ('\'' | '"', None) => quote = Some(letter),
+            ('\'' | '"', None) => quote = Some(ch),
             ('\\', _) => length += after.chars().next().map_or(0, char::len_utf8),
             ('#', None) if written.ends_with(' ') => break,
             ('$', _) if is_variable_name(name) => {
@@ -97,7 +98,7 @@ fn entry_of(verb: &str, words: &[String]) -> Result<(String, Value), Error> {
                     value()?.parse::<u16>().map_err(|_| Error::new("--callback-port takes a port's number"));
                 entry["oauth"]["callbackPort"] = port?.into();
             }
-            // Claude Code asks for it.
+            // Claude Code prompts for the value, so leave a placeholder.
             "--client-secret" => entry["oauth"]["clientSecret"] = "<client secret>".into(),
             "-e" | "--env" | "-H" | "--header" => {
                 let (key, separator) =

@@ -1,4 +1,4 @@
-//! What a server's README offers for pasting into a client or a shell.
+//! Parses the snippets that servers' READMEs offer for pasting into a client or a shell.
 
 mod command;
 
@@ -7,24 +7,24 @@ use yard_config::Entry;
 
 use crate::document::{json, toml};
 use crate::inherited::offer_roots;
-use crate::translate::{self, server_name, unwrapped};
-use crate::{Error, Members};
+use crate::translate::{self, is_server, server_name, unwrap_command};
+use crate::{Error, JsonObject};
 
 pub use command::is_add_command;
 
 const SECTIONS: [&str; 5] = ["mcpServers", "mcp_servers", "servers", "context_servers", "mcp"];
 
-/// Credentials are still in the entry. [`crate::extract_secrets`] takes them out.
+/// A server from a snippet. Its entry still holds any credentials, which [`crate::extract_secrets`] moves out.
 #[derive(Debug)]
-pub struct Pasted {
-    /// `None` if the snippet was only what stands under a name.
+pub struct PastedServer {
+    /// `None` if the snippet was an entry without a name.
     pub name: Option<String>,
     pub entry: Entry,
 }
 
 /// Reads one or more servers in any client's JSON with or without the outer braces, in Codex's TOML, or in
 /// `claude mcp add` commands. A Markdown fence may surround them.
-pub fn parse_snippet(text: &str) -> Result<Vec<Pasted>, Error> {
+pub fn parse_snippet(text: &str) -> Result<Vec<PastedServer>, Error> {
     let lines = text.trim_start_matches('\u{feff}').lines();
     let text = lines
         .map(|line| if line.trim_start().starts_with("```") { "" } else { line })
@@ -68,20 +68,13 @@ fn parse_any(text: &str) -> Result<Value, Error> {
     }
 }
 
-pub(crate) fn is_server(value: &Value) -> bool {
-    ["command", "url", "httpUrl", "serverUrl"]
-        .iter()
-        .any(|key| value[key].is_string() || value[key].is_array())
-        || value["command"]["path"].is_string()
-}
-
-fn read(name: Option<&String>, members: &Members) -> Result<Pasted, Error> {
+fn read(name: Option<&String>, members: &JsonObject) -> Result<PastedServer, Error> {
     let name = name.map(|name| server_name(name));
     let refuse =
         |error| Error(format!("{} cannot be added: {error}", name.as_deref().unwrap_or("the server")));
     let entry = translate::read(None, members).map_err(refuse)?;
-    let mut entry = unwrapped(&entry).map_or(entry, |(entry, _)| entry);
+    let mut entry = unwrap_command(&entry).map_or(entry, |(entry, _)| entry);
     offer_roots(&mut entry);
     entry.enabled = !translate::is_disabled(members);
-    Ok(Pasted { name, entry })
+    Ok(PastedServer { name, entry })
 }

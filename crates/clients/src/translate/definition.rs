@@ -7,25 +7,25 @@ use std::time::Duration;
 use serde_json::Value;
 use yard_config::{Entry, OAuth, Period, Remote, Source, Template, Transport};
 
-use super::{Dialect, oauth};
-use crate::{Client, Error, Members};
+use super::fields::{first, unsupported};
+use super::oauth;
+use crate::dialect::Dialect;
+use crate::{Client, Error, JsonObject};
 
 /// Settings that the hub has no counterpart for.
-const NOT_CARRIED: &str = "envFile headersHelper http_headers_helper bearer_token oidc \
+const UNSUPPORTED_KEYS: &str = "envFile headersHelper http_headers_helper bearer_token oidc \
     sandboxEnabled dev remote tcp environment_id experimental_environment targetAudience";
-/// The hub's defaults. A client's shorter timeout needs no copy, since it stays in the client's entry.
-const START_TIMEOUT: Duration = Duration::from_secs(60);
-const CALL_TIMEOUT: Duration = Duration::from_mins(5);
 
-/// A command or a URL, exactly as the client would run it. `None` is for a snippet from a README.
-pub(crate) fn read(client: Option<Client>, members: &Members) -> Result<Entry, Error> {
+/// Translates an entry into a command or a URL, exactly as the client would run it. `client` is `None` for a pasted
+/// snippet.
+pub(crate) fn read(client: Option<Client>, members: &JsonObject) -> Result<Entry, Error> {
     let entry = Value::from(members.clone());
-    if let Some(key) = NOT_CARRIED.split(' ').find(|key| !entry[key].is_null() && entry[key] != false) {
-        return Err(not_carried(key));
+    if let Some(key) = UNSUPPORTED_KEYS.split(' ').find(|key| !entry[key].is_null() && entry[key] != false) {
+        return Err(unsupported(key));
     }
     for (key, usual) in [("authProviderType", "dynamic_discovery"), ("auth", "oauth")] {
         if entry[key].as_str().is_some_and(|kind| kind != usual) {
-            return Err(not_carried(key));
+            return Err(unsupported(key));
         }
     }
     let reader = Reader(client.map_or(Dialect::Pasted, Client::dialect));
@@ -42,18 +42,29 @@ pub(crate) fn read(client: Option<Client>, members: &Members) -> Result<Entry, E
     let start = timeout("startup_timeout_sec", 1.0).or(timeout("startup_timeout_ms", 0.001));
     let call = timeout("tool_timeout_sec", 1.0).or(timeout("timeout", unit));
     let year = Duration::from_hours(365 * 24);
-    read.start_timeout = start.filter(|start| *start > START_TIMEOUT).map(|start| start.min(year));
-    read.call_timeout = call.filter(|call| *call > CALL_TIMEOUT).map(|call| Period::After(call.min(year)));
-    // What the server file would refuse is refused now.
+    // A timeout shorter than the hub's default need not be copied, since it stays in the client's entry.
+    read.start_timeout =
+        start.filter(|start| *start > Entry::DEFAULT_START_TIMEOUT).map(|start| start.min(year));
+    read.call_timeout =
+        call.filter(|call| *call > Entry::DEFAULT_CALL_TIMEOUT).map(|call| Period::After(call.min(year)));
+    // Parsing it rejects now whatever the server file would reject later.
     Ok(Entry::parse(&read.to_yaml())?)
 }
 
-pub(crate) fn is_disabled(entry: &Members) -> bool {
+/// Whether the value looks like a server's entry, in any client's format.
+pub(crate) fn is_server(value: &Value) -> bool {
+    ["command", "url", "httpUrl", "serverUrl"]
+        .iter()
+        .any(|key| value[key].is_string() || value[key].is_array())
+        || value["command"]["path"].is_string()
+}
+
+pub(crate) fn is_disabled(entry: &JsonObject) -> bool {
     entry.get("enabled") == Some(&false.into()) || entry.get("disabled") == Some(&true.into())
 }
 
 /// The program and its arguments. OpenCode has them in one list, and older Zed in one object.
-pub(crate) fn command_line(entry: &Members) -> Option<Vec<String>> {
+pub(crate) fn command_line(entry: &JsonObject) -> Option<Vec<String>> {
     let (program, args) = match entry.get("command")? {
         Value::Array(words) => (words.first()?, Some(&words[1..])),
         Value::Object(old) => (old.get("path")?, list(old.get("args"))?),
@@ -75,7 +86,7 @@ impl Reader {
         local.args = words[1..].iter().map(|word| self.argument(word)).collect::<Result<_, _>>()?;
         local.cwd = entry["cwd"].as_str().filter(|cwd| !cwd.is_empty()).map(path).transpose()?;
         for passed in entry["env_vars"].as_array().into_iter().flatten() {
-            let name = passed.as_str().ok_or_else(|| not_carried("env_vars"))?;
+            let name = passed.as_str().ok_or_else(|| unsupported("env_vars"))?;
             local.env.insert(name.into(), Template::parse(&format!("${{{name}:-}}"))?);
         }
         for env in [&entry["env"], &entry["environment"], &entry["command"]["env"]] {
@@ -102,7 +113,7 @@ impl Reader {
         remote.transport = match entry["type"].as_str().or(entry["transport"].as_str()) {
             Some("sse") => Some(Transport::Sse),
             None | Some("http" | "streamable-http" | "streamable_http" | "streamableHttp" | "remote") => None,
-            Some(_) => return Err(not_carried("type")),
+            Some(_) => return Err(unsupported("type")),
         };
         for (name, value) in pairs(first(entry, &["headers", "http_headers"]))? {
             remote.headers.insert(name, self.text(&value)?);
@@ -120,10 +131,6 @@ impl Reader {
     }
 }
 
-pub(super) fn first<'a>(entry: &'a Value, keys: &[&str]) -> &'a Value {
-    keys.iter().map(|key| &entry[key]).find(|value| !value.is_null()).unwrap_or(&Value::Null)
-}
-
 fn pairs(value: &Value) -> Result<BTreeMap<String, String>, Error> {
     let pairs = match value {
         Value::Null => Some(BTreeMap::new()),
@@ -139,8 +146,4 @@ fn scalar(value: &Value) -> Option<String> {
         Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
         _ => None,
     }
-}
-
-pub(super) fn not_carried(key: &str) -> Error {
-    Error(format!("the hub has no counterpart for its `{key}`"))
 }

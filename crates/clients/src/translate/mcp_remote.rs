@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use yard_config::{Entry, OAuth, Remote, Resource, Source, Template, Transport};
 
-/// `None` if it has an option or a variable that a `url` server could not honour.
+/// Translates the arguments into a `url` entry. Returns `None` if there is an option or a variable that such an
+/// entry cannot express.
 pub(super) fn read(relay: &Entry, words: &[&str]) -> Option<Entry> {
     let (mut url, mut headers, mut transport) = (None, Vec::new(), None);
     let mut oauth = None;
@@ -25,7 +26,7 @@ pub(super) fn read(relay: &Entry, words: &[&str]) -> Option<Entry> {
             }
             "--allow-http" | "--debug" | "--silent" => {}
             _ if word.starts_with('-') => return None,
-            // The port of its own sign-in callback.
+            // A second operand is the port of its OAuth callback.
             _ if url.is_some() => drop(word.parse::<u16>().ok()?),
             _ => url = Some(word),
         }

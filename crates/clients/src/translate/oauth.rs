@@ -3,9 +3,9 @@
 use serde_json::Value;
 use yard_config::{Grant, OAuth, Resource, Template};
 
-use super::Dialect;
-use super::definition::{first, not_carried};
+use super::fields::{first, unsupported};
 use crate::Error;
+use crate::dialect::Dialect;
 
 const FLAT_KEYS: &str =
     "scopes oauth_resource oauthResource oauthClientId oauthClientSecret oauthScopes oauthGrantType";
@@ -21,7 +21,7 @@ pub(super) fn read(entry: &Value, dialect: Dialect) -> Result<OAuth, Error> {
         // The server file expands no variable in these.
         let literal = || match (value.as_str(), text()?) {
             (Some(literal), Some(text)) if text.variables().next().is_none() => Ok(literal.to_owned()),
-            _ => Err(not_carried(key)),
+            _ => Err(unsupported(key)),
         };
         match key.replace('_', "").to_lowercase().trim_start_matches("oauth") {
             "clientid" => oauth.client_id = text()?,
@@ -39,7 +39,7 @@ pub(super) fn read(entry: &Value, dialect: Dialect) -> Result<OAuth, Error> {
             "granttype" if value == "client_credentials" => oauth.grant = Some(Grant::ClientCredentials),
             "granttype" if value == "authorization_code" => {}
             "enabled" => {}
-            _ => return Err(not_carried(key)),
+            _ => return Err(unsupported(key)),
         }
     }
     Ok(oauth)

@@ -1,17 +1,18 @@
-//! The command lines of `npx` and `uvx`. One with an option that is not known here stays a command.
+//! Parses the command lines of the package runners, `npx` and `uvx`. An entry with an unknown option stays a
+//! command.
 
 use serde::{Deserialize, Serialize};
 use yard_config::{Package, Registry, check_bin};
 
-/// The package as its runner was asked for it.
+/// The package that a runner is asked to run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Run {
+pub(crate) struct RunSpec {
     pub registry: Registry,
     pub name: String,
     pub spec: String,
 }
 
-impl Run {
+impl RunSpec {
     pub fn asks_for_latest(&self) -> bool {
         self.spec.ends_with("@latest")
     }
@@ -22,8 +23,8 @@ impl Run {
     }
 }
 
-/// The package, and the words that are its own arguments.
-pub(super) fn read<'a>(program: &str, words: &'a [&'a str]) -> Option<(Run, Package, &'a [&'a str])> {
+/// Returns the package, and the remaining words, which are its arguments.
+pub(super) fn read<'a>(program: &str, words: &'a [&'a str]) -> Option<(RunSpec, Package, &'a [&'a str])> {
     let (registry, mut rest) = match (program, words) {
         ("npx", rest) | ("npm", ["exec" | "x", rest @ ..]) => (Registry::Npm, rest),
         ("uvx", rest) | ("uv", ["tool", "run", rest @ ..]) => (Registry::Pypi, rest),
@@ -57,5 +58,5 @@ pub(super) fn read<'a>(program: &str, words: &'a [&'a str]) -> Option<(Run, Pack
         }
         package.bin = Some(target.into());
     }
-    Some((Run { registry, name: package.name.clone(), spec: spec.into() }, package, rest))
+    Some((RunSpec { registry, name: package.name.clone(), spec: spec.into() }, package, rest))
 }

@@ -13,7 +13,7 @@ fn listing(servers: Value) -> Value {
 }
 
 fn names(plan: &Plan) -> Vec<(&str, usize)> {
-    plan.servers.iter().map(|server| (server.name.as_str(), server.users.len())).collect()
+    plan.servers.iter().map(|server| (server.name.as_str(), server.client_entries.len())).collect()
 }
 
 #[test]
@@ -83,9 +83,9 @@ fn a_projects_servers_run_in_that_project_and_its_own_programs_stay_commands() {
         json!({"projects": {project.to_str().unwrap(): servers, "/no/such": servers}}),
     );
     let plan = home.import();
-    assert_eq!(plan.servers[0].users[0].workspace, project);
+    assert_eq!(plan.servers[0].client_entries[0].workspace, project);
     assert_eq!(plan.servers[0].entry.to_json()["command"], "npx");
-    assert!(plan.left[0].1.to_string().contains("folder is gone"));
+    assert!(plan.skipped[0].1.to_string().contains("folder is gone"));
 }
 
 #[test]

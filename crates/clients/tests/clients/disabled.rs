@@ -13,12 +13,12 @@ fn servers() -> Value {
 #[track_caller]
 fn assert_only_one_is_left(plan: &Plan, reason: &str) {
     assert_eq!(Vec::from_iter(plan.servers.iter().map(|it| &*it.name)), ["on"]);
-    assert!(plan.left[0].1.to_string().contains(reason), "{:?}", plan.left);
+    assert!(plan.skipped[0].1.to_string().contains(reason), "{:?}", plan.skipped);
 }
 
 fn plan_of(home: &Home, file: &str, only: &[String]) -> Plan {
     let file = home.machine.open_named(file.as_ref(), None).unwrap();
-    Plan::new(&[file], only, &home.machine, &launcher(), &home.ledger()).unwrap()
+    Plan::new(&[file], only, &home.machine, &launcher(), &home.log()).unwrap()
 }
 
 #[test]
@@ -73,5 +73,5 @@ fn copilot_keeps_a_list_in_its_settings_and_a_broken_list_is_not_taken_for_an_em
     assert_only_one_is_left(&home.plan(), "switched off");
     home.write(".copilot/settings.json", r#"{"disabledMcpServers": ["#);
     let plan = home.plan();
-    assert!(plan.servers.is_empty() && plan.left[0].1.to_string().contains("settings.json, line 1"));
+    assert!(plan.servers.is_empty() && plan.skipped[0].1.to_string().contains("settings.json, line 1"));
 }

@@ -10,7 +10,7 @@ use crate::{Home, launcher};
 fn imported(client: Client, file: impl ToString) -> (Value, Value) {
     let home = Home::new().with(client, file);
     let plan = home.import();
-    assert_eq!(plan.left, []);
+    assert_eq!(plan.skipped, []);
     let file = ClientFile::open(client, &home.machine.main_file_of(client)).unwrap();
     (plan.servers[0].entry.to_json(), file.entries()[0].1.clone().into())
 }
@@ -139,9 +139,9 @@ fn what_cannot_be_carried_is_left_with_the_reason() {
         let home = Home::new().with(client, &file);
         let plan = home.import();
         assert!(
-            plan.servers.is_empty() && plan.left[0].1.to_string().contains(reason),
+            plan.servers.is_empty() && plan.skipped[0].1.to_string().contains(reason),
             "{file} {:?}",
-            plan.left
+            plan.skipped
         );
         assert_eq!(home.text(client), file);
     }
@@ -204,7 +204,8 @@ fn copilot_and_both_generations_of_windsurf_are_found() {
     let files =
         ["elsewhere/mcp-config.json", ".config/devin/mcp_config.json", ".codeium/windsurf/mcp_config.json"];
     files.iter().for_each(|file| home.write(file, json!({"mcpServers": {"a": {"command": "x"}}})));
-    let found = Vec::from_iter(home.plan().servers[0].users.iter().map(|user| user.place.file.clone()));
+    let found =
+        Vec::from_iter(home.plan().servers[0].client_entries.iter().map(|user| user.place.file.clone()));
     assert_eq!(found, files.map(|file| home.machine.home.join(file)));
 }
 
@@ -285,8 +286,8 @@ fn opencode_has_a_custom_file_and_a_folder_in_the_project() {
     home.machine.variables.insert("OPENCODE_CONFIG".into(), "custom.json".into());
     home.write("custom.json", &file);
     home.write("p/.opencode/opencode.jsonc", &file);
-    assert!(home.plan().servers[0].users[0].place.file.ends_with("custom.json"));
+    assert!(home.plan().servers[0].client_entries[0].place.file.ends_with("custom.json"));
     let shared = home.machine.open_named("p/.opencode/opencode.jsonc".as_ref(), None).unwrap();
-    let plan = Plan::new(&[shared], &[], &home.machine, &launcher(), &home.ledger()).unwrap();
+    let plan = Plan::new(&[shared], &[], &home.machine, &launcher(), &home.log()).unwrap();
     assert_eq!(plan.servers[0].entry.to_json()["projects"], json!(["~/p"]));
 }

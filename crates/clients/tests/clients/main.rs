@@ -11,12 +11,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
-use yard_clients::import::{Ledger, Plan};
-use yard_clients::{Client, Launcher, Machine};
+use yard_clients::import::{ImportLog, Plan};
+use yard_clients::{Client, Launcher, UserEnv};
 
-/// A scratch home with no runners on its PATH, where every server counts as having listed.
+/// A scratch home with no runners on its PATH. Its imports skip the check that each server starts.
 struct Home {
-    machine: Machine,
+    machine: UserEnv,
     _folder: TempDir,
 }
 
@@ -25,7 +25,7 @@ impl Home {
         let folder = tempfile::tempdir().unwrap();
         let variables = [("PATH".to_owned(), folder.path().display().to_string())].into();
         Self {
-            machine: Machine { home: folder.path().into(), cwd: folder.path().into(), variables },
+            machine: UserEnv { home: folder.path().into(), cwd: folder.path().into(), variables },
             _folder: folder,
         }
     }
@@ -49,29 +49,32 @@ impl Home {
         self.machine.home.join("mcpyard.yaml")
     }
 
-    fn ledger(&self) -> Ledger {
-        Ledger::open(&self.machine.home.join("data"), &self.server_file()).unwrap()
+    fn log(&self) -> ImportLog {
+        ImportLog::open(&self.machine.home.join("data"), &self.server_file()).unwrap()
     }
 
     fn plan(&self) -> Plan {
         let files: Vec<_> = self.machine.open_all().map(Result::unwrap).collect();
-        Plan::new(&files, &[], &self.machine, &launcher(), &self.ledger()).unwrap()
+        Plan::new(&files, &[], &self.machine, &launcher(), &self.log()).unwrap()
     }
 
     fn import(&self) -> Plan {
         let plan = self.plan();
-        let mut ledger = self.ledger();
-        ledger.add_servers(&plan.servers).unwrap();
+        let mut log = self.log();
+        log.add_servers(&plan.servers).unwrap();
         for server in &plan.servers {
-            server.users.iter().for_each(|user| ledger.rewrite(&server.name, user, &launcher()).unwrap());
+            server
+                .client_entries
+                .iter()
+                .for_each(|user| log.rewrite(&server.name, user, &launcher()).unwrap());
         }
         plan
     }
 
     fn undo(&self) {
-        let mut ledger = self.ledger();
-        ledger.rewrites().iter().for_each(|rewrite| _ = ledger.restore(rewrite).unwrap());
-        ledger.unused_servers().iter().for_each(|name| _ = ledger.withdraw(name).unwrap());
+        let mut log = self.log();
+        log.rewrites().iter().for_each(|rewrite| _ = log.restore(rewrite).unwrap());
+        log.unused_servers().iter().for_each(|name| _ = log.remove_imported_server(name).unwrap());
     }
 }
 

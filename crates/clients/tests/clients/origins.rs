@@ -1,12 +1,12 @@
-//! Which `npx` and `uvx` entries stay commands, for what lies around them.
+//! Which `npx` and `uvx` entries stay commands because of the files and settings around them.
 
 use serde_json::{Value, json};
 use yard_clients::Client;
 
 use crate::Home;
 
-/// Why the entry stays a command in `repo/app`, among `files`.
-fn doubt(line: &str, keys: Value, files: &[(&str, &str)]) -> Option<String> {
+/// Why an entry that runs in `repo/app` stays a command, when `files` exist.
+fn reason_to_stay_command(line: &str, keys: Value, files: &[(&str, &str)]) -> Option<String> {
     let (words, mut entry): (Vec<_>, _) = (line.split(' ').collect(), keys);
     (entry["command"], entry["args"]) = (words[0].into(), words[1..].into());
     let mut home = Home::new().with(Client::Gemini, json!({"mcpServers": {"a": entry}}));
@@ -17,9 +17,9 @@ fn doubt(line: &str, keys: Value, files: &[(&str, &str)]) -> Option<String> {
         yard_os::fs::write(&root.join(path), content.as_bytes()).unwrap();
     }
     let mut server = home.plan().servers.remove(0);
-    let doubt = server.users.remove(0).stays_command;
-    assert_eq!(server.entry.to_json()["package"].is_null(), doubt.is_some());
-    doubt
+    let reason_to_stay_command = server.client_entries.remove(0).stays_command;
+    assert_eq!(server.entry.to_json()["package"].is_null(), reason_to_stay_command.is_some());
+    reason_to_stay_command
 }
 
 #[test]
@@ -35,8 +35,11 @@ fn a_file_that_steers_the_runner_keeps_it() {
         ("uvx My_Notes[all]==1.0", ".local/share/uv/tools/my-notes/uv-receipt.toml", "", "uv tool install"),
     ];
     for (line, path, content, expected) in steering {
-        let doubt = doubt(line, json!({}), &[(path, content)]);
-        assert!(doubt.as_ref().is_some_and(|it| it.contains(expected)), "{path} {content}: {doubt:?}");
+        let reason_to_stay_command = reason_to_stay_command(line, json!({}), &[(path, content)]);
+        assert!(
+            reason_to_stay_command.as_ref().is_some_and(|it| it.contains(expected)),
+            "{path} {content}: {reason_to_stay_command:?}"
+        );
     }
 }
 
@@ -50,7 +53,11 @@ fn the_users_own_settings_and_harmless_ones_do_not() {
         ("uvx notes", "repo/app/uv.toml", "index-url = 'https://b.test'"),
     ];
     for (line, path, content) in harmless {
-        assert_eq!(doubt(line, json!({}), &[user, (path, content)]), None, "{path} {content}");
+        assert_eq!(
+            reason_to_stay_command(line, json!({}), &[user, (path, content)]),
+            None,
+            "{path} {content}"
+        );
     }
 }
 
@@ -63,7 +70,10 @@ fn the_entrys_own_folder_and_variables_count() {
         (json!({"env": {"HOME": "/elsewhere"}}), "sets HOME"),
     ];
     for (keys, expected) in steering {
-        assert!(doubt("npx notes", keys, &files).is_some_and(|it| it.contains(expected)), "{expected}");
+        assert!(
+            reason_to_stay_command("npx notes", keys, &files).is_some_and(|it| it.contains(expected)),
+            "{expected}"
+        );
     }
-    assert_eq!(doubt("npx notes", json!({"env": {"PAT": "$PAT"}}), &files), None);
+    assert_eq!(reason_to_stay_command("npx notes", json!({"env": {"PAT": "$PAT"}}), &files), None);
 }

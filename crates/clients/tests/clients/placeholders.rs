@@ -47,6 +47,10 @@ fn import_says_which_value_is_missing() {
         (json!({"url": "https://a.test/?key=YOUR_API_KEY"}), "the URL"),
     ] {
         let plan = Home::new().with(Client::ClaudeCode, json!({"mcpServers": {"a": entry}})).plan();
-        assert!(plan.servers.is_empty() && plan.left[0].1.to_string().contains(location), "{:?}", plan.left);
+        assert!(
+            plan.servers.is_empty() && plan.skipped[0].1.to_string().contains(location),
+            "{:?}",
+            plan.skipped
+        );
     }
 }

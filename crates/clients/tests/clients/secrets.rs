@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use yard_clients::extract_secrets;
 use yard_config::Entry;
 
-/// The entry afterwards. It must expand as it did before.
+/// Returns the entry with its secrets extracted, and checks that it expands as it did before.
 fn extracted(entry: Value, taken: &BTreeMap<String, String>) -> Value {
     let before = Entry::parse(&entry.to_string()).unwrap();
     let mut after = before.clone();

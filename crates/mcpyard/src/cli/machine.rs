@@ -4,13 +4,13 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use yard_clients::{Client, Launcher, Machine};
+use yard_clients::{Client, Launcher, UserEnv};
 use yard_daemon::locations::{Locations, real_path};
 
 use super::terminal::remark;
 
-pub fn this_machine() -> Result<Machine> {
-    Ok(Machine {
+pub fn this_machine() -> Result<UserEnv> {
+    Ok(UserEnv {
         home: std::env::home_dir()
             .context("HOME is not set, so the clients' files cannot be found. Set it")?,
         cwd: std::env::current_dir().context("the working directory is gone. Change to another")?,

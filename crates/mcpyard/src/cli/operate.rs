@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use yard_api::{Command, Reloaded, ServerView};
-use yard_config::{ServerFile, dotenv_path, load_dotenv_promptly};
+use yard_config::{ServerFile, dotenv_path, load_dotenv_with_timeout};
 use yard_daemon::client::{ask, stop_hub};
 use yard_daemon::locations::Locations;
 
@@ -40,7 +40,7 @@ pub fn check(locations: &Locations) -> Result<()> {
         }
         file => file?,
     };
-    let dotenv = load_dotenv_promptly(&dotenv_path(&locations.config))?;
+    let dotenv = load_dotenv_with_timeout(&dotenv_path(&locations.config))?;
     let look_up = |name: &str| {
         std::env::var(name)
             .ok()

@@ -2,9 +2,9 @@
 
 use anyhow::{Result, ensure};
 use yard_clients::import::session_variables;
-use yard_clients::{Client, ClientFile, Connection};
+use yard_clients::{Client, ClientFile, ConnectCommand};
 use yard_config::edit::Draft;
-use yard_config::load_dotenv_promptly;
+use yard_config::load_dotenv_with_timeout;
 use yard_daemon::locations::Locations;
 
 use super::machine::{client_parser, launcher, this_machine};
@@ -40,7 +40,7 @@ pub fn run(locations: &Locations, flags: Flags) -> Result<()> {
         remark(format!("Put this in {}, with a TOKEN from `mcpyard key create NAME`.", path.display()));
         return Ok(());
     }
-    let (draft, dotenv) = (Draft::open(&locations.config)?, load_dotenv_promptly(&locations.config)?);
+    let (draft, dotenv) = (Draft::open(&locations.config)?, load_dotenv_with_timeout(&locations.config)?);
     let servers = &draft.parsed().servers;
     for name in &flags.servers {
         ensure!(
@@ -63,7 +63,7 @@ pub fn run(locations: &Locations, flags: Flags) -> Result<()> {
     launcher.register(&mut file, entry)?;
     say(format!("{client} now has the entry mcpyard, in {}. Restart it to get the tools.", path.display()));
     for (place, entry) in file.entries() {
-        let connection = Connection::of(entry, &launcher.program);
+        let connection = ConnectCommand::of(entry, &launcher.program);
         if connection.is_some_and(|it| it.option("--server").is_some_and(is_chosen)) {
             remark(format!(
                 "warning: {place} offers some of the same tools. Delete it, or choose others with --servers"

@@ -4,7 +4,7 @@ use std::fs;
 
 use yard_test_registry::{Release, TestRegistry};
 use yard_testkit::third_party::{npm, repository, run, tool};
-use yard_testkit::{Authority, Mock, Yard, json};
+use yard_testkit::{AuthServer, Mock, Yard, json};
 
 use crate::yard;
 
@@ -38,7 +38,7 @@ fn a_key_is_created_used_and_revoked() {
 
 #[test]
 fn what_needs_attention_is_shown_live_and_fixed_from_the_overview() {
-    let (registry, authority) = (TestRegistry::start(), Authority::start(json!({})));
+    let (registry, authority) = (TestRegistry::start(), AuthServer::start(json!({})));
     let yard = registry.env().iter().fold(yard(), |yard, (name, value)| yard.with_env(name, value));
     let release = |version, mock: Mock| {
         let words = json!([yard_testkit::mock_server(), [mock.argument()]]);

@@ -1,6 +1,6 @@
 use tokio::task::JoinSet;
 use yard_oauth::{Error, Flow, Settings};
-use yard_testkit::{Authority, json};
+use yard_testkit::{AuthServer, json};
 
 use crate::{Scene, own_client};
 
@@ -40,7 +40,7 @@ async fn a_demand_for_more_scope_is_met_once() {
 
 #[tokio::test]
 async fn the_secret_does_not_follow_the_server_to_another_issuer() {
-    let (scene, other) = (scene(), Authority::start(json!({})));
+    let (scene, other) = (scene(), AuthServer::start(json!({})));
     let token = scene.account.rejected(None, None).await.unwrap();
     scene.authority.set("resourceMetadata", json!({"authorization_servers": [other.origin]}));
     assert!(matches!(scene.account.rejected(token.as_deref(), None).await, Err(Error::Moved { .. })));

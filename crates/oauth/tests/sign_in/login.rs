@@ -110,7 +110,7 @@ async fn with_no_way_to_register_the_error_names_the_setting() {
 async fn a_configured_client_is_not_offered_to_a_new_issuer() {
     let scene = Scene::new(json!({}), own_client());
     scene.sign_in().await.unwrap();
-    let other = yard_testkit::Authority::start(json!({}));
+    let other = yard_testkit::AuthServer::start(json!({}));
     scene.authority.set("resourceMetadata", json!({"authorization_servers": [other.origin]}));
     assert!(matches!(scene.account.begin_login().await, Err(Error::Moved { .. })));
 }
@@ -142,7 +142,7 @@ async fn another_issuer_is_shown_in_full_and_needs_the_users_word() {
     assert_mentions(refusal, &[&scene.authority.origin, "https://id.example/a/b", "`oauth.issuer`"]);
 
     // The stated issuer is a mock too, as it may be asked for its metadata.
-    let other = yard_testkit::Authority::start(json!({}));
+    let other = yard_testkit::AuthServer::start(json!({}));
     let options = json!({"metadata": {"issuer": other.origin}, "answer": {"iss": other.origin}});
     let scene = Scene::new(options, Settings { issuer: Some(other.origin.clone()), ..Settings::default() });
     scene.sign_in().await.unwrap();
@@ -151,7 +151,7 @@ async fn another_issuer_is_shown_in_full_and_needs_the_users_word() {
 
 #[tokio::test]
 async fn a_secret_goes_to_the_stated_issuer_and_not_to_one_that_claims_its_name() {
-    let real = yard_testkit::Authority::start(json!({}));
+    let real = yard_testkit::AuthServer::start(json!({}));
     let settings = Settings { issuer: Some(real.origin.clone()), ..own_client() };
     let scene = Scene::new(json!({"metadata": {"issuer": real.origin}}), settings);
     assert!(scene.account.begin_login().await.unwrap().url().starts_with(&real.origin));
@@ -159,7 +159,7 @@ async fn a_secret_goes_to_the_stated_issuer_and_not_to_one_that_claims_its_name(
 
 #[tokio::test]
 async fn the_entrys_headers_and_parameters_stay_in_their_place() {
-    let other = yard_testkit::Authority::start(json!({}));
+    let other = yard_testkit::AuthServer::start(json!({}));
     let headers = [(reqwest::header::AUTHORIZATION, "the-key".parse().unwrap())].into_iter().collect();
     let options = json!({"resourceMetadata": {"authorization_servers": [other.origin]}});
     let settings =

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use tempfile::TempDir;
 use yard_oauth::{Account, Error, Settings};
-use yard_testkit::{Authority, Value};
+use yard_testkit::{AuthServer, Value};
 
 fn own_client() -> Settings {
     Settings {
@@ -20,7 +20,7 @@ fn own_client() -> Settings {
 }
 
 struct Scene {
-    authority: Authority,
+    authority: AuthServer,
     account: Arc<Account>,
     data: TempDir,
 }
@@ -29,7 +29,7 @@ impl Scene {
     fn new(options: Value, settings: Settings) -> Self {
         #[expect(deprecated, reason = "the provider that the product installs")]
         let _ = rustls::crypto::ring::default_provider().install_default();
-        let (authority, data) = (Authority::start(options), TempDir::new().unwrap());
+        let (authority, data) = (AuthServer::start(options), TempDir::new().unwrap());
         let account = Account::open(data.path(), "docs", &authority.resource().parse().unwrap(), settings);
         Self { authority, account, data }
     }

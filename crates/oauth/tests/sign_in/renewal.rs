@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use tokio::task::JoinSet;
 use yard_oauth::{Error, Settings};
-use yard_testkit::{PATIENCE, json};
+use yard_testkit::{WAIT_TIMEOUT, json};
 
 use crate::{Scene, own_client};
 
@@ -17,7 +17,7 @@ async fn until(mut holds: impl AsyncFnMut() -> bool) {
             tokio::time::sleep(Duration::from_millis(20)).await;
         }
     };
-    tokio::time::timeout(PATIENCE, polling).await.unwrap();
+    tokio::time::timeout(WAIT_TIMEOUT, polling).await.unwrap();
 }
 
 #[tokio::test]

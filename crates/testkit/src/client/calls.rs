@@ -52,14 +52,14 @@ impl Client {
         text_of(&result).into()
     }
 
-    /// The same, read as JSON.
+    /// Like [`Self::text`], parsed as JSON.
     #[track_caller]
     pub fn json(&self, tool: &str, arguments: Value) -> Value {
         let text = self.text(tool, arguments);
         serde_json::from_str(&text).unwrap_or_else(|error| panic!("{error}: {text}"))
     }
 
-    /// The process that answers the mock's `whoami`, under the name `tool`.
+    /// The pid that the mock's `whoami` tool reports. `tool` is its name at the hub.
     #[track_caller]
     pub fn pid(&self, tool: &str) -> u32 {
         pid_in(&self.json(tool, json!({})))

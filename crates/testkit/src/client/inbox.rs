@@ -5,7 +5,7 @@ use std::time::Instant;
 use parking_lot::{Condvar, Mutex};
 use serde_json::Value;
 
-use crate::PATIENCE;
+use crate::WAIT_TIMEOUT;
 
 #[derive(Default)]
 pub struct Inbox {
@@ -14,7 +14,7 @@ pub struct Inbox {
 }
 
 impl Inbox {
-    /// Text that is no JSON is kept as a JSON string, for the test to find.
+    /// Adds a message. Invalid JSON is kept as a JSON string, so that a test can assert on it.
     pub fn push(&self, raw: String) {
         let message = serde_json::from_str(&raw).unwrap_or_else(|_| raw.as_str().into());
         self.messages.lock().push((message, raw));
@@ -23,7 +23,7 @@ impl Inbox {
 
     #[track_caller]
     pub fn take(&self, what: &str, wanted: impl Fn(&Value) -> bool) -> (Value, String) {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + WAIT_TIMEOUT;
         let mut messages = self.messages.lock();
         loop {
             if let Some(index) = messages.iter().position(|(message, _)| wanted(message)) {

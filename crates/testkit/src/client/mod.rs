@@ -1,8 +1,8 @@
-//! A small MCP client of either era. Dropping one makes it vanish: no DELETE, no end of input.
+//! A small MCP client of either era. Dropping one disconnects it abruptly, with no DELETE or end of input.
 
 mod calls;
 mod inbox;
-mod questions;
+mod input;
 mod transport;
 
 use std::process::Command;
@@ -27,27 +27,27 @@ pub enum Era {
 impl Era {
     pub const BOTH: [Self; 2] = [Self::Legacy, Self::Modern];
 
-    pub fn with_capabilities(self, capabilities: Value) -> Opening {
-        Opening { capabilities, ..self.into() }
+    pub fn with_capabilities(self, capabilities: Value) -> ClientOptions {
+        ClientOptions { capabilities, ..self.into() }
     }
 }
 
-/// How a client introduces itself. An [`Era`] or a revision converts to one.
+/// What a client declares about itself. An [`Era`] or a revision converts to one.
 #[derive(Clone, Debug)]
-pub struct Opening {
+pub struct ClientOptions {
     pub revision: &'static str,
     pub capabilities: Value,
-    /// Without it, the test sends the first message itself.
+    /// If false, the client skips the handshake, and the test sends the first message itself.
     pub handshake: bool,
 }
 
-impl From<&'static str> for Opening {
+impl From<&'static str> for ClientOptions {
     fn from(revision: &'static str) -> Self {
         Self { revision, capabilities: json!({}), handshake: true }
     }
 }
 
-impl From<Era> for Opening {
+impl From<Era> for ClientOptions {
     fn from(era: Era) -> Self {
         if era == Era::Modern { MODERN } else { LEGACY[3] }.into()
     }
@@ -56,7 +56,7 @@ impl From<Era> for Opening {
 pub struct Client {
     /// The result of `initialize` or `server/discover`.
     pub greeting: Value,
-    opening: Opening,
+    options: ClientOptions,
     transport: Transport,
     inbox: Arc<Inbox>,
     next_id: AtomicU64,
@@ -64,21 +64,21 @@ pub struct Client {
 
 impl Client {
     #[track_caller]
-    pub fn stdio(command: &mut Command, opening: impl Into<Opening>) -> Self {
+    pub fn stdio(command: &mut Command, options: impl Into<ClientOptions>) -> Self {
         let inbox = Arc::<Inbox>::default();
-        Self::open(Transport::stdio(command, inbox.clone()), inbox, opening.into())
+        Self::open(Transport::stdio(command, inbox.clone()), inbox, options.into())
     }
 
     #[track_caller]
-    pub fn http(url: &str, token: Option<&str>, opening: impl Into<Opening>) -> Self {
-        Self::open(Transport::Http(Http::new(url, token)), Arc::default(), opening.into())
+    pub fn http(url: &str, token: Option<&str>, options: impl Into<ClientOptions>) -> Self {
+        Self::open(Transport::Http(Http::new(url, token)), Arc::default(), options.into())
     }
 
     #[track_caller]
-    fn open(transport: Transport, inbox: Arc<Inbox>, opening: Opening) -> Self {
+    fn open(transport: Transport, inbox: Arc<Inbox>, options: ClientOptions) -> Self {
         let mut client =
-            Self { greeting: Value::Null, opening, transport, inbox, next_id: AtomicU64::new(1) };
-        let Opening { revision, capabilities, handshake } = client.opening.clone();
+            Self { greeting: Value::Null, options, transport, inbox, next_id: AtomicU64::new(1) };
+        let ClientOptions { revision, capabilities, handshake } = client.options.clone();
         if handshake && client.era() == Era::Modern {
             client.greeting = client.result("server/discover", json!({}));
         } else if handshake {
@@ -95,7 +95,7 @@ impl Client {
     }
 
     pub fn era(&self) -> Era {
-        if self.opening.revision < MODERN { Era::Legacy } else { Era::Modern }
+        if self.options.revision < MODERN { Era::Legacy } else { Era::Modern }
     }
 
     /// Sends one message as it is.
@@ -112,9 +112,9 @@ impl Client {
     /// A request with a fresh id and its era's `_meta`, not yet sent.
     pub fn message(&self, method: &str, mut params: Value) -> Value {
         if self.era() == Era::Modern {
-            params["_meta"][VERSION_KEY] = self.opening.revision.into();
+            params["_meta"][VERSION_KEY] = self.options.revision.into();
             params["_meta"]["io.modelcontextprotocol/clientInfo"] = info();
-            params["_meta"]["io.modelcontextprotocol/clientCapabilities"] = self.opening.capabilities.clone();
+            params["_meta"]["io.modelcontextprotocol/clientCapabilities"] = self.options.capabilities.clone();
         }
         let id = self.next_id.fetch_add(1, Ordering::Relaxed);
         json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params})
@@ -154,28 +154,28 @@ impl Client {
         self.inbox.peek()
     }
 
-    pub fn forget_received(&self) {
+    pub fn clear_received(&self) {
         self.inbox.clear();
     }
 
     #[track_caller]
     pub fn reply(&self, id: &Value) -> Value {
-        self.both_forms(id).0
+        self.parsed_and_raw_reply(id).0
     }
 
     #[track_caller]
     pub fn reply_raw(&self, id: &Value) -> String {
-        self.both_forms(id).1
+        self.parsed_and_raw_reply(id).1
     }
 
     #[track_caller]
-    fn both_forms(&self, id: &Value) -> (Value, String) {
+    fn parsed_and_raw_reply(&self, id: &Value) -> (Value, String) {
         self.inbox.take(&format!("the reply to {id}"), |message| {
             message["id"] == *id && message["method"].is_null()
         })
     }
 
-    /// Asks for every list change in this era's way, and returns once they will be delivered.
+    /// Subscribes to all list changes, and returns once the subscription is active.
     #[track_caller]
     pub fn listen(&self) {
         if self.era() == Era::Modern {
@@ -209,7 +209,7 @@ impl Client {
         self.over_http().hang_up();
     }
 
-    /// Ends the session politely: end of input, or DELETE.
+    /// Ends the session cleanly, with end of input or DELETE.
     #[track_caller]
     pub fn close(self) {
         match &self.transport {

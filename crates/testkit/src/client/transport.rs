@@ -80,7 +80,8 @@ impl Http {
         self.drain(socket, Some(response), Value::Null, inbox);
     }
 
-    /// A response that ends without the reply to `id` leaves an error with its `httpStatus` in the inbox.
+    /// Reads a response into the inbox on a thread. If it ends without the reply to `id`, an error with its
+    /// `httpStatus` is added instead.
     fn drain(&self, socket: TcpStream, response: Option<Response>, id: Value, inbox: &Arc<Inbox>) {
         let held = Arc::new(socket.try_clone().unwrap());
         self.sockets.lock().push(Arc::clone(&held));

@@ -1,4 +1,4 @@
-//! One received message, with the means to answer it.
+//! One received message, and the means to reply to it.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
@@ -16,7 +16,7 @@ use crate::{SUBSCRIPTION_KEY, VERSION_KEY};
 pub trait Sink: Send + Sync {
     fn send(&self, line: &str);
 
-    /// The reply, which over HTTP has a status and ends the response.
+    /// Sends the final reply. Over HTTP it has a status and ends the response.
     fn finish(&self, _status: u16, line: &str) {
         self.send(line);
     }
@@ -48,16 +48,16 @@ pub struct Listener {
     pub sink: Arc<dyn Sink>,
 }
 
-/// The other end: stdio, an HTTP session, or all stateless HTTP clients together.
+/// A client of the mock: stdio, an HTTP session, or all stateless HTTP clients together.
 #[derive(Default)]
 pub struct Peer {
     /// Whether its first message was of the stateless era.
     pub opened_modern: Mutex<Option<bool>>,
-    /// Where the legacy era's unprompted messages go.
+    /// Where notifications go in the legacy era.
     pub stream: Mutex<Option<Arc<dyn Sink>>>,
     pub subscribed: Mutex<HashSet<String>>,
     pub listeners: Mutex<Vec<Listener>>,
-    pub(super) questions: Mutex<HashMap<String, SyncSender<Value>>>,
+    pub(super) pending_requests: Mutex<HashMap<String, SyncSender<Value>>>,
 }
 
 impl Peer {
@@ -66,7 +66,7 @@ impl Peer {
         server.peers.lock().entry(name.into()).or_insert_with(fresh).clone()
     }
 
-    pub(super) fn announce(&self, method: &str, params: &Value) {
+    pub(super) fn notify_subscribers(&self, method: &str, params: &Value) {
         let uri = params["uri"].as_str();
         if *self.opened_modern.lock() == Some(false)
             && uri.is_none_or(|uri| self.subscribed.lock().contains(uri))
@@ -130,7 +130,7 @@ impl Exchange {
         self.sink.send(&notification(method, &params));
     }
 
-    /// Asks the client in this era's way, and replies with its answer as text.
+    /// Requests input from the client as its era does, and replies with the answer as text.
     pub fn ask(&self, method: &str, params: Value) -> Reply {
         if self.is_modern() {
             let answer = &self.params()["inputResponses"]["question"];
@@ -145,7 +145,7 @@ impl Exchange {
         static ASKED: AtomicU64 = AtomicU64::new(0);
         let id = format!("question-{}", ASKED.fetch_add(1, Ordering::Relaxed));
         let (sender, answer) = sync_channel(1);
-        self.peer.questions.lock().insert(id.clone(), sender);
+        self.peer.pending_requests.lock().insert(id.clone(), sender);
         self.sink.send(&json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}).to_string());
         match answer.recv().unwrap() {
             answer if answer["error"].is_null() => Reply::text(&answer["result"]),
@@ -160,7 +160,7 @@ impl Exchange {
         let (status, field, text) = match reply {
             Reply::Silence => return,
             Reply::Raw(text) => (200, "result", text),
-            Reply::Result(result) => (200, "result", self.in_era(result).to_string()),
+            Reply::Result(result) => (200, "result", self.with_era_fields(result).to_string()),
             Reply::Error(error) => {
                 let status = match error["code"].as_i64() {
                     Some(-32601) if self.is_modern() => 404,
@@ -174,7 +174,7 @@ impl Exchange {
     }
 
     /// Adds the fields that the stateless era demands of a result.
-    pub fn in_era(&self, mut result: Value) -> Value {
+    pub fn with_era_fields(&self, mut result: Value) -> Value {
         if self.is_modern() && result["resultType"].is_null() {
             result["resultType"] = "complete".into();
             if self.method().ends_with("/list")

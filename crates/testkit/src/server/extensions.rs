@@ -1,4 +1,4 @@
-//! Tasks in both eras, a method that no revision knows, and questions that are withdrawn.
+//! Tasks in both eras, a custom method, and input requests that are cancelled.
 //!
 //! With the option `restlessTasks`, a task reports another `statusMessage` each time.
 
@@ -19,7 +19,7 @@ pub const TOOLS: &[Tool] = &[
     Tool { name: "withdraw", read_only: true, run: withdraw },
     // `line`: is sent in the place of a message.
     Tool { name: "chatter", read_only: true, run: chatter },
-    // Wants the user to visit a page first, in its era's way.
+    // Asks the user to visit a URL first, as the client's era does.
     Tool { name: "visit", read_only: true, run: visit },
 ];
 
@@ -29,33 +29,33 @@ pub fn answer(exchange: &Exchange) -> Option<Reply> {
         return Some(Reply::Result(json!({"label": exchange.server.option("label"), "got": params})));
     }
     let verb = method.strip_prefix("tasks/")?;
-    if recall(exchange, "status").is_null() || params["taskId"] != "task-1" {
+    if load(exchange, "status").is_null() || params["taskId"] != "task-1" {
         return Some(Reply::error(-32602, "Unknown task"));
     }
     match verb {
-        "result" if recall(exchange, "status") == "input_required" => {
-            return Some(exchange.ask("elicitation/create", form(recall(exchange, "question"))));
+        "result" if load(exchange, "status") == "input_required" => {
+            return Some(exchange.ask("elicitation/create", form(load(exchange, "question"))));
         }
         "result" => {
-            wait_until("the task ends", || recall(exchange, "status") != "working");
-            return Some(Reply::Result(recall(exchange, "result")));
+            wait_until("the task ends", || load(exchange, "status") != "working");
+            return Some(Reply::Result(load(exchange, "result")));
         }
         "update" => {
             let text = params["inputResponses"]["question"].to_string();
-            keep(exchange, "result", json!({"content": [{"type": "text", "text": text}]}));
-            keep(exchange, "status", "completed".into());
+            save(exchange, "result", json!({"content": [{"type": "text", "text": text}]}));
+            save(exchange, "status", "completed".into());
         }
-        "cancel" => keep(exchange, "status", "cancelled".into()),
+        "cancel" => save(exchange, "status", "cancelled".into()),
         _ => {}
     }
     Some(Reply::Result(if exchange.is_modern() && verb != "get" { json!({}) } else { task(exchange) }))
 }
 
-fn recall(exchange: &Exchange, name: &str) -> Value {
+fn load(exchange: &Exchange, name: &str) -> Value {
     exchange.server.memory.lock().get(name).cloned().unwrap_or_default()
 }
 
-fn keep(exchange: &Exchange, name: &str, value: Value) {
+fn save(exchange: &Exchange, name: &str, value: Value) {
     exchange.server.memory.lock().insert(name.into(), value);
 }
 
@@ -64,7 +64,7 @@ fn form(message: Value) -> Value {
 }
 
 fn task(exchange: &Exchange) -> Value {
-    let (status, time) = (recall(exchange, "status"), "2026-01-01T00:00:00Z");
+    let (status, time) = (load(exchange, "status"), "2026-01-01T00:00:00Z");
     let mut task = json!({"taskId": "task-1", "status": status, "createdAt": time, "lastUpdatedAt": time});
     task["statusMessage"] = std::process::id().to_string().into();
     if exchange.server.flag("restlessTasks") {
@@ -73,9 +73,9 @@ fn task(exchange: &Exchange) -> Value {
     task[if exchange.is_modern() { "ttlMs" } else { "ttl" }] = 600_000.into();
     task[if exchange.is_modern() { "pollIntervalMs" } else { "pollInterval" }] = 50.into();
     if exchange.is_modern() && status == "completed" {
-        task["result"] = recall(exchange, "result");
+        task["result"] = load(exchange, "result");
     } else if exchange.is_modern() && status == "input_required" {
-        let params = form(recall(exchange, "question"));
+        let params = form(load(exchange, "question"));
         task["inputRequests"] = json!({"question": {"method": "elicitation/create", "params": params}});
     }
     task
@@ -90,8 +90,8 @@ fn begin(call: &Exchange) -> Reply {
     if !call.is_modern() && call.params()["task"].is_null() {
         return Reply::error(-32601, "It needs a task");
     }
-    ["result", "question"].into_iter().for_each(|name| keep(call, name, call.argument(name).clone()));
-    keep(
+    ["result", "question"].into_iter().for_each(|name| save(call, name, call.argument(name).clone()));
+    save(
         call,
         "status",
         if call.argument("question").is_null() { "working" } else { "input_required" }.into(),
@@ -106,7 +106,7 @@ fn begin(call: &Exchange) -> Reply {
 }
 
 fn finish(call: &Exchange) -> Reply {
-    keep(call, "status", "completed".into());
+    save(call, "status", "completed".into());
     if !call.is_modern() {
         call.notify("notifications/tasks/status", task(call));
     }

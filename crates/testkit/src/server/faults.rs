@@ -4,7 +4,7 @@
 //! | --- | --- |
 //! | `cursor` | `same` or `endless`: a list of tools that always names a next page |
 //! | `exitAfterListMs` | Exit this long after `tools/list` |
-//! | `httpFault` | Meet every HTTP request as the argument `http` of any tool meets one |
+//! | `httpFault` | A fault for every HTTP request. Any tool's `http` argument sets one for that call |
 
 use std::io::Write;
 use std::time::Duration;
@@ -49,7 +49,7 @@ fn print_bytes(bytes: &[u8]) {
     let _ = stdout.write_all(bytes).and_then(|()| stdout.flush());
 }
 
-pub fn spoil_list(exchange: &Exchange) -> Option<Reply> {
+pub fn inject_list_fault(exchange: &Exchange) -> Option<Reply> {
     if exchange.method() != "tools/list" {
         return None;
     }
@@ -67,8 +67,9 @@ pub fn spoil_list(exchange: &Exchange) -> Option<Reply> {
     Some(Reply::Result(json!({"tools": vec![tool; count], "nextCursor": cursor})))
 }
 
-/// The fault is the text of a response, after which the connection closes, or `stall` or `reset`.
-pub fn spoil_http(server: &Server, connection: &Connection) -> bool {
+/// Answers with a fault, if one is asked for: `stall`, `reset`, or the raw text of a response, after which the
+/// connection closes.
+pub fn inject_http_fault(server: &Server, connection: &Connection) -> bool {
     let message: Value = serde_json::from_str(&connection.body).unwrap_or_default();
     let always = server.option("httpFault");
     let Some(fault) = message["params"]["arguments"]["http"].as_str().or(always.as_str()) else {

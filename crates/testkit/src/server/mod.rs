@@ -1,17 +1,17 @@
 //! The mock MCP server.
 //!
 //! Its options are one JSON object, merged from its arguments: inline JSON, `options:FILE`, or the path of a
-//! `*.mock.json` file. The hub follows changes only of the last. Other arguments are only reported by `whoami`.
+//! `*.mock.json` file. The hub notices edits only to that last kind. Other arguments are only reported by `whoami`.
 //!
 //! | Option | Meaning |
 //! | --- | --- |
 //! | `era` | `legacy` (default), `modern`, or `both`, which over stdio keeps to the era of its first message |
 //! | `revision` | The one legacy revision it speaks. Default: the client's |
-//! | `onDiscover` | A legacy server's way with the probe: `refuse` (default), `ignore`, `die`, `dieOnNextLine` |
+//! | `onDiscover` | How a legacy server treats `server/discover`: `refuse` (default), `ignore`, `die`, `dieOnNextLine` |
 //! | `tools` | Names from `tools.rs`, or tool objects whose `does` names their behaviour (default `echo`) |
 //! | `rawTools`, `manyTools` | The `tools` array as text; a number of further tools `tool_0`… |
 //! | `prompts`, `resources`, `templates` | Names, URIs and URI templates. Absent: the capability is too |
-//! | `pageSize`, `instructions`, `capabilities` | Entries a page; the rest is added to its greeting |
+//! | `pageSize`, `instructions`, `capabilities` | Entries per page; the other two are added to its handshake result |
 //! | `label` | Any value, for `whoami` to report |
 //! | `port`, `sse`, `requireHeaders`, `alwaysStream` | Serve HTTP; as legacy SSE; 401 without these; never plain JSON |
 //! | `stderr`, `banner` | Text for stderr and for stdout at the start |
@@ -58,19 +58,19 @@ pub const TOOLS: &[&[Tool]] = &[
     lifetime::TOOLS,
 ];
 
-/// Each sees every request and notification first, and may answer in the server's place.
+/// Each hook sees every request and notification first, and may answer it instead of the server.
 pub const HOOKS: &[fn(&Exchange) -> Option<Reply>] = &[
-    protocol::meet_probe, //
-    faults::spoil_list,
+    protocol::answer_discover_as_legacy, //
+    faults::inject_list_fault,
     lifetime::add_late_tools,
     features::answer,
     extensions::answer,
 ];
 
-/// Each sees every HTTP request first, and returns whether it has dealt with it.
+/// Each hook sees every HTTP request first, and returns true if it has handled it.
 pub const HTTP_HOOKS: &[fn(&Server, &Connection) -> bool] = &[
-    remote::demand_headers, //
-    faults::spoil_http,
+    remote::require_headers, //
+    faults::inject_http_fault,
 ];
 
 #[derive(Default)]
@@ -105,9 +105,9 @@ impl Server {
         let _ = file.and_then(|mut file| file.write_all(format!("{details}\n").as_bytes()));
     }
 
-    /// Sends a list change or a resource update to whoever is due one.
+    /// Sends a list change or a resource update to each peer that has subscribed to it.
     pub fn broadcast(&self, method: &str, params: Value) {
         let peers: Vec<_> = self.peers.lock().values().cloned().collect();
-        peers.iter().for_each(|peer| peer.announce(method, &params));
+        peers.iter().for_each(|peer| peer.notify_subscribers(method, &params));
     }
 }

@@ -1,4 +1,4 @@
-//! Handshakes of both eras, and the way from a message to its behaviour.
+//! Handshakes of both eras, and dispatch of each message to its handler.
 
 use std::process::exit;
 use std::sync::Arc;
@@ -14,12 +14,12 @@ pub fn receive(server: &'static Server, peer: &Arc<Peer>, sink: &Arc<dyn Sink>, 
     if raw.len() < 1 << 20 {
         server.record("message", json!({"raw": raw, "message": message}));
     }
-    if server.flag("doomed") {
+    if server.flag("exitOnNextMessage") {
         exit(1);
     }
     if message["method"].is_null() {
-        let asker = message["id"].as_str().and_then(|id| peer.questions.lock().remove(id));
-        return asker.into_iter().for_each(|asker| drop(asker.send(message.clone())));
+        let waiter = message["id"].as_str().and_then(|id| peer.pending_requests.lock().remove(id));
+        return waiter.into_iter().for_each(|waiter| drop(waiter.send(message.clone())));
     }
     let exchange = Exchange { server, peer: peer.clone(), sink: sink.clone(), raw, message };
     if matches!(exchange.method(), "tools/call" | "tasks/result") {
@@ -29,14 +29,14 @@ pub fn receive(server: &'static Server, peer: &Arc<Peer>, sink: &Arc<dyn Sink>, 
     }
 }
 
-/// What old servers do with a method that they have never heard of.
-pub fn meet_probe(exchange: &Exchange) -> Option<Reply> {
+/// Imitates how legacy servers react to `server/discover`, which they do not know.
+pub fn answer_discover_as_legacy(exchange: &Exchange) -> Option<Reply> {
     if exchange.method() != "server/discover" || exchange.is_modern() {
         return None;
     }
     match exchange.server.option("onDiscover").as_str() {
         Some("die") => exit(1),
-        Some("dieOnNextLine") => exchange.server.set_option("doomed", true.into()),
+        Some("dieOnNextLine") => exchange.server.set_option("exitOnNextMessage", true.into()),
         Some("ignore") => {}
         _ => return Some(Reply::error(-32601, "Method not found")),
     }
@@ -67,7 +67,7 @@ fn answer(exchange: &Exchange) -> Reply {
         );
     }
     match (exchange.method(), modern) {
-        ("initialize", false) | ("server/discover", true) => Reply::Result(greeting(exchange)),
+        ("initialize", false) | ("server/discover", true) => Reply::Result(handshake_result(exchange)),
         ("ping" | "logging/setLevel", false) => Reply::Result(json!({})),
         ("subscriptions/listen", true) => listen(exchange),
         ("tools/list", _) => tools::list(exchange),
@@ -76,7 +76,7 @@ fn answer(exchange: &Exchange) -> Reply {
     }
 }
 
-fn greeting(exchange: &Exchange) -> Value {
+fn handshake_result(exchange: &Exchange) -> Value {
     let server = exchange.server;
     let mut capabilities = json!({"tools": {"listChanged": true}, "logging": {}});
     if server.option("prompts").is_array() {
@@ -91,18 +91,18 @@ fn greeting(exchange: &Exchange) -> Value {
         capabilities.as_object_mut().unwrap().extend(more);
     }
     let info = json!({"name": "mock", "version": "1.0.0"});
-    let mut greeting = if exchange.is_modern() {
+    let mut handshake_result = if exchange.is_modern() {
         json!({"supportedVersions": [MODERN], "_meta": {"io.modelcontextprotocol/serverInfo": info}})
     } else {
         let asked = exchange.params()["protocolVersion"].as_str().filter(|asked| LEGACY.contains(asked));
         let own = server.option("revision");
         json!({"protocolVersion": own.as_str().or(asked).unwrap_or(LEGACY[3]), "serverInfo": info})
     };
-    greeting["capabilities"] = capabilities;
+    handshake_result["capabilities"] = capabilities;
     if let instructions @ Value::String(_) = server.option("instructions") {
-        greeting["instructions"] = instructions;
+        handshake_result["instructions"] = instructions;
     }
-    greeting
+    handshake_result
 }
 
 fn listen(exchange: &Exchange) -> Reply {

@@ -79,7 +79,7 @@ impl Sink for Connection {
     }
 }
 
-/// Legacy SSE carries replies too, and outlives them.
+/// A legacy SSE stream. Unlike a Streamable HTTP response, it stays open after a reply.
 struct EventStream(Arc<Connection>);
 
 impl Sink for EventStream {
@@ -121,10 +121,10 @@ fn accept(server: &'static Server, socket: TcpStream) -> io::Result<()> {
     Ok(())
 }
 
-pub fn demand_headers(server: &Server, connection: &Connection) -> bool {
-    let Value::Object(demanded) = server.option("requireHeaders") else { return false };
+pub fn require_headers(server: &Server, connection: &Connection) -> bool {
+    let Value::Object(required) = server.option("requireHeaders") else { return false };
     let refused =
-        demanded.iter().any(|(name, value)| connection.head.get(&name.to_lowercase()) != value.as_str());
+        required.iter().any(|(name, value)| connection.head.get(&name.to_lowercase()) != value.as_str());
     if refused {
         connection.respond(401, "www-authenticate: Bearer\r\n", "");
     }

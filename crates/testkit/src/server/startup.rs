@@ -1,4 +1,4 @@
-//! The process: its options, its ways of starting and refusing to end, and stdio.
+//! The mock's entry point: options, misbehaviour at start and exit, and the stdio transport.
 
 use std::io::{BufRead, Write};
 use std::path::Path;
@@ -20,7 +20,7 @@ pub fn main() {
         ignore_term();
     }
     if let Value::String(record) = server.option("record") {
-        // Whatever a failing test leaves behind ends with that test's folder.
+        // Exit when the test's folder is deleted, so that a failing test leaves no process behind.
         spawn(move || {
             while Path::new(&record).parent().unwrap().exists() {
                 sleep(Duration::from_millis(500));
@@ -32,10 +32,10 @@ pub fn main() {
         let _held =
             std::hint::black_box(vec![1u8; server.option("holdBytes").as_u64().unwrap_or(0) as usize]);
         server.record("grandchild", json!({}));
-        stay();
+        park_forever();
     }
     server.record("start", identity(server));
-    misbehave(server);
+    apply_startup_options(server);
     server.record("ready", json!({}));
     match server.option("port").as_u64() {
         Some(port) => remote::serve(server, port as u16),
@@ -64,7 +64,7 @@ pub fn identity(server: &Server) -> Value {
     })
 }
 
-fn misbehave(server: &Server) {
+fn apply_startup_options(server: &Server) {
     if let Value::String(text) = server.option("stderr") {
         let _ = writeln!(std::io::stderr(), "{text}");
     }
@@ -98,7 +98,7 @@ fn ignore_term() {
     unsafe { libc::signal(libc::SIGTERM, libc::SIG_IGN) };
 }
 
-fn stay() -> ! {
+fn park_forever() -> ! {
     loop {
         std::thread::park();
     }
@@ -120,6 +120,6 @@ fn serve_stdio(server: &'static Server) {
     }
     server.record("eof", json!({}));
     if server.flag("ignoreEof") {
-        stay();
+        park_forever();
     }
 }

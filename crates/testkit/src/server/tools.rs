@@ -95,7 +95,7 @@ pub fn call(exchange: &Exchange) -> Reply {
 
 /// `result`, with `raw` in the place of its first `"SPLICE"`.
 fn spliced(exchange: &Exchange, result: Value, raw: &str) -> Reply {
-    Reply::Raw(exchange.in_era(result).to_string().replacen("\"SPLICE\"", raw, 1))
+    Reply::Raw(exchange.with_era_fields(result).to_string().replacen("\"SPLICE\"", raw, 1))
 }
 
 fn number(call: &Exchange, name: &str) -> u64 {

@@ -3,7 +3,7 @@
 use askama::Template;
 use axum::extract::Path;
 use axum::{Extension, Form};
-use yard_clients::{Pasted, parse_snippet, refuse_placeholders, run_in_workspace};
+use yard_clients::{PastedServer, parse_snippet, refuse_placeholders, run_in_workspace};
 use yard_config::{Entry, PassEnv, Source};
 
 use super::{Frame, entry_of, server_path};
@@ -80,7 +80,7 @@ pub async fn save_snippet(
     Path(name): Path<String>,
     Form(fields): Form<Fields>,
 ) -> Answer {
-    let Ok([Pasted { entry, .. }]) = <[_; 1]>::try_from(parse_snippet(fields.get("snippet"))?) else {
+    let Ok([PastedServer { entry, .. }]) = <[_; 1]>::try_from(parse_snippet(fields.get("snippet"))?) else {
         return Err(Refusal::invalid(
             "The snippet has several servers. Paste only the one that replaces this",
         ));

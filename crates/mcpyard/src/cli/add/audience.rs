@@ -2,17 +2,17 @@
 
 use std::path::PathBuf;
 
-use yard_clients::{Client, Connection, Machine};
+use yard_clients::{Client, ConnectCommand, UserEnv};
 use yard_daemon::locations::{Locations, real_path};
 
 use crate::cli::terminal::say;
 
-pub fn show(locations: &Locations, machine: &Machine, name: &str) {
+pub fn show(locations: &Locations, machine: &UserEnv, name: &str) {
     let connections = connections(locations, machine);
     let (mut served, mut advice) = (Vec::new(), Vec::new());
     for client in Client::ALL {
         let own = || connections.iter().filter(|(owner, _)| *owner == client).map(|(_, it)| it);
-        let has_it = |it: &Connection| {
+        let has_it = |it: &ConnectCommand| {
             let chosen = it.option("--server").or(it.option("--servers"));
             chosen.is_none_or(|names| names.split(',').any(|it| it == name))
         };
@@ -39,17 +39,18 @@ pub fn show(locations: &Locations, machine: &Machine, name: &str) {
 }
 
 /// The clients' entries that run a hub with this server file.
-fn connections(locations: &Locations, machine: &Machine) -> Vec<(Client, Connection)> {
+fn connections(locations: &Locations, machine: &UserEnv) -> Vec<(Client, ConnectCommand)> {
     let program = real_path(&std::env::current_exe().unwrap_or_default());
     let default = Locations::defaults().unwrap_or(locations.clone()).config;
-    let is_ours = |it: &Connection| {
+    let is_ours = |it: &ConnectCommand| {
         real_path(&it.option("--config").map_or(default.clone(), PathBuf::from))
             == real_path(&locations.config)
     };
     let mut found = Vec::new();
     for file in machine.open_all().chain(machine.open_project()).flatten() {
         let entries = file.entries().into_iter();
-        let connections = entries.filter_map(|(_, entry)| Connection::of(entry, &program.to_string_lossy()));
+        let connections =
+            entries.filter_map(|(_, entry)| ConnectCommand::of(entry, &program.to_string_lossy()));
         found.extend(connections.filter(is_ours).map(|it| (file.client(), it)));
     }
     found

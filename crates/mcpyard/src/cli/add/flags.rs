@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Map, Value, json};
-use yard_clients::{Pasted, is_add_command, parse_snippet, pass_proxies, run_in_workspace};
+use yard_clients::{PastedServer, is_add_command, parse_snippet, pass_proxies, run_in_workspace};
 use yard_config::{Entry, Package, Registry, Template};
 
 use crate::cli::terminal::remark;
@@ -102,7 +102,7 @@ impl Flags {
                 )
             }
         }
-        let named = |Pasted { name, entry }| {
+        let named = |PastedServer { name, entry }| {
             Ok((
                 name.context("the snippet does not name its server. Run `mcpyard add NAME`")?,
                 entry.to_json(),
@@ -140,7 +140,7 @@ impl Flags {
     }
 }
 
-fn read_snippet() -> Result<Vec<Pasted>> {
+fn read_snippet() -> Result<Vec<PastedServer>> {
     if io::stdin().is_terminal() {
         remark(
             "Paste the JSON, TOML or `claude mcp add` line from the server's README, then press Ctrl-D on a new line.",

@@ -8,7 +8,7 @@ use std::sync::mpsc::sync_channel;
 
 use anyhow::{Context, Result, bail};
 use yard_api::{Command, ServerView, ToolView};
-use yard_clients::{Connection, Placeholder, add_server, fill_placeholders, remove_server};
+use yard_clients::{ConnectCommand, Placeholder, add_server, fill_placeholders, remove_server};
 use yard_config::{Entry, dotenv_path};
 use yard_daemon::client::ask;
 use yard_daemon::locations::Locations;
@@ -132,7 +132,8 @@ pub fn remove(locations: &Locations, name: &str) -> Result<()> {
         say("`mcpyard prune` deletes unused installs, and leaves the data.");
     }
     for file in this_machine().iter().flat_map(|machine| machine.open_all().flatten()) {
-        let runs_it = |entry| Connection::of(entry, "").is_some_and(|it| it.option("--server") == Some(name));
+        let runs_it =
+            |entry| ConnectCommand::of(entry, "").is_some_and(|it| it.option("--server") == Some(name));
         for (place, _) in file.entries().into_iter().filter(|(_, entry)| runs_it(entry)) {
             remark(format!(
                 "warning: {place} still runs it. Delete that entry, or run `mcpyard import --undo`"

@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use yard_clients::{Connection, Machine, Place};
+use yard_clients::{ConnectCommand, EntryLocation, UserEnv};
 use yard_config::ServerFile;
 use yard_daemon::locations::{Locations, real_path};
 
 use super::Report;
 
-pub fn check(report: &mut Report, locations: &Locations, machine: &Machine) {
+pub fn check(report: &mut Report, locations: &Locations, machine: &UserEnv) {
     let own = real_path(&std::env::current_exe().unwrap_or_default());
     let mut has_any = false;
     for file in machine.open_all().chain(machine.open_project()) {
@@ -17,7 +17,7 @@ pub fn check(report: &mut Report, locations: &Locations, machine: &Machine) {
         };
         let mut direct = Vec::new();
         for (place, entry) in file.entries() {
-            match Connection::of(entry, &own.to_string_lossy()) {
+            match ConnectCommand::of(entry, &own.to_string_lossy()) {
                 Some(connection) => {
                     has_any = true;
                     check_entry(report, locations, &place, &connection, &own);
@@ -38,8 +38,8 @@ pub fn check(report: &mut Report, locations: &Locations, machine: &Machine) {
 fn check_entry(
     report: &mut Report,
     locations: &Locations,
-    place: &Place,
-    connection: &Connection,
+    place: &EntryLocation,
+    connection: &ConnectCommand,
     own: &Path,
 ) {
     let (subject, program, file) = (&place.to_string(), &connection.program, place.file.display());

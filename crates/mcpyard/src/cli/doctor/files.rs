@@ -4,7 +4,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use yard_clients::extract_credentials;
-use yard_config::{ServerFile, dotenv_path, load_dotenv_promptly};
+use yard_config::{ServerFile, dotenv_path, load_dotenv_with_timeout};
 use yard_daemon::locations::Locations;
 
 use super::Report;
@@ -18,7 +18,7 @@ pub fn check_server_file(report: &mut Report, locations: &Locations) -> Option<S
         Err(error) if error.is_missing_file() && locations.has_default_config() => Ok(ServerFile::default()),
         file => file,
     };
-    let (file, dotenv) = (file.and_then(|file| Ok((file, load_dotenv_promptly(&locations.config)?))))
+    let (file, dotenv) = (file.and_then(|file| Ok((file, load_dotenv_with_timeout(&locations.config)?))))
         .inspect_err(|error| report.problem(SUBJECT, error, "correct it, then run `mcpyard check`"))
         .ok()?;
     match file.servers.len() {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow, ensure};
 use parking_lot::Mutex;
 use yard_api::{Command, ServerView, Updated};
-use yard_clients::import::{Ledger, Plan, Runners, Server};
-use yard_clients::{Launcher, Machine};
+use yard_clients::import::{ImportLog, Plan, Runners, Server};
+use yard_clients::{Launcher, UserEnv};
 use yard_config::{Entry, Source};
 use yard_daemon::client::ask;
 use yard_daemon::locations::Locations;
@@ -19,9 +19,9 @@ use crate::cli::trial::{self, Failure};
 pub struct Import<'a> {
     pub locations: &'a Locations,
     pub launcher: Launcher,
-    pub machine: &'a Machine,
+    pub machine: &'a UserEnv,
     /// An interrupt takes it between two steps.
-    pub ledger: Arc<Mutex<Ledger>>,
+    pub ledger: Arc<Mutex<ImportLog>>,
     pub may_ask: bool,
 }
 
@@ -62,7 +62,7 @@ impl Import<'_> {
         for ((server, outcome), had_files) in plan.servers.iter_mut().zip(outcomes).zip(had_files) {
             let outcome = self.allow_scripts(server, &runners, outcome)?;
             let outcome = self.offer_login(server, outcome).and_then(with_every_tool).and_then(|view| {
-                let is_first = self.ledger.lock().places_of(&server.name).next().is_none();
+                let is_first = self.ledger.lock().locations_of(&server.name).next().is_none();
                 match is_first.then(|| data::take_over(self.locations, &runners, server, had_files)) {
                     Some(Err(error)) => Err(Failure { cause: format!("{error:#}"), needs_login: false }),
                     _ => Ok(view),
@@ -83,10 +83,10 @@ impl Import<'_> {
                     0
                 }
             };
-            (moved, left) = (moved + rewritten, left + server.users.len() - rewritten);
+            (moved, left) = (moved + rewritten, left + server.client_entries.len() - rewritten);
         }
         ensure!(moved > 0, "no entry was rewritten. The clients run their servers as before");
-        say(format!("\nEntries rewritten: {moved}. Left alone: {}.", left + plan.left.len()));
+        say(format!("\nEntries rewritten: {moved}. Left alone: {}.", left + plan.skipped.len()));
         say("Restart the clients to use the hub. `mcpyard import --undo` restores the entries.");
         Ok(())
     }
@@ -157,7 +157,7 @@ impl Import<'_> {
     fn hand_over(&self, server: &Server, view: &ServerView) -> usize {
         say(format!("{}: {}", server.name, counted(view.tools, "tool")));
         let mut rewritten = 0;
-        for user in &server.users {
+        for user in &server.client_entries {
             // What lists in one project need not start in another.
             let listed = trial::bring_up(self.locations, &server.name, Some(&user.workspace));
             let listed = listed.and_then(with_every_tool).map_err(|failure| anyhow!(failure.cause));
@@ -174,13 +174,13 @@ impl Import<'_> {
 
     fn leave(&self, server: &Server, cause: &str) {
         say(format!("{}: not imported. {}", server.name, cause.trim_end().replace('\n', "\n    ")));
-        server.users.iter().for_each(|user| say(format!("  left {} alone", user.place)));
+        server.client_entries.iter().for_each(|user| say(format!("  left {} alone", user.place)));
     }
 }
 
 /// Takes out a server that this import, or one that was killed, has added and that no entry runs.
-fn withdraw_unused(ledger: &mut Ledger, locations: &Locations, name: &str, entry: &Entry) -> Result<()> {
-    if ledger.unused_servers().iter().any(|unused| unused == name) && ledger.withdraw(name)? {
+fn withdraw_unused(ledger: &mut ImportLog, locations: &Locations, name: &str, entry: &Entry) -> Result<()> {
+    if ledger.unused_servers().iter().any(|unused| unused == name) && ledger.remove_imported_server(name)? {
         trial::clear_away(locations, name, entry)?;
     }
     Ok(())
@@ -202,8 +202,10 @@ fn with_every_tool(view: ServerView) -> Outcome {
 
 /// In the first of its users' projects where it comes up.
 fn bring_up(locations: &Locations, server: &Server) -> Outcome {
-    let mut outcomes =
-        server.users.iter().map(|user| trial::bring_up(locations, &server.name, Some(&user.workspace)));
+    let mut outcomes = server
+        .client_entries
+        .iter()
+        .map(|user| trial::bring_up(locations, &server.name, Some(&user.workspace)));
     let first = outcomes.next().expect("a planned server has a user");
     first.or_else(|failure| outcomes.find_map(Result::ok).ok_or(failure))
 }

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use yard_clients::import::{Rewrite, Runners, Server, Stored};
+use yard_clients::import::{PackageData, Rewrite, Runners, Server};
 use yard_daemon::client::HubClient;
 use yard_daemon::locations::Locations;
 use yard_os::process::ProcessTable;
@@ -29,8 +29,13 @@ pub fn has_files(locations: &Locations, server: &Server) -> bool {
 pub fn take_over(locations: &Locations, runners: &Runners, server: &Server, had_files: bool) -> Result<()> {
     let name = &server.name;
     let Some(deployment) = trial::deployment(locations, name, &server.entry) else { return Ok(()) };
-    let look =
-        || server.users.iter().filter_map(|user| runners.stored_for(user)).max_by_key(|it| !it.is_empty());
+    let look = || {
+        server
+            .client_entries
+            .iter()
+            .filter_map(|user| runners.current_data(user))
+            .max_by_key(|it| !it.is_empty())
+    };
     let Some(stored) = look() else { return Ok(()) };
     if let (Some(pid), true) = (ProcessTable::read().users_of(stored.root()).first(), stored.is_empty()) {
         let folder = stored.root().display();
@@ -71,8 +76,8 @@ pub fn hand_back(
     deployment.settle()?;
     let (version, shelf) = (deployment.record()?.current.unwrap_or_default(), deployment.install_dir()?);
     if !shelf.files(&version)?.is_empty() {
-        wait_for_exit(&runners.stored_after(rewrite)?, "undo")?;
-        if let Some(kept) = shelf.hand_back(&version, &files_of(&runners.stored_after(rewrite)?))? {
+        wait_for_exit(&runners.data_after_restore(rewrite)?, "undo")?;
+        if let Some(kept) = shelf.hand_back(&version, &files_of(&runners.data_after_restore(rewrite)?))? {
             say(format!(
                 "{name}: there were two sets of its files. The one that gave way is kept in {}",
                 kept.display()
@@ -82,11 +87,11 @@ pub fn hand_back(
     Ok(hold.map(|hold| (name, hold)))
 }
 
-fn files_of(stored: &Stored) -> FileSet {
+fn files_of(stored: &PackageData) -> FileSet {
     FileSet::new(stored.root(), stored.paths())
 }
 
-fn wait_for_exit(stored: &Stored, command: &str) -> Result<()> {
+fn wait_for_exit(stored: &PackageData, command: &str) -> Result<()> {
     let began = Instant::now();
     while let Some(pid) = ProcessTable::read().users_of(stored.root()).first() {
         ensure!(

@@ -10,8 +10,8 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
-use yard_clients::import::{Ledger, Plan};
-use yard_clients::{Client, ClientFile, Machine};
+use yard_clients::import::{ImportLog, Plan};
+use yard_clients::{Client, ClientFile, UserEnv};
 use yard_config::is_variable_name;
 use yard_daemon::locations::Locations;
 
@@ -49,7 +49,7 @@ pub struct Flags {
 
 pub fn run(locations: &Locations, flags: Flags) -> Result<()> {
     let (locations, machine) = (&trial::insisting(locations), this_machine()?);
-    let mut ledger = Ledger::open(&locations.data_dir, &locations.config)?;
+    let mut ledger = ImportLog::open(&locations.data_dir, &locations.config)?;
     if flags.undo {
         return undo::run(locations, &flags, &machine, &mut ledger);
     }
@@ -80,7 +80,7 @@ pub fn run(locations: &Locations, flags: Flags) -> Result<()> {
     nightly::offer(locations, &flags, &updated_at_launch)
 }
 
-fn open_files(flags: &Flags, machine: &Machine) -> Result<Vec<ClientFile>> {
+fn open_files(flags: &Flags, machine: &UserEnv) -> Result<Vec<ClientFile>> {
     let mut files: Vec<ClientFile> = Vec::new();
     for path in &flags.files {
         let file = machine.open_named(path, flags.client)?;
@@ -112,7 +112,7 @@ fn check_names(only: &[String], files: &[ClientFile]) -> Result<()> {
 }
 
 /// The hub gives a server only what its entry names, where most clients gave it their whole environment.
-fn offer_variables(plan: &mut Plan, flags: &Flags, machine: &Machine) {
+fn offer_variables(plan: &mut Plan, flags: &Flags, machine: &UserEnv) {
     let inherited = plan.inherited(machine);
     let mut withheld = Vec::new();
     for variable in &flags.pass {

@@ -15,12 +15,12 @@ pub fn show(plan: &Plan, locations: &Locations) {
     for (name, projects) in &plan.projects {
         say(format!("{name}, of an earlier import, will be {}.", audience(projects)));
     }
-    if !plan.left.is_empty() {
+    if !plan.skipped.is_empty() {
         say("\nLeft alone:");
-        plan.left.iter().for_each(|(place, reason)| say(format!("  {place}: {reason}")));
+        plan.skipped.iter().for_each(|(place, reason)| say(format!("  {place}: {reason}")));
         say("");
     }
-    match (plan.servers.len() + plan.projects.len(), plan.connected, plan.left.len()) {
+    match (plan.servers.len() + plan.projects.len(), plan.connected, plan.skipped.len()) {
         (0, 0, 0) => say("Found no servers to import. Name a client's file, or run `mcpyard add`."),
         (0, 0, _) => say("Nothing can be imported."),
         (0, connected, _) => {
@@ -64,7 +64,7 @@ fn show_server(server: &Server, locations: &Locations) {
         let words: Vec<_> = server.entry.args.iter().map(|argument| masked(argument, server)).collect();
         say(format!("    with the arguments {}", words.join(" ")));
     }
-    for user in &server.users {
+    for user in &server.client_entries {
         say(format!("    from {} ({})", user.place, user.place.file.display()));
         if user.is_shared {
             say("      The project shares that file, and the new entry works only on this machine.");

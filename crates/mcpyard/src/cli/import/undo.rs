@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
-use yard_clients::Machine;
-use yard_clients::import::{Ledger, Restored, Rewrite, Runners};
+use yard_clients::UserEnv;
+use yard_clients::import::{ImportLog, RestoreOutcome, Rewrite, Runners};
 use yard_config::edit::Draft;
 use yard_daemon::client::HubClient;
 use yard_daemon::locations::{Locations, real_path};
@@ -13,7 +13,7 @@ use super::{Flags, data};
 use crate::cli::terminal::say;
 use crate::cli::trial;
 
-pub fn run(locations: &Locations, flags: &Flags, machine: &Machine, ledger: &mut Ledger) -> Result<()> {
+pub fn run(locations: &Locations, flags: &Flags, machine: &UserEnv, ledger: &mut ImportLog) -> Result<()> {
     let named: Vec<_> = flags.files.iter().map(|file| real_path(&machine.cwd.join(file))).collect();
     let mut rewrites = ledger.rewrites();
     rewrites.retain(|Rewrite { place, .. }| match named.is_empty() {
@@ -35,8 +35,8 @@ pub fn run(locations: &Locations, flags: &Flags, machine: &Machine, ledger: &mut
         let place = &rewrite.place;
         let handed_back = data::hand_back(locations, &runners, rewrite, &|name| holds.contains_key(name));
         match handed_back.map(|hold| holds.extend(hold)).and_then(|()| Ok(ledger.restore(rewrite)?)) {
-            Ok(Restored::Yes) => say(format!("restored {place}")),
-            Ok(Restored::NoLongerOurs) => {
+            Ok(RestoreOutcome::Restored) => say(format!("restored {place}")),
+            Ok(RestoreOutcome::Skipped) => {
                 say(format!("left {place} alone: it was removed or replaced since"))
             }
             Err(error) => {
@@ -47,7 +47,7 @@ pub fn run(locations: &Locations, flags: &Flags, machine: &Machine, ledger: &mut
     }
     for name in ledger.unused_servers() {
         let was_there = Draft::open(&locations.config)?.entry_text(&name).is_some();
-        match ledger.withdraw(&name)? {
+        match ledger.remove_imported_server(&name)? {
             true if !was_there => {}
             true => {
                 yard_hub::forget_entry(&locations.data_dir, &name)?;

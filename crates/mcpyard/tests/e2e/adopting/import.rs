@@ -1,6 +1,6 @@
 use std::os::unix::fs::MetadataExt;
 
-use yard_testkit::{Authority, Client, Era, Running, assert_mentions, json};
+use yard_testkit::{AuthServer, Client, Era, Running, assert_mentions, json};
 
 use super::{CLAUDE, CURSOR, command_of, entry, give, launch, read, run_with_input};
 use crate::yard;
@@ -130,7 +130,7 @@ fn undo_keeps_later_edits_and_can_be_limited_to_one_client() {
 #[test]
 fn a_server_that_needs_a_sign_in_is_offered_one() {
     let yard = yard().with_env("BROWSER", "true");
-    let (authority, remote) = (Authority::start(json!({})), yard.mock("far", json!({})).listen());
+    let (authority, remote) = (AuthServer::start(json!({})), yard.mock("far", json!({})).listen());
     authority.guard(&remote);
     let before = give(&yard, CLAUDE, json!({"far": {"type": "http", "url": authority.resource()}}));
     assert_mentions(yard.run(&["import", "--yes"]).failure().stdout, &["mcpyard login far"]);

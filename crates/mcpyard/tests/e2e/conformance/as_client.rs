@@ -6,7 +6,7 @@
 use std::env;
 
 use yard_testkit::http::Request;
-use yard_testkit::{Client, Opening, Running, Value, Yard, json, offline};
+use yard_testkit::{Client, ClientOptions, Running, Value, Yard, json, offline};
 
 use super::{REVISIONS, Suite};
 use crate::yard;
@@ -57,7 +57,7 @@ fn play(revision: &'static str, url: &str) {
     }
     yard.servers(json!({"a": {"url": url, "oauth": oauth, "roots": true}}));
     let capabilities = json!({"elicitation": {}, "sampling": {}, "roots": {}});
-    let client = yard.connect(Opening { capabilities, ..revision.into() }, &["--server", "a"]);
+    let client = yard.connect(ClientOptions { capabilities, ..revision.into() }, &["--server", "a"]);
     for sign_ins in 0.. {
         let is_refused = use_everything(&client, &context);
         let needs_login = is_refused || yard.server("a")["needsLogin"] == true;

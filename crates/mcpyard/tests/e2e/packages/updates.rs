@@ -21,7 +21,7 @@ fn an_open_call_ends_on_the_old_version_while_new_calls_reach_the_new_one(stage:
     let slow = client.start_call("notes-about", json!({"gate": "slow"}));
     stage.wait_at("slow");
     stage.publish("2.0.0");
-    client.forget_received();
+    client.clear_received();
     let mut update = stage.begin(&["update", "notes", "--json"]);
     client.expect("notifications/tools/list_changed");
     assert_eq!(client.json("notes-about", json!({}))["version"], "2.0.0");

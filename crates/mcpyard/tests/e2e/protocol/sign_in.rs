@@ -4,19 +4,19 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use yard_testkit::http::Request;
-use yard_testkit::{Authority, Era, Remote, Running, Yard, assert_mentions, at_once, json, wait_for};
+use yard_testkit::{AuthServer, Era, Remote, Running, Yard, assert_mentions, at_once, json, wait_for};
 
 use crate::yard;
 
 struct Scene {
     yard: Yard,
-    authority: Authority,
+    authority: AuthServer,
     _remote: Remote,
 }
 
 impl Scene {
     fn new() -> Self {
-        let (yard, authority) = (yard(), Authority::start(json!({})));
+        let (yard, authority) = (yard(), AuthServer::start(json!({})));
         let remote = yard.mock("a", json!({"era": "both", "tools": ["echo", "chatter"]})).listen();
         authority.guard(&remote);
         yard.servers(json!({"a": {"url": authority.resource()}}));
@@ -113,7 +113,7 @@ fn a_revoked_sign_in_or_a_wider_scope_asks_for_another() {
 
 #[test]
 fn tokens_stay_with_their_url_until_logout() {
-    let (scene, other) = (Scene::new(), Authority::start(json!({})));
+    let (scene, other) = (Scene::new(), AuthServer::start(json!({})));
     let yard = &scene.yard;
     scene.sign_in();
     yard.servers(json!({"a": {"url": other.resource()}}));
@@ -148,7 +148,7 @@ fn a_login_that_cannot_work_says_why() {
 
 #[test]
 fn secret_headers_follow_no_redirect_to_another_origin() {
-    let (scene, other) = (Scene::new(), Authority::start(json!({})));
+    let (scene, other) = (Scene::new(), AuthServer::start(json!({})));
     scene.authority.set("movedTo", json!(other.resource()));
     scene
         .yard

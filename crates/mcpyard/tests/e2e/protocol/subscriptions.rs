@@ -20,7 +20,7 @@ pub fn subscribe(client: &Client, uri: &str) -> Value {
 
 /// The hub subscribes again in its own time, so this keeps touching the resource until an update arrives.
 pub fn wait_for_update(client: &Client, touch: &str, uri: &str) {
-    client.forget_received();
+    client.clear_received();
     wait_until("an update arrives", || {
         client.call(touch, json!({"uri": uri}));
         !heard(client, UPDATED).is_empty()

@@ -4,12 +4,12 @@ use std::fs;
 use std::path::Path;
 
 use yard_testkit::http::Request;
-use yard_testkit::{Client, Era, Hub, Opening, Running, assert_mentions, json, wait_for};
+use yard_testkit::{Client, ClientOptions, Era, Hub, Running, assert_mentions, json, wait_for};
 
 use crate::yard;
 
 fn status_of_a_list(hub: &Hub, path: &str, token: Option<&str>) -> u16 {
-    let client = hub.client(path, token, Opening { handshake: false, ..Era::Modern.into() });
+    let client = hub.client(path, token, ClientOptions { handshake: false, ..Era::Modern.into() });
     client.post(&client.message("tools/list", json!({})).to_string()).send().status
 }
 

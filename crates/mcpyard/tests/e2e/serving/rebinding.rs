@@ -1,11 +1,11 @@
 //! The Host and Origin checks, which keep web pages away from a hub on loopback.
 
-use yard_testkit::{Era, Hub, Opening, json};
+use yard_testkit::{ClientOptions, Era, Hub, json};
 
 use crate::yard;
 
 fn status_with(hub: &Hub, token: Option<&str>, headers: &[(&str, &str)]) -> u16 {
-    let client = hub.client("/mcp", token, Opening { handshake: false, ..Era::Modern.into() });
+    let client = hub.client("/mcp", token, ClientOptions { handshake: false, ..Era::Modern.into() });
     let list = client.post(&client.message("tools/list", json!({})).to_string());
     headers.iter().fold(list, |request, (name, value)| request.header(name, value)).send().status
 }

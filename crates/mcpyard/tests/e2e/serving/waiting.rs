@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use yard_testkit::process::wait_gone;
-use yard_testkit::{Era, Opening, assert_mentions, json, text_of, wait_until};
+use yard_testkit::{ClientOptions, Era, assert_mentions, json, text_of, wait_until};
 
 use crate::yard;
 
@@ -24,7 +24,7 @@ fn a_call_and_a_single_list_wait_longer_than_a_merged_list() {
     yard.servers(json!({"quick": quick.entry(), "slow": slow.entry()}));
     let began = Instant::now();
     let hub = yard.serve(&["--no-auth"]);
-    let single = hub.client("/mcp/slow", None, Opening { handshake: false, ..Era::Modern.into() });
+    let single = hub.client("/mcp/slow", None, ClientOptions { handshake: false, ..Era::Modern.into() });
     let list = single.send("tools/list", json!({}));
     let merged = hub.client("/mcp", None, Era::Legacy);
     merged.listen();

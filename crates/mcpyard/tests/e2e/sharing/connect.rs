@@ -1,7 +1,7 @@
 //! The stdio front, and how it outlives its hub.
 
 use yard_testkit::process::{Signal, signal, wait_gone};
-use yard_testkit::{Client, Era, Opening, Running, Value, assert_mentions, json};
+use yard_testkit::{Client, ClientOptions, Era, Running, Value, assert_mentions, json};
 
 use crate::yard;
 
@@ -50,7 +50,7 @@ fn stdout_has_only_mcp_and_piped_requests_are_answered_before_the_exit() {
 fn a_client_may_probe_twice_and_then_initialize() {
     let yard = yard();
     yard.only_mock(json!({"tools": ["echo"]}), json!({}));
-    let client = yard.connect(Opening { handshake: false, ..Era::Legacy.into() }, &[]);
+    let client = yard.connect(ClientOptions { handshake: false, ..Era::Legacy.into() }, &[]);
     let meta = json!({
         "io.modelcontextprotocol/protocolVersion": yard_testkit::MODERN,
         "io.modelcontextprotocol/clientCapabilities": {},
@@ -100,7 +100,7 @@ fn a_session_hears_of_changes_from_the_hub_that_replaced_its_own() {
     wait_gone(first);
     for client in &clients {
         assert_eq!(client.text("a-echo", json!({})), "{}");
-        client.forget_received();
+        client.clear_received();
     }
     assert_eq!(yard.hub_pid(), hub.process.pid());
     yard.ok(&["disable", "a"]);
@@ -112,7 +112,7 @@ fn a_session_hears_of_changes_from_the_hub_that_replaced_its_own() {
 
 /// The error that a client gets for its first request.
 fn first_error(command: &mut std::process::Command) -> String {
-    let client = Client::stdio(command, Opening { handshake: false, ..Era::Modern.into() });
+    let client = Client::stdio(command, ClientOptions { handshake: false, ..Era::Modern.into() });
     let reply = client.request("tools/list", json!({}));
     reply["error"]["message"].as_str().unwrap_or_else(|| panic!("no error: {reply}")).into()
 }

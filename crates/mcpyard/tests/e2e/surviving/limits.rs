@@ -78,7 +78,7 @@ pub(super) fn serve_many(yard: &Yard, count: usize) -> (Hub, Client) {
     let hub = yard.serve(&["--no-auth"]);
     let client = yard.connect(Era::Legacy, &[]);
     let listed = || (hub.process.stderr().matches("ready, with").count() >= count).then_some(());
-    wait_within(5 * yard_testkit::PATIENCE, "every server has listed", listed);
+    wait_within(5 * yard_testkit::WAIT_TIMEOUT, "every server has listed", listed);
     assert_eq!(client.tools().len(), 50 * count);
     (hub, client)
 }

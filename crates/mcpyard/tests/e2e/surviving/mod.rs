@@ -19,7 +19,7 @@ mod versions;
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::net::UnixStream;
 
-use yard_testkit::{Client, Era, Hub, Mock, PATIENCE, Value, Yard, json};
+use yard_testkit::{Client, Era, Hub, Mock, Value, WAIT_TIMEOUT, Yard, json};
 
 const MIB: usize = 1 << 20;
 
@@ -58,7 +58,7 @@ fn call_line(id: usize, tool: &str, arguments: Value) -> String {
 /// Greets the hub on its socket as a front of another version would.
 fn greet(yard: &Yard, protocol: u32, purpose: Value) -> UnixStream {
     let mut socket = UnixStream::connect(yard.data().join("hub.sock")).unwrap();
-    socket.set_read_timeout(Some(PATIENCE)).unwrap();
+    socket.set_read_timeout(Some(WAIT_TIMEOUT)).unwrap();
     let greeting =
         json!({"protocol": protocol, "version": "9.9.9", "env": {}, "purpose": purpose, "later": 1});
     socket.write_all(format!("{greeting}\n").as_bytes()).unwrap();

@@ -1,6 +1,6 @@
 //! What the pages show, and what they never do.
 
-use yard_testkit::{Authority, assert_mentions, json, wait_for, wait_until};
+use yard_testkit::{AuthServer, assert_mentions, json, wait_for, wait_until};
 
 use super::{Visitor, between};
 use crate::yard;
@@ -81,7 +81,7 @@ fn activity_is_filtered_by_server_client_outcome_and_text() {
 
 #[test]
 fn a_sign_in_is_asked_for_and_can_be_finished_by_pasting() {
-    let (yard, authority) = (yard(), Authority::start(json!({})));
+    let (yard, authority) = (yard(), AuthServer::start(json!({})));
     let remote = yard.mock("a", json!({})).listen();
     authority.guard(&remote);
     yard.servers(json!({"a": {"url": authority.resource()}}));

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use yard_testkit::process::Signal;
-use yard_testkit::{Client, Era, Opening, Value, assert_mentions, json, wait_for, wait_until, wait_within};
+use yard_testkit::{
+    Client, ClientOptions, Era, Value, assert_mentions, json, wait_for, wait_until, wait_within,
+};
 
 use super::roots::RootsResponder;
 use super::run::{Launch, Run};
@@ -38,7 +40,7 @@ impl<'a> Session<'a> {
         mut capabilities: Value,
     ) -> Self {
         capabilities["roots"] = json!({"listChanged": true});
-        let opening = Opening { handshake: false, ..Era::Legacy.into() };
+        let opening = ClientOptions { handshake: false, ..Era::Legacy.into() };
         let hello = json!({
             "protocolVersion": opening.revision,
             "capabilities": capabilities,

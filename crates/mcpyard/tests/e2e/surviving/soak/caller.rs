@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use yard_testkit::http::{Request, Response};
-use yard_testkit::{MODERN, PATIENCE, Running, Value, json, text_of};
+use yard_testkit::{MODERN, Running, Value, WAIT_TIMEOUT, json, text_of};
 
 use super::{KEYS, Soak};
 use crate::surviving::initialize;
@@ -105,7 +105,7 @@ impl<'a> Caller<'a> {
             return self.soak.count("fronts killed");
         }
         while !open.is_empty() {
-            let line = lines.recv_timeout(PATIENCE).expect("no call hangs, and no front dies");
+            let line = lines.recv_timeout(WAIT_TIMEOUT).expect("no call hangs, and no front dies");
             let reply: Value = serde_json::from_str(&line).unwrap();
             if reply["id"].is_number() {
                 let at =
@@ -129,7 +129,7 @@ impl<'a> Caller<'a> {
         {
             Some(reply) => self.check(&call, &reply),
             None => {
-                assert!(began.elapsed() < PATIENCE, "a call hangs");
+                assert!(began.elapsed() < WAIT_TIMEOUT, "a call hangs");
                 assert!(url.is_none() || url != *self.soak.url.lock(), "a running hub gave no reply");
                 self.soak.count("HTTP calls while the hub was down");
             }
@@ -147,7 +147,7 @@ impl<'a> Caller<'a> {
             request = request.header("mcp-session-id", session);
         }
         let socket = request.start().ok()?;
-        socket.set_read_timeout(Some(PATIENCE)).unwrap();
+        socket.set_read_timeout(Some(WAIT_TIMEOUT)).unwrap();
         Response::read(socket)
             .inspect_err(|error| assert_ne!(error.kind(), ErrorKind::WouldBlock, "a request hangs"))
             .ok()

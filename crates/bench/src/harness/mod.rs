@@ -1,9 +1,9 @@
-//! Where things are, and how contestants are started and take turns.
+//! Where things are, and how the hubs under test are started and take turns.
 
-mod contestant;
 mod machine;
 mod peers;
 mod process;
+mod subject;
 mod yard;
 
 use std::path::PathBuf;
@@ -11,23 +11,23 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-pub use contestant::{Contestant, Front};
 pub use machine::{Cores, available_bytes, describe_machine};
 pub use peers::{MCP_HUB, MCP_PROXY};
 pub use process::Process;
+pub use subject::{Subject, Transport};
 
 use crate::echo;
 use crate::report::Table;
 
 #[derive(clap::Args)]
-pub struct Rig {
+pub struct Harness {
     /// The binary to measure
     #[arg(long, default_value = "target/release/mcpyard", value_parser = absolute)]
     mcpyard: PathBuf,
     /// Where the peers and real servers are installed
     #[arg(long, default_value = "target/bench", value_parser = absolute)]
     installs: PathBuf,
-    /// Turns for each contestant, after one to warm up
+    /// Turns for each hub, after one to warm up
     #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u16).range(1..))]
     pub rounds: u16,
     /// The length of a turn, in milliseconds
@@ -36,7 +36,7 @@ pub struct Rig {
     /// Run the side-by-side scenarios only this way [default: both]
     #[arg(long)]
     pub cores: Option<Cores>,
-    /// Leave these contestants out
+    /// Leave these hubs out
     #[arg(long, value_delimiter = ',', value_name = "NAME")]
     without: Vec<String>,
 }
@@ -57,7 +57,7 @@ impl Server {
         Server { name: name.into(), command: [vec![own_program()], options.arguments("echo")].concat() }
     }
 
-    /// Named `s0`, `s1` and so on.
+    /// Echo servers named `s0`, `s1` and so on.
     pub fn echoes(count: usize, options: echo::Options) -> Vec<Server> {
         (0..count).map(|n| Server::echo(&format!("s{n}"), options)).collect()
     }
@@ -67,12 +67,12 @@ fn own_program() -> String {
     std::env::current_exe().expect("/proc is mounted").display().to_string()
 }
 
-impl Rig {
+impl Harness {
     pub fn turn(&self) -> Duration {
         Duration::from_millis(self.turn_ms)
     }
 
-    /// For scenarios with many cells.
+    /// A shorter turn, for scenarios with many cells.
     pub fn short_turn(&self) -> Duration {
         self.turn() / 8
     }
@@ -85,8 +85,8 @@ impl Rig {
         self.installs.join(path).display().to_string()
     }
 
-    pub fn chosen(&self, contestants: impl IntoIterator<Item = Contestant>) -> Vec<Contestant> {
-        contestants.into_iter().filter(|each| !self.without.iter().any(|name| name == each.name)).collect()
+    pub fn chosen(&self, subjects: impl IntoIterator<Item = Subject>) -> Vec<Subject> {
+        subjects.into_iter().filter(|each| !self.without.iter().any(|name| name == each.name)).collect()
     }
 
     /// Gives each entry a turn in each round, starting one further along every time, so that drift hits all alike.
@@ -99,7 +99,7 @@ impl Rig {
         self.interleave_times(1, table, entries, take_turn).await
     }
 
-    /// The same, with `times` as many rounds.
+    /// Like [`Self::interleave`], with `times` as many rounds.
     pub async fn interleave_times<T>(
         &self,
         times: usize,

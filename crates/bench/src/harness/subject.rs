@@ -10,26 +10,26 @@ use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 use yard_wire::Era;
 
-use super::{Process, Rig};
+use super::{Harness, Process};
 use crate::load::{Client, Http};
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Front {
+pub enum Transport {
     Http,
     Stdio,
 }
 
-impl Front {
-    pub const BOTH: [Front; 2] = [Front::Http, Front::Stdio];
+impl Transport {
+    pub const BOTH: [Transport; 2] = [Transport::Http, Transport::Stdio];
 
     pub fn label(self) -> &'static str {
-        if self == Front::Http { "HTTP" } else { "`connect`" }
+        if self == Transport::Http { "HTTP" } else { "`connect`" }
     }
 }
 
-pub struct Contestant {
+pub struct Subject {
     pub name: &'static str,
-    /// What stands before the names of its first server's tools.
+    /// The prefix of its first server's tool names.
     pub prefix: String,
     /// The command that listens on `port`, if any.
     pub serve: Vec<String>,
@@ -39,16 +39,16 @@ pub struct Contestant {
     pub port: u16,
     pub path: &'static str,
     pub key: Option<String>,
-    /// How long it surely keeps an idle connection, if not for the whole run.
+    /// How long it is known to keep an idle connection open. `None` means for the whole run.
     pub keep_alive: Option<Duration>,
     pub hub: Option<Process>,
     pub home: TempDir,
     log: PathBuf,
 }
 
-impl Contestant {
-    pub fn new(rig: &Rig, name: &'static str) -> Result<Contestant> {
-        Ok(Contestant {
+impl Subject {
+    pub fn new(harness: &Harness, name: &'static str) -> Result<Subject> {
+        Ok(Subject {
             name,
             prefix: String::new(),
             serve: Vec::new(),
@@ -60,11 +60,11 @@ impl Contestant {
             keep_alive: None,
             hub: None,
             home: tempfile::tempdir()?,
-            log: rig.log_path(),
+            log: harness.log_path(),
         })
     }
 
-    /// Returns the file's full path.
+    /// Writes a file in its home, and returns the full path.
     pub fn write(&self, name: &str, text: &str) -> Result<String> {
         let path = self.home.path().join(name);
         fs::create_dir_all(path.parent().context("a file has a folder")?)?;
@@ -90,7 +90,7 @@ impl Contestant {
         Ok(String::from_utf8(output.stdout)?)
     }
 
-    /// Returns once its port takes connections.
+    /// Starts the hub, and returns once its port accepts connections.
     pub async fn start(&mut self) -> Result<()> {
         if self.serve.is_empty() {
             return Ok(());
@@ -109,22 +109,22 @@ impl Contestant {
         self.hub.as_ref().with_context(|| format!("{} is not running", self.name))
     }
 
-    pub async fn client(&self, front: Front, era: Era) -> Result<Client> {
-        let client = match front {
-            Front::Http => {
+    pub async fn client(&self, transport: Transport, era: Era) -> Result<Client> {
+        let client = match transport {
+            Transport::Http => {
                 let mut http = Http::open(self.port, self.path, self.key.as_deref()).await?;
                 http.keep_alive = self.keep_alive;
                 Client::over_http(http, era).await
             }
-            Front::Stdio => Client::launch(self.command(&self.connect)?, era).await,
+            Transport::Stdio => Client::launch(self.command(&self.connect)?, era).await,
         };
         client.with_context(|| format!("connecting to {}", self.name))
     }
 
-    pub async fn clients(&self, count: usize, front: Front, era: Era) -> Result<Vec<Client>> {
+    pub async fn clients(&self, count: usize, transport: Transport, era: Era) -> Result<Vec<Client>> {
         let mut clients = Vec::new();
         for _ in 0..count {
-            clients.push(self.client(front, era).await?);
+            clients.push(self.client(transport, era).await?);
         }
         Ok(clients)
     }

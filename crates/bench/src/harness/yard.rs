@@ -1,11 +1,11 @@
-//! mcpyard as a contestant, with its default settings and a key.
+//! Sets up mcpyard for measuring, with its default settings and a key.
 
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Map, Value, json};
 
-use super::{Contestant, Rig, Server};
+use super::{Harness, Server, Subject};
 use crate::report::MCPYARD;
 
 impl Server {
@@ -14,14 +14,14 @@ impl Server {
     }
 }
 
-impl Rig {
-    pub async fn mcpyard(&self, servers: &[Server]) -> Result<Contestant> {
+impl Harness {
+    pub async fn mcpyard(&self, servers: &[Server]) -> Result<Subject> {
         self.mcpyard_with(servers.iter().map(Server::entry).collect()).await
     }
 
-    /// It is not running, and has the stored lists of an earlier run.
-    pub async fn mcpyard_with(&self, entries: Map<String, Value>) -> Result<Contestant> {
-        let mut yard = Contestant::new(self, MCPYARD)?;
+    /// Returns a stopped mcpyard whose tool lists are cached from an earlier run.
+    pub async fn mcpyard_with(&self, entries: Map<String, Value>) -> Result<Subject> {
+        let mut yard = Subject::new(self, MCPYARD)?;
         let program = self.mcpyard.display().to_string();
         yard.serve = vec![program.clone(), "serve".into(), format!("--port={}", yard.port)];
         yard.connect = vec![program, "connect".into()];
@@ -35,7 +35,7 @@ impl Rig {
     }
 }
 
-impl Contestant {
+impl Subject {
     pub fn write_servers(&self, entries: &Map<String, Value>) -> Result<()> {
         let file = serde_json::to_string_pretty(&json!({"servers": entries}))?;
         self.write(".config/mcpyard/mcpyard.yaml", &file).map(drop)

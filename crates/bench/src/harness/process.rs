@@ -35,7 +35,7 @@ impl Process {
         self.memory_bytes("Pss:")
     }
 
-    /// The part of that which is no file's page, and which the system therefore cannot drop.
+    /// The anonymous part of the PSS: heap and stacks, which the system cannot drop as it can file pages.
     pub fn anonymous_bytes(&self) -> Result<f64> {
         self.memory_bytes("Pss_Anon:")
     }

@@ -3,32 +3,33 @@
 use yard_config::{Template, WORKSPACE_FOLDER, is_variable_name};
 
 use crate::Error;
+use crate::naming::upper_snake_case;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Dialect {
     Literal,
     /// `${NAME}` and `${NAME:-default}`.
     Braces,
-    /// Those, and `$NAME`.
+    /// Like `Braces`, and also `$NAME`.
     Shell,
-    /// The same, in a file that VS Code reads too, which needs the braces.
+    /// Reads like `Shell`, but writes braces, because VS Code reads the same file.
     Copilot,
-    /// `${env:NAME}`, `${workspaceFolder}` and their kin.
+    /// `${env:NAME}`, `${workspaceFolder}` and similar.
     Editor,
     /// `{env:NAME}`.
     OpenCode,
-    /// Any of them in braces, since a README does not say which client it means.
+    /// Any of the forms with braces, since a README does not say which client it is for.
     Pasted,
 }
 
 impl Dialect {
-    /// `text` as the server file writes it.
+    /// Rewrites the variables in `text` in the server file's syntax.
     pub fn translate(self, text: &str) -> Result<String, Error> {
         let (mut written, mut literal, mut rest) = (String::new(), String::new(), text);
-        while let Some(letter) = rest.chars().next() {
+        while let Some(ch) = rest.chars().next() {
             let Some((translated, length)) = self.reference(rest)? else {
-                literal.push(letter);
-                rest = &rest[letter.len_utf8()..];
+                literal.push(ch);
+                rest = &rest[ch.len_utf8()..];
                 continue;
             };
             if literal.ends_with('$') {
@@ -91,7 +92,7 @@ impl Dialect {
     fn prefixed(self, inner: &str) -> Result<Option<String>, Error> {
         match inner.split_once(':') {
             Some(("env", name)) => Ok(plain(name)),
-            Some(("input", id)) if self == Self::Pasted => Ok(plain(&crate::secrets::shouted(id))),
+            Some(("input", id)) if self == Self::Pasted => Ok(plain(&upper_snake_case(id))),
             Some((kind @ ("input" | "file" | "command" | "config" | "workspaceFolder"), _)) => {
                 Err(Error(format!("it takes a value from `{kind}:`, which only the client can read")))
             }
@@ -100,7 +101,7 @@ impl Dialect {
     }
 }
 
-/// `NAME` or `NAME:-default`.
+/// Wraps `NAME` or `NAME:-default` in `${…}`, if the name is valid.
 fn plain(inner: &str) -> Option<String> {
     let name = inner.split_once(":-").map_or(inner, |(name, _)| name);
     is_variable_name(name).then(|| format!("${{{}}}", Template::escape(inner)))

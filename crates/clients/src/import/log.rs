@@ -1,5 +1,5 @@
-//! `imports.json`: what was imported, and what stood there before. Each change is recorded before it is
-//! made, so an import that is cut short can still be undone.
+//! `imports.json`: what was imported, and what it replaced. Each change is recorded before it is made, so an
+//! interrupted import can still be undone.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -10,47 +10,47 @@ use serde_json::Value;
 use yard_config::edit::{Draft, EditLock, set_variables};
 use yard_config::{Entry, Package, Source, Template, WORKSPACE_FOLDER, load_editable_dotenv};
 
-use super::{Server, Stored, User};
+use super::{ClientEntry, PackageData, Server};
 use crate::document::{Hunk, launch_of};
-use crate::translate::Run;
-use crate::{ClientFile, Connection, Error, Launcher, Members, Place, remove_server};
+use crate::translate::RunSpec;
+use crate::{ClientFile, ConnectCommand, EntryLocation, Error, JsonObject, Launcher, remove_server};
 
-pub struct Ledger {
+pub struct ImportLog {
     path: PathBuf,
     server_file: PathBuf,
-    book: Book,
-    _one_import_at_a_time: File,
+    document: LogFile,
+    _lock: File,
 }
 
 #[derive(Default, Serialize, Deserialize)]
-struct Book {
-    servers: BTreeMap<String, Added>,
+struct LogFile {
+    servers: BTreeMap<String, AddedServer>,
     rewrites: Vec<Rewrite>,
 }
 
-impl yard_os::fs::Document for Book {
+impl yard_os::fs::Document for LogFile {
     const FORMAT: u32 = 1;
 }
 
 #[derive(Serialize, Deserialize)]
-struct Added {
-    /// Its text in the server file.
+struct AddedServer {
+    /// The entry's text as the import wrote it, to detect later edits.
     text: Option<String>,
     secrets: BTreeMap<String, String>,
-    stored: Option<Stored>,
-    /// From then on, its `projects` are the user's to remove.
+    stored: Option<PackageData>,
+    /// Once an import has set `projects`, later imports leave an empty list alone, since the user removed it.
     #[serde(default)]
     has_set_projects: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Rewrite {
-    pub place: Place,
+    pub place: EntryLocation,
     pub server: String,
-    original: Members,
-    written: Members,
+    original: JsonObject,
+    written: JsonObject,
     hunk: Hunk,
-    pub(super) run: Option<Run>,
+    pub(super) run: Option<RunSpec>,
 }
 
 impl Rewrite {
@@ -59,8 +59,9 @@ impl Rewrite {
         self.run.as_ref().and_then(|run| Package::from_spec(run.registry, &run.spec).ok())
     }
 
-    /// An editor may start `connect` outside the project, which would then not have its own server.
-    fn hand_over_open_folder(&mut self) -> Result<(), Error> {
+    /// Makes an editor pass its open folder to `connect`. It may start `connect` elsewhere, and the session would
+    /// then lack the project's servers.
+    fn forward_workspace_folder(&mut self) -> Result<(), Error> {
         let Some(folder) = self.place.client.dialect().forward(WORKSPACE_FOLDER) else { return Ok(()) };
         let mut file = ClientFile::open(self.place.client, &self.place.file)?;
         let Some(mut launch) =
@@ -77,28 +78,28 @@ impl Rewrite {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Restored {
-    Yes,
+pub enum RestoreOutcome {
+    Restored,
     /// The entry was since removed, or pointed elsewhere.
-    NoLongerOurs,
+    Skipped,
 }
 
-impl Ledger {
+impl ImportLog {
     pub fn open(data_dir: &Path, server_file: &Path) -> Result<Self, Error> {
         let path = data_dir.join("imports.json");
         let lock = yard_os::fs::lock(&path.with_extension("lock"))?;
-        let book = yard_os::fs::load(&path).map_err(Error::new)?.unwrap_or_default();
-        Ok(Self { path, server_file: server_file.into(), book, _one_import_at_a_time: lock })
+        let document = yard_os::fs::load(&path).map_err(Error::new)?.unwrap_or_default();
+        Ok(Self { path, server_file: server_file.into(), document, _lock: lock })
     }
 
-    /// The newest first, which is the order to restore them in.
+    /// The rewritten entries, newest first, which is the order in which to restore them.
     pub fn rewrites(&self) -> Vec<Rewrite> {
-        self.book.rewrites.iter().rev().cloned().collect()
+        self.document.rewrites.iter().rev().cloned().collect()
     }
 
     /// The servers that an import added and that no entry runs.
     pub fn unused_servers(&self) -> Vec<String> {
-        self.book.servers.keys().filter(|name| !self.is_in_use(name)).cloned().collect()
+        self.document.servers.keys().filter(|name| !self.is_in_use(name)).cloned().collect()
     }
 
     /// Writes the new ones among `servers` to the server file, and their secrets to `.env`.
@@ -108,20 +109,20 @@ impl Ledger {
         for Server { name, entry, secrets: own, stored, .. } in servers.iter().filter(|it| it.is_new) {
             draft.add(name, entry)?;
             secrets.extend(own.clone());
-            let added = Added {
+            let added = AddedServer {
                 text: draft.entry_text(name),
                 secrets: own.clone(),
                 stored: stored.clone(),
                 has_set_projects: true,
             };
-            self.book.servers.insert(name.clone(), added);
+            self.document.servers.insert(name.clone(), added);
         }
         self.save()?;
         set_variables(&self.server_file, &secrets)?;
         Ok(draft.save()?)
     }
 
-    /// Gives a server of an earlier import these `projects`.
+    /// Sets the `projects` of a server from an earlier import.
     pub fn set_projects(&mut self, name: &str, projects: &[Template]) -> Result<(), Error> {
         let _lock = EditLock::for_server_file(&self.server_file);
         let mut draft = self.draft()?;
@@ -129,11 +130,13 @@ impl Ledger {
             return Ok(());
         };
         draft.replace(name, &Entry { projects: projects.to_vec(), ..entry.clone() })?;
-        for rewrite in self.book.rewrites.iter_mut().filter(|it| it.server == name && !projects.is_empty()) {
-            rewrite.hand_over_open_folder()?;
+        for rewrite in
+            self.document.rewrites.iter_mut().filter(|it| it.server == name && !projects.is_empty())
+        {
+            rewrite.forward_workspace_folder()?;
         }
         draft.save()?;
-        if let Some(added) = self.book.servers.get_mut(name) {
+        if let Some(added) = self.document.servers.get_mut(name) {
             added.has_set_projects = true;
             if added.text == text {
                 added.text = draft.entry_text(name);
@@ -147,7 +150,7 @@ impl Ledger {
         let _lock = EditLock::for_server_file(&self.server_file);
         let mut draft = self.draft()?;
         if let (Source::Package(package), Some(added)) =
-            (&mut server.entry.source, self.book.servers.get_mut(&server.name))
+            (&mut server.entry.source, self.document.servers.get_mut(&server.name))
         {
             package.allow_scripts = true;
             draft.replace(&server.name, &server.entry)?;
@@ -157,51 +160,53 @@ impl Ledger {
         Ok(draft.save()?)
     }
 
-    /// Points the user's entry at the hub's `server`.
-    pub fn rewrite(&mut self, server: &str, user: &User, launcher: &Launcher) -> Result<(), Error> {
-        let User { place, launch, variables, run, .. } = user;
+    /// Points a client's entry at the hub's `server`.
+    pub fn rewrite(&mut self, server: &str, user: &ClientEntry, launcher: &Launcher) -> Result<(), Error> {
+        let ClientEntry { place, launch, variables, run, .. } = user;
         let mut file = ClientFile::open(place.client, &place.file)?;
         if file.entry(place).map(launch_of).as_ref() != Some(launch) {
             return Err(Error::new("it was changed meanwhile. Import again"));
         }
         let written = launcher.entry(place.client, &["--server".into(), server.into()], variables);
         let hunk = file.rewrite(place, &written)?;
-        self.book.rewrites.retain(|earlier| earlier.place != *place);
+        self.document.rewrites.retain(|earlier| earlier.place != *place);
         let (place, server, original, run) = (place.clone(), server.into(), launch.clone(), run.clone());
-        self.book.rewrites.push(Rewrite { place, server, original, written, hunk, run });
+        self.document.rewrites.push(Rewrite { place, server, original, written, hunk, run });
         self.save()?;
         file.save()
     }
 
-    /// Gives the entry its original launch keys. Whatever else was changed since stays.
-    pub fn restore(&mut self, rewrite: &Rewrite) -> Result<Restored, Error> {
+    /// Restores the entry's original launch keys. Other changes made since then are kept.
+    pub fn restore(&mut self, rewrite: &Rewrite) -> Result<RestoreOutcome, Error> {
         let Rewrite { place, server, original, written, hunk, .. } = rewrite;
         let mut file = ClientFile::open(place.client, &place.file)?;
-        let program = Connection::of(written, "").map(|it| it.program);
+        let program = ConnectCommand::of(written, "").map(|it| it.program);
         let program = program.as_deref().or(written["command"].as_str()).unwrap_or_default();
-        let runs_it = |it: &&Members| {
-            Connection::of(it, program).is_some_and(|it| it.option("--server") == Some(server))
+        let runs_it = |it: &&JsonObject| {
+            ConnectCommand::of(it, program).is_some_and(|it| it.option("--server") == Some(server))
         };
         let outcome = match file.entry(place).filter(runs_it) {
             Some(current) => {
                 let launch = with_later_variables(original, written, current);
                 file.restore(place, &launch, hunk)?;
                 file.save()?;
-                Restored::Yes
+                RestoreOutcome::Restored
             }
-            None => Restored::NoLongerOurs,
+            None => RestoreOutcome::Skipped,
         };
-        self.book.rewrites.retain(|other| other.place != *place);
+        self.document.rewrites.retain(|other| other.place != *place);
         self.save()?;
         Ok(outcome)
     }
 
-    /// Takes a server that an import added out of the server file, with its secrets. False if it stays because
-    /// it, or one of them, was edited since.
-    pub fn withdraw(&mut self, name: &str) -> Result<bool, Error> {
+    /// Removes an imported server from the server file, with its secrets. Returns false if it is kept because the
+    /// entry or a secret was edited since.
+    pub fn remove_imported_server(&mut self, name: &str) -> Result<bool, Error> {
         let _lock = EditLock::for_server_file(&self.server_file);
         let (draft, dotenv) = (self.draft()?, self.dotenv()?);
-        let Some(Added { text, secrets, .. }) = self.book.servers.remove(name) else { return Ok(false) };
+        let Some(AddedServer { text, secrets, .. }) = self.document.servers.remove(name) else {
+            return Ok(false);
+        };
         let is_gone = draft.entry_text(name).is_none();
         let is_as_added =
             draft.entry_text(name) == text && secrets.iter().all(|(name, it)| dotenv.get(name) == Some(it));
@@ -220,34 +225,37 @@ impl Ledger {
         Ok(load_editable_dotenv(&self.server_file)?)
     }
 
-    pub fn places_of(&self, server: &str) -> impl Iterator<Item = &Place> {
-        self.book.rewrites.iter().filter(move |it| it.server == server).map(|it| &it.place)
+    pub fn locations_of(&self, server: &str) -> impl Iterator<Item = &EntryLocation> {
+        self.document.rewrites.iter().filter(move |it| it.server == server).map(|it| &it.place)
     }
 
     pub(super) fn has_added(&self, server: &str) -> bool {
-        self.book.servers.contains_key(server)
+        self.document.servers.contains_key(server)
     }
 
     pub(super) fn has_set_projects(&self, server: &str) -> bool {
-        self.book.servers.get(server).is_some_and(|added| added.has_set_projects)
+        self.document.servers.get(server).is_some_and(|added| added.has_set_projects)
     }
 
     pub(super) fn is_in_use(&self, server: &str) -> bool {
-        self.places_of(server).next().is_some()
+        self.locations_of(server).next().is_some()
     }
 
-    /// Whether an existing server has this very data already, or has none of its own yet.
-    pub(super) fn can_take(&self, server: &str, stored: &Option<Stored>) -> bool {
-        self.book.servers.get(server).is_some_and(|added| added.stored == *stored || !self.is_in_use(server))
+    /// Whether an imported server can take an entry with this data: it has the same data, or no entry uses it yet.
+    pub(super) fn can_take(&self, server: &str, stored: &Option<PackageData>) -> bool {
+        self.document
+            .servers
+            .get(server)
+            .is_some_and(|added| added.stored == *stored || !self.is_in_use(server))
     }
 
     fn save(&self) -> Result<(), Error> {
-        yard_os::fs::save(&self.path, &self.book).map_err(Error::new)
+        yard_os::fs::save(&self.path, &self.document).map_err(Error::new)
     }
 }
 
 /// `original`, with the variables that the user has since added to the entry.
-fn with_later_variables(original: &Members, written: &Members, current: &Members) -> Members {
+fn with_later_variables(original: &JsonObject, written: &JsonObject, current: &JsonObject) -> JsonObject {
     let mut launch = original.clone();
     // Earlier releases left these in the entry, and so did not record them.
     for (key, value) in launch_of(current) {

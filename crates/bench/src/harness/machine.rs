@@ -21,7 +21,7 @@ pub enum Cores {
 }
 
 impl Cores {
-    /// Applies to the load generator and to each process that it starts from now on.
+    /// Sets the CPU affinity of the load generator, and of each process that it starts from now on.
     pub fn pin(self) -> Result<()> {
         let mut set = CpuSet::new();
         let count = if self == Cores::One { 1 } else { ALLOWED.len() };

@@ -1,14 +1,14 @@
-//! Where each client keeps its servers.
+//! Finds each client's configuration files.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::snippet::is_server;
+use crate::translate::is_server;
 use crate::{Client, ClientFile, Error};
 
-/// The files that a project shares, relative to its root.
+/// Clients' project-level files, relative to the project's root.
 const PROJECT_FILES: [(Client, &str); 14] = [
     (Client::ClaudeCode, ".mcp.json"),
     (Client::Codex, ".codex/config.toml"),
@@ -28,17 +28,17 @@ const PROJECT_FILES: [(Client, &str); 14] = [
 
 /// The user's home, working directory and variables.
 #[derive(Clone)]
-pub struct Machine {
+pub struct UserEnv {
     pub home: PathBuf,
     pub cwd: PathBuf,
     pub variables: BTreeMap<String, String>,
 }
 
-impl Machine {
+impl UserEnv {
     /// The client's user-level files that exist.
     pub fn files_of(&self, client: Client) -> Vec<PathBuf> {
         let mut files = self.candidates(client);
-        // One may be a link to another.
+        // One file may be a symlink to another.
         let mut seen = BTreeSet::new();
         files.retain(|file| file.is_file() && file.canonicalize().is_ok_and(|real| seen.insert(real)));
         files
@@ -65,7 +65,8 @@ impl Machine {
         best.expect("each client has a place")
     }
 
-    /// Opens a file that the user named. Its client is told from its place, or else from its keys.
+    /// Opens a file that the user named. Unless `client` is given, it is inferred from the file's path, or else
+    /// from its keys.
     pub fn open_named(&self, path: &Path, client: Option<Client>) -> Result<ClientFile, Error> {
         let path = std::path::absolute(self.cwd.join(path))?;
         if !path.is_file() {
@@ -80,18 +81,18 @@ impl Machine {
         };
         if let Some(client) = client.or(placed).or(named) {
             let file = ClientFile::open(client, &path)?;
-            return if file.entries().is_empty() { Err(without_servers(&file, true)) } else { Ok(file) };
+            return if file.entries().is_empty() { Err(no_servers_error(&file, true)) } else { Ok(file) };
         }
         for client in [Client::ClaudeCode, Client::OpenCode, Client::VsCode, Client::Zed] {
             let file = ClientFile::open(client, &path)?;
-            let is_foreign = |(_, entry): &(_, &crate::Members)| {
+            let is_foreign = |(_, entry): &(_, &crate::JsonObject)| {
                 client == Client::OpenCode && entry.get("command").is_some_and(|it| it.is_string())
             };
             if !file.entries().is_empty() && !file.entries().iter().any(is_foreign) {
                 return Ok(file);
             }
         }
-        Err(without_servers(&ClientFile::open(Client::ClaudeCode, &path)?, false))
+        Err(no_servers_error(&ClientFile::open(Client::ClaudeCode, &path)?, false))
     }
 
     /// The client and the project's root, if `path` is a project's shared file.
@@ -146,8 +147,8 @@ impl Machine {
     }
 }
 
-/// Why a file that the user named gives no entries.
-fn without_servers(file: &ClientFile, is_client_known: bool) -> Error {
+/// The error for a named file that has no entries where they are expected.
+fn no_servers_error(file: &ClientFile, is_client_known: bool) -> Error {
     let (path, client) = (file.path().display(), file.client());
     let section = client.section(file.document()).join(".");
     let expected = match is_client_known {

@@ -27,7 +27,7 @@ use crate::http::{Head, Request};
 use crate::{Remote, wait_until};
 
 #[derive(Clone)]
-pub struct Authority {
+pub struct AuthServer {
     pub origin: String,
     state: Arc<Mutex<State>>,
 }
@@ -38,30 +38,30 @@ struct State {
     guarded_port: u16,
     seen: Vec<(String, Value)>,
     issued: u32,
-    /// Each maps to the authorization request that it stems from.
+    /// These three map a code or token to the authorization request that it came from.
     codes: HashMap<String, Value>,
     access: HashMap<String, Value>,
     refresh: HashMap<String, Value>,
 }
 
-type Answer = (u16, String, Value);
+type HttpResponse = (u16, String, Value);
 
-impl Authority {
+impl AuthServer {
     pub fn start(options: Value) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let origin = format!("http://{}", listener.local_addr().unwrap());
-        let authority = Self { origin, state: Arc::new(Mutex::new(State { options, ..State::default() })) };
-        let serving = authority.clone();
+        let server = Self { origin, state: Arc::new(Mutex::new(State { options, ..State::default() })) };
+        let serving = server.clone();
         std::thread::spawn(move || {
             for socket in listener.incoming().flatten() {
-                let authority = serving.clone();
-                std::thread::spawn(move || authority.accept(socket));
+                let server = serving.clone();
+                std::thread::spawn(move || server.accept(socket));
             }
         });
-        authority
+        server
     }
 
-    /// Passes requests with a good token on to `remote`.
+    /// Forwards requests that have a valid token to `remote`.
     pub fn guard(&self, remote: &Remote) {
         self.state.lock().guarded_port = remote.port;
     }
@@ -116,7 +116,7 @@ impl Authority {
         let (status, headers, document) = match path {
             "/mcp" => match self.challenge(&head) {
                 Some(refusal) => refusal,
-                None => return self.pass_on(&head, &body, socket),
+                None => return self.forward(&head, &body, socket),
             },
             "/authorize" => self.authorize(request),
             "/token" => self.token(&request),
@@ -129,7 +129,7 @@ impl Authority {
         socket.write_all((head + &text).as_bytes())
     }
 
-    fn describe(&self, path: &str, mut request: Value) -> Answer {
+    fn describe(&self, path: &str, mut request: Value) -> HttpResponse {
         let origin = &self.origin;
         let document = match path {
             "/.well-known/oauth-protected-resource/mcp" => self.patched(
@@ -157,8 +157,8 @@ impl Authority {
         (200, String::new(), document)
     }
 
-    fn authorize(&self, request: Value) -> Answer {
-        let code = self.mint("code");
+    fn authorize(&self, request: Value) -> HttpResponse {
+        let code = self.issue("code");
         let answer =
             self.patched("answer", json!({"code": code, "state": request["state"], "iss": self.origin}));
         let pairs = answer.as_object().unwrap().iter().map(|(key, value)| (key, value.as_str().unwrap()));
@@ -168,7 +168,7 @@ impl Authority {
         (302, location, json!({}))
     }
 
-    fn token(&self, request: &Value) -> Answer {
+    fn token(&self, request: &Value) -> HttpResponse {
         wait_until("the token endpoint is let go", || self.state.lock().options["holdTokens"] != true);
         let refuse = |status, error| (status, String::new(), json!({"error": error}));
         if let Some(status) = self.state.lock().options["tokenStatus"].as_u64() {
@@ -180,7 +180,7 @@ impl Authority {
         {
             return refuse(401, "invalid_client");
         }
-        let (access, refresh) = (self.mint("access"), self.mint("refresh"));
+        let (access, refresh) = (self.issue("access"), self.issue("refresh"));
         let answer = self.patched(
             "token",
             json!({"access_token": access, "token_type": "Bearer", "expires_in": 3600, "refresh_token": refresh}),
@@ -208,7 +208,7 @@ impl Authority {
         (200, String::new(), answer)
     }
 
-    fn challenge(&self, head: &Head) -> Option<Answer> {
+    fn challenge(&self, head: &Head) -> Option<HttpResponse> {
         let state = self.state.lock();
         if let Value::String(address) = &state.options["movedTo"] {
             return Some((307, format!("location: {address}\r\n"), json!({})));
@@ -231,7 +231,7 @@ impl Authority {
         ))
     }
 
-    fn pass_on(&self, head: &Head, body: &str, mut socket: TcpStream) -> io::Result<()> {
+    fn forward(&self, head: &Head, body: &str, mut socket: TcpStream) -> io::Result<()> {
         let request =
             Request::new(&head.words[0], &format!("http://127.0.0.1:{}/mcp", self.state.lock().guarded_port));
         let request = head.headers.iter().fold(request, |request, (name, value)| request.header(name, value));
@@ -239,7 +239,7 @@ impl Authority {
         socket.shutdown(Shutdown::Write)
     }
 
-    fn mint(&self, kind: &str) -> String {
+    fn issue(&self, kind: &str) -> String {
         let mut state = self.state.lock();
         state.issued += 1;
         format!("secret-{kind}-{}", state.issued)

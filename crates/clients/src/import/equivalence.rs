@@ -1,4 +1,4 @@
-//! When two entries are one server.
+//! Decides whether two entries describe one server, and merges them.
 
 use std::collections::BTreeMap;
 
@@ -13,7 +13,7 @@ pub(super) fn is_same(one: &Entry, other: &Entry, dotenv: &BTreeMap<String, Stri
     launch(one, dotenv) == launch(other, dotenv)
 }
 
-/// Whether `existing` already does for a client all that `wanted` asks, and needs nothing more from it.
+/// Whether `existing` can serve a client that had `wanted`, without any change.
 pub(super) fn covers(existing: &Entry, wanted: &Entry) -> bool {
     let mut joined = existing.clone();
     join(&mut joined, wanted);
@@ -26,8 +26,8 @@ pub(super) fn covers(existing: &Entry, wanted: &Entry) -> bool {
 /// Widens `entry` so that it also serves a client that had `other`.
 pub(super) fn join(entry: &mut Entry, other: &Entry) {
     let passed = entry.env.iter().chain(&other.env).filter(|(name, value)| is_passed_on(name, value));
-    let disputed = passed.map(|(name, _)| name).filter(|name| entry.env.get(*name) != other.env.get(*name));
-    let relaxed: Vec<_> = disputed.filter_map(|name| Some((name.clone(), optional(name)?))).collect();
+    let differing = passed.map(|(name, _)| name).filter(|name| entry.env.get(*name) != other.env.get(*name));
+    let relaxed: Vec<_> = differing.filter_map(|name| Some((name.clone(), optional(name)?))).collect();
     entry.env.extend(relaxed);
     widen(&mut entry.projects, &other.projects);
     entry.start_timeout = entry.start_timeout.max(other.start_timeout);

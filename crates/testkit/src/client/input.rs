@@ -1,11 +1,11 @@
-//! A server's requests for input, as a client of either era meets them.
+//! Answers a server's requests for input, in either era.
 
 use serde_json::{Value, json};
 
 use super::Client;
 
 impl Client {
-    /// Calls a tool, and gives the final reply. `answer` sees each question's `method` and `params`.
+    /// Calls a tool, and returns the final reply. `answer` gets each input request's `method` and `params`.
     #[track_caller]
     pub fn call_answering(
         &self,
@@ -16,9 +16,9 @@ impl Client {
         let mut params = json!({"name": tool, "arguments": arguments});
         let mut id = self.send("tools/call", params.clone());
         loop {
-            let is_question = |message: &Value| message["method"].is_string() && !message["id"].is_null();
-            let message = self.take("a reply or a question", |it| it["id"] == id || is_question(it));
-            if is_question(&message) {
+            let is_request = |message: &Value| message["method"].is_string() && !message["id"].is_null();
+            let message = self.take("a reply or a question", |it| it["id"] == id || is_request(it));
+            if is_request(&message) {
                 self.respond(&message, answer(&message));
                 continue;
             }
