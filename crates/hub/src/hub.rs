@@ -63,6 +63,7 @@ impl Hub {
     /// The caller holds the data directory's lock, and is inside a tokio runtime.
     pub fn open(options: Options) -> Result<Arc<Hub>, Error> {
         let Options { config, needs_config, data_dir, env, is_on_demand, spawner, timeouts } = options;
+        yard_oauth::preload(&data_dir);
         let keyring = Arc::new(Keyring::open(&data_dir));
         tokio::spawn(keyring.clone().keep_last_use());
         let tasks = TaskTracker::new();

@@ -60,7 +60,7 @@ pub struct ActivityQuery {
     pub server: Option<String>,
     pub client: Option<String>,
     pub outcome: Option<Outcome>,
-    /// Part of a name or an error, in any case.
+    /// A substring of a name or an error, ignoring case.
     pub text: Option<String>,
     pub limit: usize,
 }
@@ -84,7 +84,7 @@ impl ActivityQuery {
     }
 }
 
-/// Each sort of event has its own ring, so that a run of good calls pushes out no failure and no action.
+/// Separate ring buffers for successful calls, other calls and actions, so that many successes evict no failure.
 pub(crate) struct Activity([Ring; 3]);
 
 struct Ring {
@@ -125,7 +125,7 @@ impl Activity {
         found
     }
 
-    /// The events since the last time, or all of them.
+    /// The events since the last save, or with `all` every event. They then count as saved.
     pub fn take_unsaved(&mut self, all: bool) -> impl Iterator<Item = &Event> {
         self.0.iter_mut().flat_map(move |ring| {
             let unsaved = std::mem::take(&mut ring.unsaved);

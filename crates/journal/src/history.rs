@@ -55,7 +55,7 @@ fn start_of_bucket(time: Timestamp) -> i64 {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Totals {
     pub by_outcome: [u64; Outcome::ALL.len()],
-    /// The last one counts what is above every bound.
+    /// The histogram's counts. The last is for calls slower than every bound.
     pub by_latency: [u64; BOUNDS_MICROS.len() + 1],
     pub micros: u64,
 }
@@ -63,7 +63,7 @@ pub(crate) struct Totals {
 #[derive(Default)]
 pub(crate) struct History {
     pub totals: Totals,
-    /// Only those with a call. The one in use is last, even after the clock was set back.
+    /// The buckets that have a call. The current one is last, even after the clock was set back.
     buckets: VecDeque<Bucket>,
     unsaved: usize,
 }
@@ -82,7 +82,7 @@ impl History {
         *self.bucket(saved.start.as_second()) = saved;
     }
 
-    /// The buckets that changed since the last time, or all of them.
+    /// The buckets that changed since the last save, or with `all` every bucket. They then count as saved.
     pub fn take_unsaved(&mut self, all: bool) -> impl Iterator<Item = &Bucket> {
         let unsaved = std::mem::take(&mut self.unsaved).min(self.buckets.len());
         self.buckets.range(if all { 0 } else { self.buckets.len() - unsaved }..)

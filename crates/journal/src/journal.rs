@@ -1,5 +1,5 @@
-//! Recording touches only memory. A task saves what is new a moment later, and exists only while there is
-//! something to save. The thread that writes the file takes none of the locks that a call takes.
+//! Recording only touches memory. A short-lived task saves new records a moment later on the blocking pool, holding no
+//! lock that a call needs.
 
 use std::path::Path;
 use std::sync::{Arc, Weak};
@@ -17,11 +17,11 @@ use crate::logs::Logs;
 use crate::metrics::Scrape;
 use crate::secrets::Secrets;
 use crate::store::{Record, Store};
-use crate::{ActivityQuery, Bucket, Event, Kind, LogLine, LogQuery, Outcome, shortened};
+use crate::{ActivityQuery, Bucket, Event, Kind, LogLine, LogQuery, Outcome, truncate};
 
-const SAVE_AFTER: Duration = Duration::from_secs(1);
-const NAME_BYTES: usize = 200;
-const ERROR_BYTES: usize = 1000;
+const SAVE_DELAY: Duration = Duration::from_secs(1);
+const MAX_NAME_BYTES: usize = 200;
+const MAX_ERROR_BYTES: usize = 1000;
 
 /// Its methods that record must be called inside a tokio runtime.
 pub struct Journal {
@@ -31,7 +31,7 @@ pub struct Journal {
     logs: Mutex<Logs>,
     logged: Notify,
     secrets: Mutex<Secrets>,
-    /// Those of `secrets` that look like one.
+    /// The subset of `secrets` that are certainly credentials, and so are masked in results too.
     credentials: Mutex<Secrets>,
 }
 
@@ -53,6 +53,7 @@ impl Records {
 }
 
 impl Journal {
+    /// Reads the saved records. It blocks.
     pub fn open(data_dir: &Path) -> Arc<Journal> {
         let mut records = Records::default();
         let store = Store::open(data_dir.join("activity.jsonl"), |record| match record {
@@ -79,8 +80,8 @@ impl Journal {
         duration: Duration,
     ) {
         let bounded = |name: &Arc<str>| match name.len() {
-            ..=NAME_BYTES => name.clone(),
-            _ => shortened(name, NAME_BYTES).into(),
+            ..=MAX_NAME_BYTES => name.clone(),
+            _ => truncate(name, MAX_NAME_BYTES).into(),
         };
         let (at, micros) = (Timestamp::now(), duration.as_micros().try_into().unwrap_or(u64::MAX));
         let records = &mut *self.records.lock();
@@ -97,16 +98,16 @@ impl Journal {
     }
 
     pub fn record_action(&self, actor: &str, action: &str, server: Option<&str>, error: Option<&str>) {
-        let clean = |text: &str, bytes| shortened(&self.mask_result(text), bytes).into_owned();
+        let clean = |text: &str, bytes| truncate(&self.mask_result(text), bytes).into_owned();
         let event = Event {
             at: Timestamp::now(),
             kind: Kind::Action,
-            client: clean(actor, NAME_BYTES).into(),
-            server: server.map(|server| clean(server, NAME_BYTES).into()),
-            name: clean(action, NAME_BYTES).into(),
+            client: clean(actor, MAX_NAME_BYTES).into(),
+            server: server.map(|server| clean(server, MAX_NAME_BYTES).into()),
+            name: clean(action, MAX_NAME_BYTES).into(),
             outcome: if error.is_some() { Outcome::Failed } else { Outcome::Ok },
             micros: None,
-            error: error.map(|error| clean(&self.mask(error), ERROR_BYTES).into()),
+            error: error.map(|error| clean(&self.mask(error), MAX_ERROR_BYTES).into()),
         };
         let (server, error) = (event.server.as_deref(), event.error.as_deref());
         tracing::info!(actor = &*event.client, server, error, "{}", event.name);
@@ -137,14 +138,14 @@ impl Journal {
         self.secrets.lock().add(value);
     }
 
-    /// For results, descriptions and names.
+    /// Masks certain credentials only. For results, descriptions and names.
     pub fn mask_result(&self, text: &str) -> String {
-        self.credentials.lock().mask(text).into_owned()
+        self.credentials.lock().mask(text)
     }
 
-    /// For logs and errors.
+    /// Masks every possible secret. For logs and errors.
     pub fn mask(&self, text: &str) -> String {
-        self.secrets.lock().mask(text).into_owned()
+        self.secrets.lock().mask(text)
     }
 
     /// Oldest first.
@@ -192,7 +193,7 @@ impl Journal {
     pub async fn close(&self) {
         let mut store = self.store.clone().lock_owned().await;
         if self.records.lock().is_save_due {
-            let records = self.records.lock().take_unsaved(store.wants_everything());
+            let records = self.records.lock().take_unsaved(store.needs_rewrite());
             _ = tokio::task::spawn_blocking(move || store.save(&records)).await;
         }
     }
@@ -202,7 +203,7 @@ impl Journal {
         if !std::mem::replace(&mut records.is_save_due, true) {
             let this = self.this.clone();
             tokio::spawn(async move {
-                tokio::time::sleep(SAVE_AFTER).await;
+                tokio::time::sleep(SAVE_DELAY).await;
                 if let Some(journal) = this.upgrade() {
                     journal.close().await;
                 }

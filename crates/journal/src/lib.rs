@@ -16,7 +16,7 @@ pub use logs::{LogLine, LogQuery};
 pub use metrics::PROMETHEUS_TYPE;
 
 /// At most `bytes` of `text`, with a mark where it was cut.
-fn shortened(text: &str, bytes: usize) -> std::borrow::Cow<'_, str> {
+fn truncate(text: &str, bytes: usize) -> std::borrow::Cow<'_, str> {
     if text.len() <= bytes {
         text.into()
     } else {

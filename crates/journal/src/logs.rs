@@ -7,9 +7,9 @@ use foldhash::HashMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-const LINE_BYTES: usize = 8 << 10;
-const LINES_PER_SERVER: usize = 1000;
-const BYTES_PER_SERVER: usize = 128 << 10;
+const MAX_LINE_BYTES: usize = 8 << 10;
+const MAX_LINES_PER_SERVER: usize = 1000;
+const MAX_BYTES_PER_SERVER: usize = 128 << 10;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LogLine {
@@ -46,11 +46,11 @@ impl Logs {
         let server =
             self.by_server.get_key_value(server).map_or_else(|| server.into(), |(name, _)| name.clone());
         let log = self.by_server.entry(server.clone()).or_default();
-        let text: Box<str> = crate::shortened(text, LINE_BYTES).into();
+        let text: Box<str> = crate::truncate(text, MAX_LINE_BYTES).into();
         self.last_number += 1;
         log.bytes += text.len();
         log.lines.push_back(LogLine { number: self.last_number, at: Timestamp::now(), server, text });
-        while log.lines.len() > LINES_PER_SERVER || log.bytes > BYTES_PER_SERVER {
+        while log.lines.len() > MAX_LINES_PER_SERVER || log.bytes > MAX_BYTES_PER_SERVER {
             log.bytes -= log.lines.pop_front().map_or(0, |line| line.text.len());
         }
     }

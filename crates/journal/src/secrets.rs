@@ -1,25 +1,23 @@
-//! Masking the values that are known to be secret.
+//! The set of values that are known to be secret.
 
-use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
+use yard_os::secrets::{MIN_SECRET_BYTES, mask};
 
-/// Masking anything shorter would blot out ordinary words.
-const SHORTEST: usize = 6;
-const MOST: usize = 20_000;
-const MASK: &str = "[secret]";
+const MAX_SECRETS: usize = 20_000;
 
-/// Values arrive one by one between lines to mask, which rules out an automaton that is rebuilt for each.
+/// Indexed by prefix, so that masking a line tries only a few of thousands of secrets. An Aho-Corasick automaton would
+/// have to be rebuilt for each new one.
 #[derive(Default)]
 pub(crate) struct Secrets {
-    by_start: HashMap<[u8; SHORTEST], Vec<Arc<str>>>,
+    by_prefix: HashMap<[u8; MIN_SECRET_BYTES], Vec<Arc<str>>>,
     oldest_first: VecDeque<Arc<str>>,
 }
 
 impl Secrets {
-    /// Also learns the forms in which a server is likely to print `value`.
+    /// Adds `value`, its parts, and their JSON-escaped and URL-encoded forms, which a server is likely to print.
     pub fn add(&mut self, value: &str) {
         let credentials = ["Bearer ", "Basic ", "Token ", "token "].map(|scheme| value.strip_prefix(scheme));
         let password = url::Url::parse(value).ok().and_then(|url| url.password().map(String::from));
@@ -27,7 +25,7 @@ impl Secrets {
         for part in parts.map(str::trim) {
             let quoted = serde_json::Value::from(part).to_string();
             let in_url: String = url::form_urlencoded::byte_serialize(part.as_bytes()).collect();
-            if part.len() >= SHORTEST {
+            if part.len() >= MIN_SECRET_BYTES {
                 for form in [part, &quoted[1..quoted.len() - 1], &in_url, &in_url.replace('+', "%20")] {
                     self.insert(form);
                 }
@@ -37,39 +35,29 @@ impl Secrets {
 
     fn insert(&mut self, secret: &str) {
         let Some(start) = secret.as_bytes().first_chunk() else { return };
-        let alike = self.by_start.entry(*start).or_default();
-        if alike.iter().any(|known| &**known == secret) {
+        let candidates = self.by_prefix.entry(*start).or_default();
+        if candidates.iter().any(|known| &**known == secret) {
             return;
         }
         let secret: Arc<str> = secret.into();
-        alike.push(secret.clone());
+        candidates.push(secret.clone());
         self.oldest_first.push_back(secret);
-        if self.oldest_first.len() > MOST
+        if self.oldest_first.len() > MAX_SECRETS
             && let Some(oldest) = self.oldest_first.pop_front()
             && let Some(start) = oldest.as_bytes().first_chunk()
-            && let Some(mut alike) = self.by_start.remove(start)
+            && let Some(mut candidates) = self.by_prefix.remove(start)
         {
-            alike.retain(|known| *known != oldest);
-            self.by_start.extend((!alike.is_empty()).then_some((*start, alike)));
+            candidates.retain(|known| *known != oldest);
+            self.by_prefix.extend((!candidates.is_empty()).then_some((*start, candidates)));
         }
     }
 
-    pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        if self.by_start.is_empty() {
+    pub fn mask(&self, text: &str) -> String {
+        if self.by_prefix.is_empty() {
             return text.into();
         }
-        let mut masked = String::new();
-        let mut done = 0;
-        for (at, start) in text.as_bytes().array_windows::<SHORTEST>().enumerate() {
-            let Some(alike) = self.by_start.get(start) else { continue };
-            for secret in alike.iter().filter(|secret| text.as_bytes()[at..].starts_with(secret.as_bytes())) {
-                // Secrets that overlap share one mask.
-                if at >= done {
-                    masked.extend([&text[done..at], MASK]);
-                }
-                done = done.max(at + secret.len());
-            }
-        }
-        if done == 0 { text.into() } else { (masked + &text[done..]).into() }
+        let starts: HashSet<_> =
+            text.as_bytes().array_windows().filter(|start| self.by_prefix.contains_key(*start)).collect();
+        mask(text, starts.into_iter().flat_map(|start| &self.by_prefix[start]), MIN_SECRET_BYTES)
     }
 }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Bucket, Event};
 
 const HEADER: &str = r#"{"format":1}"#;
-const SPARE_RECORDS: usize = 4000;
+const MIN_APPENDS: usize = 4000;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -24,7 +24,7 @@ pub(crate) enum Record {
 pub(crate) struct Store {
     path: PathBuf,
     /// How many records may be appended before the file is written afresh.
-    room: usize,
+    appends_left: usize,
     is_failing: bool,
 }
 
@@ -34,18 +34,18 @@ impl Store {
             let lines = BufReader::new(file).split(b'\n').map_while(Result::ok);
             lines.filter_map(|line| serde_json::from_slice(&line).ok()).for_each(&mut restore);
         }
-        Store { path, room: 0, is_failing: false }
+        Store { path, appends_left: 0, is_failing: false }
     }
 
-    pub fn wants_everything(&self) -> bool {
-        self.room == 0
+    pub fn needs_rewrite(&self) -> bool {
+        self.appends_left == 0
     }
 
-    /// `records` is everything if [`Self::wants_everything`], and otherwise what is new.
+    /// `records` is everything if [`Self::needs_rewrite`], and otherwise what is new.
     pub fn save(&mut self, records: &[Record]) {
         let outcome = self.write(records);
         if let Err(error) = &outcome {
-            self.room = 0;
+            self.appends_left = 0;
             if !self.is_failing {
                 tracing::warn!("calls and actions are kept in memory only, for now: {error}");
             }
@@ -54,18 +54,18 @@ impl Store {
     }
 
     fn write(&mut self, records: &[Record]) -> io::Result<()> {
-        let mut lines = if self.wants_everything() { format!("{HEADER}\n").into_bytes() } else { Vec::new() };
+        let mut lines = if self.needs_rewrite() { format!("{HEADER}\n").into_bytes() } else { Vec::new() };
         for record in records {
             serde_json::to_writer(&mut lines, record)?;
             lines.push(b'\n');
         }
         // A hub whose data directory was deleted is about to exit, and must not bring it back.
         self.path.parent().map(|folder| folder.metadata()).transpose()?;
-        if self.wants_everything() {
-            self.room = SPARE_RECORDS.max(records.len());
+        if self.needs_rewrite() {
+            self.appends_left = MIN_APPENDS.max(records.len());
             yard_os::fs::write(&self.path, &lines)
         } else {
-            self.room = self.room.saturating_sub(records.len());
+            self.appends_left = self.appends_left.saturating_sub(records.len());
             File::options().append(true).open(&self.path)?.write_all(&lines)
         }
     }

@@ -17,7 +17,8 @@ pub(crate) fn sign(pem: &str, client: &Client, now: Timestamp) -> Result<String,
     let claims = json!({
         "iss": client.id,
         "sub": client.id,
-        // Not the token endpoint, by which one authorization server could get an assertion meant for another.
+        // The audience is the issuer. With the token endpoint, one authorization server could obtain an assertion for
+        // another.
         "aud": client.issuer,
         "iat": now.as_second(),
         "exp": now.as_second() + LIFETIME_SECONDS,

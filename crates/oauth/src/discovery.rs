@@ -36,7 +36,7 @@ pub(crate) struct Metadata {
     pub authorization_response_iss_parameter_supported: Option<bool>,
     /// The document came from another address than its issuer's, and only `oauth.issuer` vouches for it.
     #[serde(skip)]
-    pub is_secondhand: bool,
+    pub is_from_other_address: bool,
 }
 
 impl Metadata {
@@ -54,12 +54,12 @@ struct ResourceMetadata {
     scopes_supported: Option<Vec<String>>,
 }
 
-struct Search<'a> {
+struct Discovery<'a> {
     http: &'a Http,
     server: &'a Url,
     settings: &'a Settings,
-    /// The first reason for which an address was passed over, other than that nothing was there.
-    obstacle: Option<Error>,
+    /// The first error from a candidate address, other than "not found". It is reported if no candidate works.
+    first_error: Option<Error>,
 }
 
 pub(crate) async fn discover(
@@ -68,15 +68,15 @@ pub(crate) async fn discover(
     settings: &Settings,
     challenge: Option<&str>,
 ) -> Result<Provider, Error> {
-    let mut search = Search { http, server, settings, obstacle: None };
+    let mut discovery = Discovery { http, server, settings, first_error: None };
     let challenge = match challenge {
         Some(challenge) => WWWAuthenticateParams::parse(challenge, server),
-        None => search.provoke_challenge().await,
+        None => discovery.request_challenge().await,
     };
-    let described = search.resource_metadata(challenge.resource_metadata_url).await?;
+    let described = discovery.resource_metadata(challenge.resource_metadata_url).await?;
     let advertised =
         described.authorization_server.iter().chain(described.authorization_servers.iter().flatten());
-    let metadata = search.metadata(advertised.map(String::as_str).collect()).await?;
+    let metadata = discovery.metadata(advertised.map(String::as_str).collect()).await?;
     let endpoints = [&metadata.authorization_endpoint, &metadata.registration_endpoint];
     if let Some(open) =
         endpoints.into_iter().flatten().chain([&metadata.token_endpoint]).find(|url| !is_secure(url))
@@ -84,7 +84,7 @@ pub(crate) async fn discover(
         return Err(Error::Insecure(printable(open)));
     }
     let resource = match &settings.resource {
-        // As it was written, since Entra refuses the slash that parsing adds to a bare origin.
+        // Keep the server's spelling, since Entra rejects the slash that URL parsing adds to a bare origin.
         Resource::Discovered => {
             Some(described.resource.unwrap_or_else(|| without_credentials(server).into()))
         }
@@ -97,8 +97,8 @@ pub(crate) async fn discover(
     Ok(Provider { metadata, resource, suggested_scopes })
 }
 
-impl Search<'_> {
-    async fn provoke_challenge(&self) -> WWWAuthenticateParams {
+impl Discovery<'_> {
+    async fn request_challenge(&self) -> WWWAuthenticateParams {
         let reply = self.http.get(self.server).await.ok();
         let challenges = reply.iter().flat_map(|reply| reply.headers.get_all(WWW_AUTHENTICATE));
         let challenges: Vec<_> = challenges.filter_map(|value| value.to_str().ok()).collect();
@@ -117,7 +117,7 @@ impl Search<'_> {
         };
         // The rest of the address may be a secret.
         let origin = url.origin().ascii_serialization();
-        self.obstacle
+        self.first_error
             .get_or_insert(Error::Discovery(format!("asking {origin} for its metadata failed: {fault}")));
         None
     }
@@ -141,8 +141,8 @@ impl Search<'_> {
                     if Some(url) == pointer {
                         return Err(mismatch);
                     }
-                    // A guess may have found a neighbour's document.
-                    self.obstacle.get_or_insert(mismatch);
+                    // A guessed path may have found the document of another server on the same host.
+                    self.first_error.get_or_insert(mismatch);
                 }
                 None if found.authorization_servers.is_none() => {}
                 _ => return Ok(found),
@@ -152,14 +152,15 @@ impl Search<'_> {
     }
 
     async fn metadata(&mut self, advertised: Vec<&str>) -> Result<Metadata, Error> {
-        let stated = self.settings.issuer.as_deref();
-        // Any document can claim the stated issuer's name, so its own has the say on where a secret goes.
-        if let Some(stated) = stated.filter(|_| self.settings.secrets().next().is_some()) {
-            let earlier = self.obstacle.take();
-            if let Some(metadata) = self.metadata_of(stated.trim()).await {
+        let configured = self.settings.issuer.as_deref();
+        // Any document can claim the configured issuer's name, so only that issuer's own metadata decides where a
+        // secret is sent.
+        if let Some(configured) = configured.filter(|_| self.settings.secrets().next().is_some()) {
+            let earlier = self.first_error.take();
+            if let Some(metadata) = self.metadata_of(configured.trim()).await {
                 return Ok(metadata);
             }
-            if let Some(outage @ Error::Discovery(_)) = std::mem::replace(&mut self.obstacle, earlier) {
+            if let Some(outage @ Error::Discovery(_)) = std::mem::replace(&mut self.first_error, earlier) {
                 return Err(outage);
             }
         }
@@ -170,17 +171,17 @@ impl Search<'_> {
         if advertised.is_empty() {
             candidates.extend([own.as_str(), origin.as_str()]);
         } else {
-            self.obstacle = None;
+            self.first_error = None;
         }
-        for candidate in candidates.into_iter().chain(stated) {
+        for candidate in candidates.into_iter().chain(configured) {
             if let Some(metadata) = self.metadata_of(candidate.trim()).await {
                 return Ok(metadata);
             }
         }
-        if let Some(obstacle) = self.obstacle.take() {
-            return Err(obstacle);
+        if let Some(first_error) = self.first_error.take() {
+            return Err(first_error);
         }
-        if let Some(named) = stated.or(advertised.first().copied()) {
+        if let Some(named) = configured.or(advertised.first().copied()) {
             return Err(Error::Discovery(format!(
                 "its authorization server {} has no metadata",
                 printable(named)
@@ -196,7 +197,7 @@ impl Search<'_> {
     }
 
     async fn metadata_of(&mut self, candidate: &str) -> Option<Metadata> {
-        // Some servers name the document in place of its issuer.
+        // Some servers give the metadata's URL in place of the issuer.
         let source =
             [OAUTH, OPENID].iter().fold(candidate.to_owned(), |url, suffix| url.replacen(suffix, "", 1));
         let url = self.server.join(&source).ok()?;
@@ -210,15 +211,18 @@ impl Search<'_> {
         let mut mismatch = None;
         for path in paths {
             let Some(metadata) = self.fetch::<Metadata>(&with_path(&url, &path)).await else { continue };
-            // Where it names none, the user's word will do.
+            // Metadata without an issuer is accepted only if the user has configured `oauth.issuer`.
             let named = metadata.issuer.as_ref().or(self.settings.issuer.as_ref().map(|_| &source));
-            if let Some(named) = named.filter(|named| issuer::describes(named, expected)) {
-                return Some(Metadata { is_secondhand: !issuer::describes(named, &source), ..metadata });
+            if let Some(named) = named.filter(|named| issuer::is_same(named, expected)) {
+                return Some(Metadata {
+                    is_from_other_address: !issuer::is_same(named, &source),
+                    ..metadata
+                });
             }
             let named = printable(metadata.issuer.as_deref().unwrap_or("none"));
             mismatch.get_or_insert(Error::IssuerMismatch { expected: printable(expected), named });
         }
-        self.obstacle = mismatch.or(self.obstacle.take());
+        self.first_error = mismatch.or(self.first_error.take());
         None
     }
 }

@@ -1,3 +1,5 @@
+//! Why a sign-in failed. Each message ends with the next step.
+
 use std::io;
 use std::sync::Arc;
 

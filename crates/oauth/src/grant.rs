@@ -24,7 +24,7 @@ impl yard_os::fs::Document for Grant {
     const FORMAT: u32 = 1;
 }
 
-/// The hub as one authorization server knows it.
+/// The hub's client registration at one authorization server.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Client {
@@ -75,23 +75,25 @@ impl Client {
         settings.client_id.as_ref() == Some(&self.id)
     }
 
-    pub fn secret_given<'a>(&'a self, settings: &'a Settings) -> Option<&'a str> {
+    pub fn client_secret<'a>(&'a self, settings: &'a Settings) -> Option<&'a str> {
         if self.is_configured(settings) { &settings.client_secret } else { &self.secret }.as_deref()
     }
 
-    pub fn key_given<'a>(&self, settings: &'a Settings) -> Option<&'a str> {
+    pub fn private_key<'a>(&self, settings: &'a Settings) -> Option<&'a str> {
         settings.private_key.as_deref().filter(|_| self.is_configured(settings))
     }
 
-    /// A configured client's credentials stay with the authorization server where they were first used.
-    pub fn check_unmoved(&self, metadata: &Metadata, settings: &Settings) -> Result<(), Error> {
+    /// Fails if the authorization server has changed, so that configured credentials are never sent to another one.
+    pub fn check_same_provider(&self, metadata: &Metadata, settings: &Settings) -> Result<(), Error> {
         let origin = |endpoint: &str| Url::parse(endpoint).ok().map(|url| url.origin());
         let moved = |before, now| Err(Error::Moved { before: printable(before), now: printable(now) });
         if !self.is_configured(settings) {
             Ok(())
-        } else if !issuer::describes(metadata.issuer(), &self.issuer) {
+        } else if !issuer::is_same(metadata.issuer(), &self.issuer) {
             moved(&self.issuer, metadata.issuer())
-        } else if metadata.is_secondhand && origin(&metadata.token_endpoint) != origin(&self.token_endpoint) {
+        } else if metadata.is_from_other_address
+            && origin(&metadata.token_endpoint) != origin(&self.token_endpoint)
+        {
             moved(&self.token_endpoint, &metadata.token_endpoint)
         } else {
             Ok(())
@@ -112,7 +114,7 @@ impl Tokens {
         }
     }
 
-    pub fn due(&self, now: Timestamp) -> bool {
+    pub fn is_due(&self, now: Timestamp) -> bool {
         self.renew_at.is_some_and(|at| at <= now)
     }
 }
@@ -130,7 +132,7 @@ mod tests {
     fn first_due(expires_in: Option<u64>) -> Option<i64> {
         let tokens =
             Tokens::new("a", Some("r"), expires_in.map(|seconds| seconds as f64), Timestamp::UNIX_EPOCH);
-        (0..4000).find(|second| tokens.due(Timestamp::from_second(*second).unwrap()))
+        (0..4000).find(|second| tokens.is_due(Timestamp::from_second(*second).unwrap()))
     }
 
     #[test]

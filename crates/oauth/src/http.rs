@@ -24,10 +24,10 @@ pub(crate) struct Http {
     server: Origin,
     server_headers: HeaderMap,
     proxies: Proxies,
-    /// The user has named it, so it may be anywhere.
-    stated_issuer: Option<Origin>,
+    /// The origin of `oauth.issuer`. The user chose it, so it may be a private address.
+    configured_issuer: Option<Origin>,
     filter: AddressFilter,
-    /// For other hosts, and for loopback.
+    /// One client for remote hosts, and one for loopback.
     clients: [OnceCell<Client>; 2],
 }
 
@@ -48,7 +48,7 @@ impl Http {
             server: server.origin(),
             server_headers: settings.headers.clone(),
             proxies: settings.proxies.clone(),
-            stated_issuer: issuer.map(|issuer| issuer.origin()),
+            configured_issuer: issuer.map(|issuer| issuer.origin()),
             filter: AddressFilter { policy, hosts: Arc::default() },
             clients: Default::default(),
         }
@@ -93,9 +93,9 @@ impl Http {
 
     async fn client_for(&self, url: &Url) -> Result<&Client, String> {
         let host = url.host_str().unwrap_or_default();
-        if url.origin() != self.server && Some(url.origin()) != self.stated_issuer {
+        if url.origin() != self.server && Some(url.origin()) != self.configured_issuer {
             if !self.filter.policy.allows_url(url) {
-                return Err(out_of_bounds(host));
+                return Err(private_address_error(host));
             }
             self.filter.hosts.lock().insert(host.into());
         }
@@ -105,7 +105,7 @@ impl Http {
                 .timeout(TIMEOUT)
                 .dns_resolver(self.filter.clone());
             // This reads all of the system's certificates.
-            tokio::task::spawn_blocking(|| builder.build()).await.expect("no panic").map_err(describe)
+            yard_os::blocking(|| builder.build()).await.map_err(describe)
         };
         self.clients[usize::from(is_loopback)].get_or_try_init(build).await
     }
@@ -141,14 +141,14 @@ impl Resolve for AddressFilter {
             let mut addresses: Vec<_> = tokio::net::lookup_host((name.as_str(), 0)).await?.collect();
             addresses.retain(|address| policy.is_none_or(|policy| policy.allows_resolved_ip(address.ip())));
             if addresses.is_empty() {
-                return Err(out_of_bounds(name.as_str()).into());
+                return Err(private_address_error(name.as_str()).into());
             }
             Ok(Box::new(addresses.into_iter()) as Addrs)
         })
     }
 }
 
-fn out_of_bounds(host: &str) -> String {
+fn private_address_error(host: &str) -> String {
     format!("{host} is a private address, and the server is not. If you trust it, name it in `oauth.issuer`")
 }
 

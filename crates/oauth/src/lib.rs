@@ -1,7 +1,7 @@
-//! Sign-in to remote MCP servers, and the tokens that it leaves: one stored sign-in for every client of
-//! the hub, and one renewal at a time.
+//! OAuth sign-in to remote MCP servers. All clients of the hub share one stored sign-in, and one renewal runs at a
+//! time.
 //!
-//! The requests are made here, as `rmcp`'s flow is stricter than the providers that users have to reach.
+//! The requests are made here, because `rmcp`'s flow is stricter than many real providers.
 
 mod account;
 mod assertion;
@@ -28,4 +28,4 @@ pub use login::Login;
 pub use proxies::Proxies;
 pub use rename::rename_server;
 pub use settings::{Flow, Resource, Settings};
-pub use store::finish_refreshes;
+pub use store::{finish_refreshes, preload};

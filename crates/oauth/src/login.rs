@@ -12,12 +12,12 @@ use crate::http::Http;
 use crate::network::printable;
 use crate::redirect::{Parameters, Redirect, pasted_parameters};
 use crate::registration::{Registration, register};
-use crate::store::Demands;
+use crate::store::{Challenges, Store};
 use crate::token::{self, AuthMethod};
-use crate::{Account, Error, Settings, issuer};
+use crate::{Error, Settings, issuer};
 
 const OFFLINE_ACCESS: &str = "offline_access";
-const PATIENCE_MINUTES: u64 = 15;
+const LOGIN_TIMEOUT_MINUTES: u64 = 15;
 
 /// A sign-in that waits for the user. Dropping it gives up, and leaves the previous one in place.
 pub struct Login {
@@ -28,7 +28,8 @@ pub struct Login {
 
 /// What is needed to turn the browser's answer into a grant.
 struct Exchange {
-    account: Arc<Account>,
+    settings: Settings,
+    store: Arc<Store>,
     http: Http,
     state: String,
     verifier: String,
@@ -36,22 +37,23 @@ struct Exchange {
     client: Client,
     method: AuthMethod,
     scopes: Vec<String>,
-    promises_issuer: bool,
+    requires_iss: bool,
 }
 
 impl Login {
     pub(crate) async fn begin(
-        account: Arc<Account>,
-        demands: Demands,
+        server: &Url,
+        settings: &Settings,
+        store: Arc<Store>,
+        challenges: Challenges,
         previous: Option<&Grant>,
     ) -> Result<Self, Error> {
-        let settings = &account.settings;
-        let http = Http::new(&account.url, settings).await;
-        let provider = discover(&http, &account.url, settings, demands.challenge.as_deref()).await?;
+        let http = Http::new(server, settings).await;
+        let provider = discover(&http, server, settings, challenges.latest.as_deref()).await?;
         let metadata = &provider.metadata;
-        previous.iter().try_for_each(|previous| previous.client.check_unmoved(metadata, settings))?;
+        previous.iter().try_for_each(|previous| previous.client.check_same_provider(metadata, settings))?;
         let mut url = authorization_endpoint(metadata)?;
-        let scopes = scopes(settings, &provider, previous, demands.scopes);
+        let scopes = scopes(settings, &provider, previous, challenges.scopes);
 
         let mut redirect = Redirect::bind(settings.callback_port).await?;
         let takes_documents = metadata.client_id_metadata_document_supported == Some(true);
@@ -84,7 +86,7 @@ impl Login {
         {
             return Err(Error::ReservedParameter(name.clone()));
         }
-        // OpenID Connect has a provider ignore that scope unless it is asked for consent.
+        // Under OpenID Connect, a provider ignores `offline_access` without `prompt=consent`.
         if scopes.iter().any(|scope| scope == OFFLINE_ACCESS)
             && settings.params.iter().all(|(name, _)| name != "prompt")
         {
@@ -99,8 +101,9 @@ impl Login {
             client: Client::new(&provider, client_id, client_secret),
             method: AuthMethod::choose(metadata, token_endpoint_auth_method.as_deref()),
             scopes,
-            promises_issuer: metadata.authorization_response_iss_parameter_supported == Some(true),
-            account,
+            requires_iss: metadata.authorization_response_iss_parameter_supported == Some(true),
+            settings: settings.clone(),
+            store,
         };
         Ok(Self { url: url.into(), redirect, exchange })
     }
@@ -114,10 +117,10 @@ impl Login {
     pub async fn finish(self, pasted: impl Future<Output = String> + Send) -> Result<(), Error> {
         let Self { redirect, exchange, .. } = self;
         let (parameters, page) = tokio::select! {
-            visit = redirect.visit(exchange.state.clone()) => (visit.parameters, Some(visit.page)),
+            callback = redirect.callback(exchange.state.clone()) => (callback.parameters, Some(callback.page)),
             pasted = pasted => (pasted_parameters(&pasted), None),
-            () = tokio::time::sleep(Duration::from_secs(60 * PATIENCE_MINUTES)) => {
-                return Err(Error::Abandoned(PATIENCE_MINUTES));
+            () = tokio::time::sleep(Duration::from_mins(LOGIN_TIMEOUT_MINUTES)) => {
+                return Err(Error::Abandoned(LOGIN_TIMEOUT_MINUTES));
             }
         };
         let outcome = exchange.complete(parameters).await;
@@ -141,7 +144,7 @@ fn authorization_endpoint(metadata: &Metadata) -> Result<Url, Error> {
     endpoint.ok_or(Error::Unsupported("a page to sign in on"))
 }
 
-/// A wider sign-in keeps what the last one had, unless the entry says what to start from.
+/// The scopes to request. Unless the entry lists its own, they include those of the previous sign-in.
 fn scopes(
     settings: &Settings,
     provider: &Provider,
@@ -170,11 +173,11 @@ impl Exchange {
         if answer.get("state") != Some(&self.state) {
             return Err(Error::ForeignRedirect);
         }
-        // This comes first, as another issuer's error must not be shown either. Metadata that names no issuer
-        // leaves nothing to compare with.
+        // Check the issuer first (RFC 9207), so that not even another issuer's error is shown. Metadata that names no
+        // issuer leaves nothing to compare with.
         let has_issuer = self.client.issuer != self.client.token_endpoint;
-        let is_foreign = |named: &String| has_issuer && !issuer::fits(&self.client.issuer, named);
-        if answer.get("iss").map_or(self.promises_issuer, is_foreign) {
+        let is_foreign = |named: &String| has_issuer && !issuer::matches_pattern(&self.client.issuer, named);
+        if answer.get("iss").map_or(self.requires_iss, is_foreign) {
             let named = answer.get("iss").map_or("none".into(), |named| printable(named));
             return Err(Error::ForeignIssuer { expected: printable(&self.client.issuer), named });
         }
@@ -194,12 +197,11 @@ impl Exchange {
             ("redirect_uri", &self.redirect_uri),
         ];
         form.extend(resource.as_deref().map(|resource| ("resource", resource)));
-        let tokens =
-            token::first_request(&self.http, &mut self.client, &self.account.settings, self.method, &form);
+        let tokens = token::first_request(&self.http, &mut self.client, &self.settings, self.method, &form);
         let tokens = tokens
             .await
             .map_err(|failure| refusal(failure.has_code(&["invalid_target"]), failure.to_string()))?;
-        self.account.store.sign_in(Grant::new(self.client, self.scopes, tokens)).await
+        self.store.sign_in(Grant::new(self.client, self.scopes, tokens)).await
     }
 }
 

@@ -11,14 +11,14 @@ use crate::Proxies;
 pub const MAX_REDIRECTS: usize = 5;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 
-/// A client that uses the `proxies`, except for loopback. Its user follows redirects, as only
-/// that one knows which of its headers are secret.
+/// A client that uses `proxies`, except for loopback. It follows no redirects: only the caller knows which headers are
+/// secret.
 pub fn client_builder(is_loopback: bool, proxies: &Proxies) -> Result<ClientBuilder, String> {
     let builder = Client::builder()
         .user_agent(concat!("mcpyard/", env!("CARGO_PKG_VERSION")))
         .redirect(redirect::Policy::none())
         .connect_timeout(CONNECT_TIMEOUT)
-        // Under the 5 seconds after which Node and uvicorn drop an idle connection, and a request sent on it.
+        // Node and uvicorn close an idle connection after 5 seconds, which would lose a request sent on it just then.
         .pool_idle_timeout(Duration::from_secs(4));
     if is_loopback { Ok(builder.no_proxy()) } else { proxies.apply(builder) }
 }

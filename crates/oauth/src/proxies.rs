@@ -11,7 +11,7 @@ pub struct Proxies {
 }
 
 impl Proxies {
-    /// `None` where no variable speaks of proxies.
+    /// `None` if no proxy variable is set.
     pub fn from_variables(variable: impl Fn(&str) -> Option<String>) -> Option<Proxies> {
         let [https, http, all, except] = ["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY"].map(|name| {
             [name, &name.to_lowercase()].into_iter().filter_map(&variable).find(|value| !value.is_empty())
@@ -19,7 +19,7 @@ impl Proxies {
         Some(Proxies { https, http, all, except }).filter(|proxies| *proxies != Proxies::default())
     }
 
-    /// With none, the system's settings stay in force.
+    /// Without any proxy variable, the system's settings apply.
     pub(crate) fn apply(&self, mut builder: ClientBuilder) -> Result<ClientBuilder, String> {
         if *self != Proxies::default() {
             builder = builder.no_proxy();

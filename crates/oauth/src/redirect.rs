@@ -14,8 +14,8 @@ use crate::Error;
 
 pub(crate) type Parameters = HashMap<String, String>;
 
-/// A visit by the browser, which waits to be told how the sign-in ended.
-pub(crate) struct Visit {
+/// The browser's request to the redirect URI. It waits for `page`, the text that says how the sign-in ended.
+pub(crate) struct Callback {
     pub parameters: Parameters,
     pub page: oneshot::Sender<String>,
 }
@@ -32,7 +32,7 @@ impl Redirect {
         let port = fixed_port.unwrap_or(0);
         let failed = |source| Error::Listen { port, source: Arc::new(source) };
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.map_err(failed)?;
-        // A fixed port goes with a client that was registered by hand, and those forms take `localhost`.
+        // A fixed port implies a client that was registered by hand, and providers' forms expect `localhost`.
         let [host, other] =
             if fixed_port.is_some() { ["localhost", "127.0.0.1"] } else { ["127.0.0.1", "localhost"] };
         let port = listener.local_addr().map_err(failed)?.port();
@@ -43,18 +43,18 @@ impl Redirect {
         format!("http://{}:{}/callback", self.host, self.port)
     }
 
-    /// Returns false once both of loopback's names have been used.
+    /// Switches between `127.0.0.1` and `localhost`. Returns false once both have been tried.
     pub fn use_other_host(&mut self) -> bool {
         self.other_host.take().map(|host| self.host = host).is_some()
     }
 
-    /// The first visit that carries `state`. Any other is turned away, and cannot end the sign-in.
-    pub async fn visit(self, state: String) -> Visit {
-        let (visits, mut received) = mpsc::channel(1);
+    /// Waits for the first callback that carries `state`. Others are rejected, and cannot end the sign-in.
+    pub async fn callback(self, state: String) -> Callback {
+        let (callbacks, mut received) = mpsc::channel(1);
         let callback = move |Query(parameters): Query<Parameters>| async move {
             let (page, outcome) = oneshot::channel();
             if parameters.get("state") == Some(&state) {
-                _ = visits.try_send(Visit { parameters, page });
+                _ = callbacks.try_send(Callback { parameters, page });
             } else {
                 drop(page);
             }
@@ -66,7 +66,7 @@ impl Redirect {
         };
         let routes = Router::new().route("/callback", axum::routing::get(callback));
         tokio::select! {
-            Some(visit) = received.recv() => visit,
+            Some(callback) = received.recv() => callback,
             _ = axum::serve(self.listener, routes).into_future() => unreachable!("axum serves until dropped"),
         }
     }

@@ -3,10 +3,10 @@
 use crate::Settings;
 use crate::grant::{Grant, Tokens};
 use crate::http::Http;
-use crate::token::{self, Failure};
+use crate::token::{self, TokenError};
 
 /// Refusals that another choice of parameters may avoid.
-const ABOUT_PARAMETERS: [&str; 4] =
+const PARAMETER_ERRORS: [&str; 4] =
     ["invalid_target", "invalid_resource", "invalid_scope", "invalid_request"];
 
 /// Providers disagree on whether a refresh must or must not name the resource and the scopes.
@@ -15,7 +15,7 @@ pub(crate) async fn refresh(
     grant: &Grant,
     settings: &Settings,
     token: &str,
-) -> Result<Tokens, Failure> {
+) -> Result<Tokens, TokenError> {
     let scopes = grant.scopes.join(" ");
     let scope = (!scopes.is_empty()).then_some(("scope", scopes.as_str()));
     let resource = grant.client.resource.as_deref().map(|resource| ("resource", resource));
@@ -33,7 +33,7 @@ pub(crate) async fn refresh(
         form.extend(choice.into_iter().flatten());
         match token::request(http, &grant.client, settings, &form).await {
             Ok(tokens) => return Ok(Tokens { refresh: tokens.refresh.or(Some(token.into())), ..tokens }),
-            Err(failure) if failure.has_code(&ABOUT_PARAMETERS) => _ = first_failure.get_or_insert(failure),
+            Err(failure) if failure.has_code(&PARAMETER_ERRORS) => _ = first_failure.get_or_insert(failure),
             Err(failure) => return Err(failure),
         }
     }

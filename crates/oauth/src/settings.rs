@@ -53,7 +53,7 @@ impl Settings {
         digest(&format!("{:?}", (&self.client_id, &self.client_secret, &self.private_key)))
     }
 
-    /// Of all that decides what a token from client credentials may do.
+    /// A digest of every setting that affects what a client-credentials token may do.
     pub(crate) fn request_digest(&self) -> String {
         let headers: Vec<_> = self.headers.iter().map(|(name, value)| (name, value.as_bytes())).collect();
         let request = (&self.scopes, &self.params, &self.resource, &self.issuer, headers);

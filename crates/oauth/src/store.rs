@@ -1,59 +1,75 @@
 //! The sign-in to one server at one URL, in memory and on disk. Every client of the hub shares it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use tokio::time::Instant;
+use yard_os::blocking;
 
 use crate::Error;
 use crate::grant::Grant;
 
-/// Stores outlive their connections, so that two can never spend the same refresh token.
+/// Global, so that two connections can never spend the same refresh token.
 static STORES: Mutex<BTreeMap<PathBuf, Arc<Store>>> = Mutex::new(BTreeMap::new());
 
 pub(crate) struct Store {
     path: PathBuf,
     pub state: Mutex<State>,
-    /// Held by whoever replaces the grant.
-    pub turn: tokio::sync::Mutex<()>,
+    /// Held while the grant is renewed, replaced or deleted.
+    pub write_lock: tokio::sync::Mutex<()>,
 }
 
 #[derive(Default)]
 pub(crate) struct State {
     pub grant: Option<Arc<Grant>>,
-    /// The disk refused the grant, so it exists only here.
+    /// Saving the grant failed, so it exists only in memory.
     unsaved: bool,
-    pub demands: Demands,
-    /// By the digest of the credentials that were used, as another client's may still work.
+    pub challenges: Challenges,
+    /// Keyed by the digest of the credentials that were used, since another client's may still work.
     pub failed_renewals: BTreeMap<String, FailedRenewal>,
     pub on_secret: Option<Arc<OnSecret>>,
 }
 
-/// What the server's refusals have said about the next sign-in.
+/// What the server's `WWW-Authenticate` challenges require of the next sign-in.
 #[derive(Clone, Default)]
-pub(crate) struct Demands {
-    pub challenge: Option<String>,
+pub(crate) struct Challenges {
+    pub latest: Option<String>,
     /// Every scope that it has asked for since the last login.
     pub scopes: Vec<String>,
 }
 
-/// It answers for the renewals that would follow it.
+/// A failed renewal, whose outcome is reused until `until` instead of asking the provider again.
 pub(crate) struct FailedRenewal {
     pub until: Instant,
-    /// `None` where only a login helps.
+    /// `None` if the user has to sign in again.
     pub error: Option<Error>,
 }
 
 type OnSecret = dyn Fn(&str) + Send + Sync;
 
+/// Reads every stored sign-in, once per data directory. It blocks, so call it at startup: the first
+/// `Account::open` does it otherwise.
+pub fn preload(data_dir: &Path) {
+    static PRELOADED: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+    let mut preloaded = PRELOADED.lock();
+    if preloaded.insert(data_dir.into()) {
+        let files = folder(data_dir).read_dir().into_iter().flatten().flatten();
+        files.for_each(|file| Store::preload_file(file.path()));
+    }
+}
+
+pub(crate) fn folder(data_dir: &Path) -> PathBuf {
+    data_dir.join("oauth")
+}
+
 /// Waits until no refresh is under way. A hub that exited during one would lose the rotated token.
 pub async fn finish_refreshes() {
     let stores: Vec<_> = STORES.lock().values().cloned().collect();
     for store in stores {
-        let _turn = store.turn.lock().await;
+        let _lock = store.write_lock.lock().await;
         if store.state.lock().unsaved {
             store.save_or_warn().await;
         }
@@ -61,46 +77,65 @@ pub async fn finish_refreshes() {
 }
 
 impl Store {
-    pub fn open(path: PathBuf) -> Arc<Store> {
-        let create =
-            || Arc::new(Store { path: path.clone(), state: Mutex::default(), turn: Default::default() });
-        let store = STORES.lock().entry(path.clone()).or_insert_with(create).clone();
-        // A damaged file is reported by the first call that needs it.
-        _ = store.load();
-        store
+    /// The store in the file `name`. It reads the disk only if nothing has called [`preload`] for `data_dir`.
+    pub fn open(data_dir: &Path, name: &str) -> Arc<Store> {
+        preload(data_dir);
+        Store::at(folder(data_dir).join(name))
+    }
+
+    fn at(path: PathBuf) -> Arc<Store> {
+        let create = || {
+            Arc::new(Store { path: path.clone(), state: Mutex::default(), write_lock: Default::default() })
+        };
+        STORES.lock().entry(path.clone()).or_insert_with(create).clone()
+    }
+
+    /// Reads the file at `path` into its store. It blocks.
+    pub fn preload_file(path: PathBuf) {
+        // A damaged file is reported later, by `load`.
+        if let Ok(Some(grant)) = yard_os::fs::load(&path) {
+            Store::at(path).state.lock().grant.get_or_insert(Arc::new(grant));
+        }
     }
 
     pub fn grant(&self) -> Option<Arc<Grant>> {
         self.state.lock().grant.clone()
     }
 
-    pub fn load(&self) -> Result<Option<Arc<Grant>>, Error> {
-        let mut state = self.state.lock();
-        if state.grant.is_none() {
-            state.grant = yard_os::fs::load(&self.path)?.map(Arc::new);
+    /// The grant in memory, or else the one on disk. A damaged file is an error.
+    pub async fn load(&self) -> Result<Option<Arc<Grant>>, Error> {
+        if let Some(grant) = self.grant() {
+            return Ok(Some(grant));
         }
+        // Without the lock, this could restore a grant that a logout deletes meanwhile.
+        let _lock = self.write_lock.lock().await;
+        let path = self.path.clone();
+        let stored = blocking(move || yard_os::fs::load(&path)).await?;
+        let mut state = self.state.lock();
+        state.grant = state.grant.take().or(stored.map(Arc::new));
         Ok(state.grant.clone())
     }
 
-    /// The caller holds the turn.
-    pub fn adopt(&self, grant: Grant) {
-        let hear = self.state.lock().on_secret.clone();
-        hear.iter().for_each(|hear| grant.secrets().for_each(|secret| hear(secret)));
+    /// The caller must hold `write_lock`.
+    pub fn set_grant(&self, grant: Grant) {
+        let listener = self.state.lock().on_secret.clone();
+        listener.iter().for_each(|listener| grant.secrets().for_each(|secret| listener(secret)));
         let mut state = self.state.lock();
         state.grant = Some(Arc::new(grant));
         state.failed_renewals.clear();
     }
 
     pub async fn sign_in(&self, grant: Grant) -> Result<(), Error> {
-        let _turn = self.turn.lock().await;
-        self.adopt(grant);
-        self.state.lock().demands.scopes.clear();
+        let _lock = self.write_lock.lock().await;
+        self.set_grant(grant);
+        self.state.lock().challenges.scopes.clear();
         self.save().await
     }
 
     pub async fn sign_out(&self) -> Result<bool, Error> {
-        let _turn = self.turn.lock().await;
-        let stored = match fs_err::remove_file(&self.path) {
+        let _lock = self.write_lock.lock().await;
+        let path = self.path.clone();
+        let stored = match blocking(move || fs_err::remove_file(path)).await {
             Err(error) if error.kind() == io::ErrorKind::NotFound => false,
             removed => removed.map(|()| true).map_err(yard_os::fs::Error::from)?,
         };
@@ -113,8 +148,7 @@ impl Store {
     async fn save(&self) -> Result<(), Error> {
         let Some(grant) = self.grant() else { return Ok(()) };
         let path = self.path.clone();
-        let saved = tokio::task::spawn_blocking(move || yard_os::fs::save(&path, &*grant)).await;
-        let saved = saved.unwrap_or_else(|error| Err(io::Error::from(error).into()));
+        let saved = blocking(move || yard_os::fs::save(&path, &*grant)).await;
         self.state.lock().unsaved = saved.is_err();
         Ok(saved?)
     }

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
 use serde_json::Value;
 use url::form_urlencoded::{self, Serializer};
+use yard_os::secrets::{MIN_SECRET_BYTES, mask};
 
 use crate::discovery::Metadata;
 use crate::grant::{Client, Tokens};
@@ -53,47 +54,47 @@ impl AuthMethod {
 }
 
 #[derive(Clone)]
-pub(crate) enum Failure {
+pub(crate) enum TokenError {
     /// The same request would be refused again. `code` is OAuth's `error`, or empty.
     Refused {
         code: String,
         detail: String,
     },
-    Passing(String),
+    Transient(String),
 }
 
-impl Failure {
+impl TokenError {
     pub fn is_about_client(&self) -> bool {
         // The last is GitHub's.
         self.has_code(&["invalid_client", "unauthorized_client", "incorrect_client_credentials"])
     }
 
     pub fn has_code(&self, codes: &[&str]) -> bool {
-        matches!(self, Failure::Refused { code, .. } if codes.contains(&code.as_str()))
+        matches!(self, TokenError::Refused { code, .. } if codes.contains(&code.as_str()))
     }
 }
 
-impl fmt::Display for Failure {
+impl fmt::Display for TokenError {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (Failure::Refused { detail, .. } | Failure::Passing(detail)) = self;
+        let (TokenError::Refused { detail, .. } | TokenError::Transient(detail)) = self;
         formatter.write_str(detail)
     }
 }
 
 pub(crate) type Form<'a> = Vec<(&'a str, &'a str)>;
 
-/// The first request of a client. Metadata is often wrong about how a secret is taken, so each way is tried,
-/// and `client` keeps the one that worked.
+/// A client's first token request. Metadata is often wrong about how to send the secret, so each method is tried, and
+/// `client` records the one that worked.
 pub(crate) async fn first_request(
     http: &Http,
     client: &mut Client,
     settings: &Settings,
     preferred: AuthMethod,
     form: &Form<'_>,
-) -> Result<Tokens, Failure> {
-    let has_secret = client.secret_given(settings).is_some() && client.key_given(settings).is_none();
+) -> Result<Tokens, TokenError> {
+    let has_secret = client.client_secret(settings).is_some() && client.private_key(settings).is_none();
     let needs_encoding = client
-        .secret_given(settings)
+        .client_secret(settings)
         .into_iter()
         .chain([client.id.as_str()])
         .any(|part| encoded(part) != part);
@@ -128,14 +129,14 @@ pub(crate) async fn request(
     client: &Client,
     settings: &Settings,
     form: &Form<'_>,
-) -> Result<Tokens, Failure> {
+) -> Result<Tokens, TokenError> {
     let mut form = form.clone();
     let kind = HeaderValue::from_static("application/x-www-form-urlencoded");
     let mut headers = HeaderMap::from_iter([(CONTENT_TYPE, kind)]);
     let signed =
-        client.key_given(settings).map(|key| assertion::sign(key, client, Timestamp::now())).transpose();
-    let signed = signed.map_err(|detail| Failure::Refused { code: "invalid_client".into(), detail })?;
-    let secret = client.secret_given(settings);
+        client.private_key(settings).map(|key| assertion::sign(key, client, Timestamp::now())).transpose();
+    let signed = signed.map_err(|detail| TokenError::Refused { code: "invalid_client".into(), detail })?;
+    let secret = client.client_secret(settings);
     let credentials = secret.map(|secret| basic_credentials(client, secret));
     match (&signed, secret.zip(credentials.as_deref())) {
         (Some(signed), _) => {
@@ -149,7 +150,7 @@ pub(crate) async fn request(
         form.push(("client_id", &client.id));
     }
     let body = Serializer::new(String::new()).extend_pairs(&form).finish();
-    let reply = http.post(&client.token_endpoint, headers, body).await.map_err(Failure::Passing)?;
+    let reply = http.post(&client.token_endpoint, headers, body).await.map_err(TokenError::Transient)?;
     let is_secret =
         |name: &str| matches!(name, "code" | "code_verifier" | "refresh_token" | "client_assertion");
     let sent = form.iter().filter(|(name, _)| is_secret(name)).map(|(_, value)| *value);
@@ -174,8 +175,8 @@ fn basic(credentials: &str) -> HeaderValue {
     value
 }
 
-/// An error may quote the `secrets` of its request.
-fn read<'a>(reply: &Reply, secrets: impl Iterator<Item = &'a str>) -> Result<Tokens, Failure> {
+/// Parses a token response. The request's `secrets` are masked, since an error may quote them.
+fn read<'a>(reply: &Reply, secrets: impl Iterator<Item = &'a str>) -> Result<Tokens, TokenError> {
     let json = serde_json::from_slice::<Value>(&reply.body).ok();
     let is_json_object = json.as_ref().is_some_and(Value::is_object);
     let answer = json.unwrap_or_else(|| Value::from_iter(form_urlencoded::parse(&reply.body)));
@@ -192,27 +193,29 @@ fn read<'a>(reply: &Reply, secrets: impl Iterator<Item = &'a str>) -> Result<Tok
         (_, Some(description)) => format!("{code} ({description})"),
         (_, None) => code.into(),
     };
-    let words = secrets
-        .filter(|secret| secret.len() >= 6)
-        .fold(words, |words, secret| words.replace(secret, "[secret]"));
+    let words = mask(&words, secrets, MIN_SECRET_BYTES);
     let detail = format!("the authorization server answered {}", printable(&words));
     let is_final = match (status.as_u16(), code) {
         (500, "invalid_grant") => true,
         (408 | 429 | 500.., _) | (_, "temporarily_unavailable" | "server_error" | "slow_down") => false,
         (400.., "") if is_json_object => true,
-        // Any other answer without a code is more likely a firewall's or a portal's.
+        // Any other response without an OAuth error code is more likely from a firewall or a captive portal.
         (status, "") => matches!(status, 400 | 401 | 404 | 405 | 410),
         _ => true,
     };
     let code = if code.is_empty() && status == 401 { "invalid_client" } else { code };
-    Err(if is_final { Failure::Refused { code: code.into(), detail } } else { Failure::Passing(detail) })
+    Err(if is_final {
+        TokenError::Refused { code: code.into(), detail }
+    } else {
+        TokenError::Transient(detail)
+    })
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn read_text(status: u16, body: &str) -> Result<Tokens, Failure> {
+    fn read_text(status: u16, body: &str) -> Result<Tokens, TokenError> {
         let reply =
             Reply { status: status.try_into().unwrap(), headers: HeaderMap::new(), body: body.into() };
         read(&reply, ["the-refresh-token"].into_iter())
@@ -246,7 +249,7 @@ mod tests {
             (200, "[]", false),
         ] {
             let failure = read_text(status, body).err().expect(body);
-            assert_eq!(matches!(failure, Failure::Refused { .. }), is_final, "{status} {body}");
+            assert_eq!(matches!(failure, TokenError::Refused { .. }), is_final, "{status} {body}");
         }
     }
 

@@ -1,7 +1,8 @@
-//! Has glibc give freed memory back to the system. Other C libraries do so by themselves.
+//! Makes glibc return freed memory to the system. Other C libraries need no tuning.
 #![allow(unsafe_code)]
 
-/// Left alone, glibc learns from each large message to keep twice as much, up to 64 MiB.
+/// Fixes the thresholds above which glibc unmaps freed blocks. By default it raises them after each large message, and
+/// then retains up to 64 MiB.
 pub fn return_large_blocks() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     for threshold in [libc::M_MMAP_THRESHOLD, libc::M_TRIM_THRESHOLD] {
@@ -10,7 +11,7 @@ pub fn return_large_blocks() {
     }
 }
 
-/// Returns the free pages that lie between small blocks, as they do after a crowd has left.
+/// Returns the free pages between small allocations, such as those left after many clients disconnect.
 pub fn trim() {
     // SAFETY: it takes only a number, under the allocator's own lock.
     #[cfg(all(target_os = "linux", target_env = "gnu"))]

@@ -1,9 +1,11 @@
 //! Calls to the operating system: owner-only files, child processes and local sockets.
+//! As the lowest crate, it also has the backoff and the masking that the others share.
 
 pub mod allocator;
 mod backoff;
 pub mod fs;
 pub mod process;
+pub mod secrets;
 pub mod socket;
 
 pub use backoff::Backoff;

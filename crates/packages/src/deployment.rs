@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-use crate::versions::identity;
+use crate::name::identity;
 use crate::{Error, Install, InstallDir, Installer, Package, Record, Resolve, Versions, blocking};
 
 #[derive(Clone, Debug)]
@@ -47,11 +47,11 @@ impl Deployment {
     pub fn current(&self) -> Option<Install> {
         let record = self.record().ok().filter(|record| !record.unsettled)?;
         let install_dir =
-            Some(self.install_dir_of(&record)).filter(|install_dir| !install_dir.has_unsure_links())?;
+            Some(self.install_dir_of(&record)).filter(|install_dir| !install_dir.has_pending_links())?;
         install_dir.installed(&self.package, &record.current?)
     }
 
-    /// Whether both are of one package, and so have one record.
+    /// Whether both deploy the same package, and so share one record.
     pub fn is_of(&self, other: &Deployment) -> bool {
         identity(&self.package) == identity(&other.package)
     }
@@ -91,7 +91,7 @@ impl Deployment {
         Ok(install)
     }
 
-    /// Before an install, so that no other package is given the same folder.
+    /// Reserves the package's folder. Call it before an install, so that no other package gets the same one.
     pub fn claim_folder(&self) -> Result<(Record, InstallDir), Error> {
         if self.record()?.current.is_none() {
             self.change(|_| ())?;
@@ -101,7 +101,8 @@ impl Deployment {
         Ok((record, install_dir))
     }
 
-    /// Deletes a version that has never come up. The one before it is current again, or else the folder is freed.
+    /// Deletes the current version if it has never completed a handshake. The previous one becomes current again, or
+    /// else the folder is freed.
     pub fn abandon(&self) -> Result<(), Error> {
         let (record, install_dir) = (self.record()?, self.install_dir()?);
         if record.came_up {
@@ -114,7 +115,7 @@ impl Deployment {
             })?;
             install_dir.forget(version)?;
         }
-        // Only an empty folder goes.
+        // This fails, as intended, unless the folder is empty.
         _ = std::fs::remove_dir(install_dir.path());
         if install_dir.path().exists() { Ok(()) } else { self.versions.forget(&self.server, &self.package) }
     }
@@ -138,7 +139,8 @@ impl Deployment {
         Ok(!self.install_dir_of(&record).files(previous)?.is_empty())
     }
 
-    /// Once the previous version has stopped: brings over what it wrote last, and deletes older versions.
+    /// Finishes an update once the previous version has stopped: copies what it wrote last, and deletes older
+    /// versions.
     pub fn settle(&self) -> Result<(), Error> {
         let record = self.record()?;
         let (Some(current), install_dir) = (&record.current, self.install_dir_of(&record)) else {

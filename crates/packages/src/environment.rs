@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use yard_config::is_proxy_variable;
 
-use crate::{Registry, npmrc_variables};
+use crate::Registry;
 
 pub(crate) type Environment = BTreeMap<String, String>;
 
@@ -17,8 +17,6 @@ const LOCALE: &str = "ALL ADDRESS COLLATE CTYPE IDENTIFICATION MEASUREMENT MESSA
 const NPM_SETTINGS: &str = "registry proxy https_proxy noproxy ca cafile cert key strict_ssl userconfig \
     globalconfig cache offline _auth _authtoken before min_release_age min_release_age_exclude tag \
     replace_registry_host engine_strict legacy_peer_deps";
-/// A hub holds what an `.npmrc` refers to under this prefix, so that no entry's `${NAME}` falls back on it.
-const HELD_FOR_NPM: &str = "MCPYARD_NPMRC_";
 /// The usual names of a token, which pass even where the settings file that uses them is not found.
 const NPM_TOKENS: &str = "NPM_TOKEN NODE_AUTH_TOKEN";
 const UV_SETTINGS: &str = "INDEX DEFAULT_INDEX EXTRA_INDEX_URL FIND_LINKS INSECURE_HOST KEYRING_PROVIDER \
@@ -33,51 +31,17 @@ const PYTHON_FILES: &str =
 
 /// PATH, HOME, its user and shell, locale, time zone, temporary folder and CA certificates.
 pub fn is_base_variable(name: &str) -> bool {
-    lists(BASE, name) || name.strip_prefix("LC_").is_some_and(|category| lists(LOCALE, category))
+    is_listed(BASE, name) || name.strip_prefix("LC_").is_some_and(|category| is_listed(LOCALE, category))
 }
 
 /// Proxies, and the settings that tell npm, uv and pip where their registries are.
-fn is_registry_variable(name: &str) -> bool {
+pub(crate) fn is_registry_variable(name: &str) -> bool {
     is_setting_for(Registry::Npm, name) || is_setting_for(Registry::Pypi, name)
 }
 
-/// What a hub that is started from `env` keeps for its installers, besides the base variables.
-pub fn installer_variables(env: &Environment) -> Environment {
-    let held = referred_to(env, &Environment::new()).into_iter();
-    let settings = env.clone().into_iter().filter(|(name, _)| is_registry_variable(name));
-    settings.chain(held.map(|(name, value)| (format!("{HELD_FOR_NPM}{name}"), value))).collect()
-}
-
-/// What the installer for `registry` gets, and the values among it that may be secret whatever their name.
-/// One registry's credentials never reach the other's packages.
-pub(crate) fn for_installer(
-    registry: Registry,
-    own: &Environment,
-    asker: &Environment,
-) -> (Environment, Vec<String>) {
-    let mut env = own.clone();
-    env.extend(asker.clone().into_iter().filter(|(name, _)| is_registry_variable(name)));
-    if let Some(path) = asker.get("PATH") {
-        env.entry("PATH".into()).and_modify(|own| *own = format!("{own}:{path}")).or_insert(path.clone());
-    }
-    let referred = if registry == Registry::Npm { referred_to(&env, asker) } else { Environment::new() };
-    env.retain(|name, _| is_base_variable(name) || is_setting_for(registry, name));
-    env.extend(referred.clone());
-    (env, referred.into_values().collect())
-}
-
-/// The variables that npm's settings files refer to.
-fn referred_to(env: &Environment, asker: &Environment) -> Environment {
-    let with_value = |name: String| {
-        let value = asker.get(&name).or(env.get(&name)).or(env.get(&format!("{HELD_FOR_NPM}{name}")))?;
-        Some((name, value.clone()))
-    };
-    npmrc_variables(env).into_iter().filter_map(with_value).collect()
-}
-
-/// Whether `key`, in lower case, bears on where npm goes or on what it picks.
+/// Whether the lower-case `key` affects which registry npm uses or which version it picks.
 pub(crate) fn is_npm_setting(key: &str) -> bool {
-    lists(NPM_SETTINGS, &key.replace('-', "_")) || key.starts_with(['@', '/'])
+    is_listed(NPM_SETTINGS, &key.replace('-', "_")) || key.starts_with(['@', '/'])
 }
 
 pub(crate) fn config_home(env: &Environment) -> Option<PathBuf> {
@@ -86,27 +50,30 @@ pub(crate) fn config_home(env: &Environment) -> Option<PathBuf> {
         .or_else(|| Some(Path::new(env.get("HOME")?).join(".config")))
 }
 
-/// A switch, as pip and uv spell it.
+/// Parses a boolean setting as pip and uv do.
 pub(crate) fn is_on(value: Option<&String>) -> bool {
-    value.is_some_and(|value| lists("1 true yes on", &value.trim().to_lowercase()))
+    value.is_some_and(|value| is_listed("1 true yes on", &value.trim().to_lowercase()))
 }
 
-fn is_setting_for(registry: Registry, name: &str) -> bool {
+pub(crate) fn is_setting_for(registry: Registry, name: &str) -> bool {
     let lower = name.to_ascii_lowercase();
     let is_npm = |key: &str| is_npm_setting(key) || key.starts_with("fetch_");
-    let is_uv = |key: &str| lists(UV_SETTINGS, key) || key.starts_with("INDEX_") || key.starts_with("HTTP_");
+    let is_uv =
+        |key: &str| is_listed(UV_SETTINGS, key) || key.starts_with("INDEX_") || key.starts_with("HTTP_");
     is_proxy_variable(name)
         || match registry {
-            Registry::Npm => lists(NPM_TOKENS, name) || lower.strip_prefix("npm_config_").is_some_and(is_npm),
+            Registry::Npm => {
+                is_listed(NPM_TOKENS, name) || lower.strip_prefix("npm_config_").is_some_and(is_npm)
+            }
             Registry::Pypi => {
-                lists(PYTHON_FILES, name)
+                is_listed(PYTHON_FILES, name)
                     || name.strip_prefix("UV_").is_some_and(is_uv)
-                    || name.strip_prefix("PIP_").is_some_and(|key| lists(PIP_SETTINGS, key))
+                    || name.strip_prefix("PIP_").is_some_and(|key| is_listed(PIP_SETTINGS, key))
             }
         }
 }
 
-fn lists(names: &str, name: &str) -> bool {
+fn is_listed(names: &str, name: &str) -> bool {
     names.split_ascii_whitespace().any(|listed| listed == name)
 }
 
@@ -123,18 +90,5 @@ mod tests {
         for name in ["GITHUB_TOKEN", "NODE_OPTIONS", "npm_config_prefix", "UV_PUBLISH_TOKEN", "LC_API_KEY"] {
             assert!(!is_registry_variable(name) && !is_base_variable(name), "{name}");
         }
-    }
-
-    #[test]
-    fn a_token_for_npm_reaches_neither_uv_nor_the_hubs_own_variables() {
-        let home = tempfile::tempdir().unwrap();
-        std::fs::write(home.path().join(".npmrc"), "//a.test/:_authToken=${ACME_PAT?}").unwrap();
-        let home = ("HOME".to_owned(), home.path().display().to_string());
-        let shell = Environment::from([home.clone(), ("ACME_PAT".into(), "hush".into())]);
-        let mut hub = installer_variables(&shell);
-        hub.extend([home]);
-        assert!(!hub.contains_key("ACME_PAT"));
-        assert_eq!(for_installer(Registry::Npm, &hub, &Environment::new()).0, shell);
-        assert!(for_installer(Registry::Pypi, &hub, &shell).0.keys().eq(["HOME"]));
     }
 }

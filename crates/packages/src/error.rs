@@ -1,5 +1,8 @@
 //! Why a check or an install failed. No message holds a credential.
 
+use crate::advice::Advice;
+use crate::program::ProgramError;
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     // The text is not repeated: a URL given as a version may hold a token.
@@ -21,10 +24,10 @@ pub enum Error {
     BadAgeLimit,
     #[error("the registry does not say when {0} was released")]
     NoReleaseDate(String),
-    #[error("{0}")]
-    NoProgram(String),
+    #[error(transparent)]
+    NoProgram(#[from] ProgramError),
     #[error("cannot {action}: {}{output}", advice.map(|advice| format!("{advice}\n")).unwrap_or_default())]
-    Failed { action: String, advice: Option<&'static str>, output: String },
+    Failed { action: String, advice: Option<Advice>, output: String },
     #[error("cannot {action}: gave up after {minutes} min. Check the network and the registry settings")]
     TimedOut { action: String, minutes: u64 },
     #[error("npm gave an answer that mcpyard cannot read: {0}")]
@@ -39,19 +42,25 @@ impl Error {
     /// Whether the registry could not be asked, so that the failure says nothing about the version.
     pub fn is_unreachable(&self) -> bool {
         match self {
-            Self::Failed { advice, .. } => advice.is_some_and(crate::hint::is_about_access),
+            Self::Failed { advice, .. } => advice.is_some_and(Advice::is_about_access),
             other => matches!(other, Self::TimedOut { .. }),
         }
     }
 
-    pub(crate) fn advice(&self) -> Option<&'static str> {
+    /// Whether `allowScripts` may help: a package has to be built from source, or its program is missing.
+    pub fn needs_scripts(&self) -> bool {
+        self.advice() == Some(Advice::NeedsBuild)
+            || matches!(self, Self::NoProgram(ProgramError::NeedsScripts { .. }))
+    }
+
+    pub(crate) fn advice(&self) -> Option<Advice> {
         if let Self::Failed { advice, .. } = self { *advice } else { None }
     }
 
-    /// Corrects the advice where what the registry lacks is not `package` itself.
-    pub(crate) fn about(mut self, package: &crate::Package) -> Self {
+    /// Corrects the advice if the missing package is a dependency, and not `package` itself.
+    pub(crate) fn refine_advice(mut self, package: &crate::Package) -> Self {
         if let Self::Failed { advice, output, .. } = &mut self {
-            *advice = crate::hint::for_dependency(package, *advice, output).or(*advice);
+            *advice = crate::advice::for_dependency(package, *advice, output).or(*advice);
         }
         self
     }

@@ -8,31 +8,21 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 use yard_os::process::Spawner;
 
-use crate::install_dir::{Lock, Resolution, Site};
+use crate::install_dir::{Lockfile, Resolution, Transaction, Tree};
 use crate::progress::{InstallStep, Progress};
+use crate::resolve::Resolve;
 use crate::runner::Runner;
-use crate::source::{Request, Source, Tree};
-use crate::{Choice, Error, Install, InstallDir, Package, blocking, check_version, environment};
+use crate::source::{Request, Source};
+use crate::{Choice, Error, Install, InstallDir, Package, blocking, check_version, installer_env};
 
 /// Packages that are released together reach the registry in any order.
 const RELEASE_MARGIN: SignedDuration = SignedDuration::from_hours(48);
-
-/// Which releases of its dependencies an install may take.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Resolve {
-    Today,
-    Before(Timestamp),
-    /// Those that existed when the version came out: the cure for an old release that no longer starts.
-    AsOfRelease,
-    /// Today's again, where those of the release date were no cure.
-    NotAsOfRelease,
-}
 
 #[derive(Clone)]
 pub struct Installer {
     data_dir: PathBuf,
     runner: Runner,
-    asker: BTreeMap<String, String>,
+    client_env: BTreeMap<String, String>,
 }
 
 impl Installer {
@@ -44,13 +34,13 @@ impl Installer {
         spawner: Arc<dyn Spawner>,
     ) -> Self {
         let runner = Runner { env, secrets: Vec::new(), progress, spawner };
-        Self { data_dir: crate::install_dir::absolute(data_dir), runner, asker: BTreeMap::new() }
+        Self { data_dir: crate::install_dir::absolute(data_dir), runner, client_env: BTreeMap::new() }
     }
 
-    /// The registry variables of `env` take precedence, and its PATH comes last.
+    /// Adds the requesting client's environment. Its registry variables take precedence, and its PATH is appended.
     #[must_use]
     pub fn asked_by(self, env: BTreeMap<String, String>) -> Self {
-        Self { asker: env, ..self }
+        Self { client_env: env, ..self }
     }
 
     /// The release that `npx` or `uvx` would run today, short of a build that `package` does not allow.
@@ -86,21 +76,26 @@ impl Installer {
         resolve: Resolve,
     ) -> Result<Install, Error> {
         check_version(package.registry, version)?;
-        let site = Arc::new(Site::open(install_dir, package, version).await?);
-        let (present, lock) = on_site(&site, |site| io::Result::Ok((site.recover()?, site.lock()))).await?;
+        let transaction = Arc::new(Transaction::open(install_dir, package, version).await?);
+        let (present, lock) = in_transaction(&transaction, |transaction| {
+            io::Result::Ok((transaction.recover()?, transaction.lock()))
+        })
+        .await?;
         if present.is_some_and(|present| present.satisfies(resolve)) {
-            return on_site(&site, Site::install).await;
+            return in_transaction(&transaction, Transaction::install).await;
         }
         let source = self.source(package).await?;
         (self.runner.progress)(&InstallStep::Installing {
             package: package.name.clone(),
             version: version.into(),
         });
-        let built = self.build(&source, &site, resolve, lock).await;
-        on_site(&site, move |site| match built {
-            Ok((tree, resolution)) => site.finish(tree, resolution).and_then(|()| site.install()),
+        let built = self.build(&source, &transaction, resolve, lock).await;
+        in_transaction(&transaction, move |transaction| match built {
+            Ok((tree, resolution)) => {
+                transaction.finish(tree, resolution).and_then(|()| transaction.install())
+            }
             Err(error) => {
-                let _ = site.recover();
+                let _ = transaction.recover();
                 Err(error)
             }
         })
@@ -110,13 +105,13 @@ impl Installer {
     async fn build(
         &self,
         source: &Source,
-        site: &Arc<Site>,
+        transaction: &Arc<Transaction>,
         resolve: Resolve,
-        lock: Option<Lock>,
+        lock: Option<Lockfile>,
     ) -> Result<(Tree, Resolution), Error> {
-        let Site { package, version, .. } = &**site;
+        let Transaction { package, version, .. } = &**transaction;
         let attempt = async |before, lock| {
-            let (dir, will_move) = on_site(site, Site::begin).await?;
+            let (dir, will_move) = in_transaction(transaction, Transaction::begin).await?;
             source.install(&Request { package, version, dir: &dir, will_move, before, lock }).await
         };
         if let Some(lock) = lock.as_ref().filter(|lock| lock.resolution.satisfies(resolve)) {
@@ -147,14 +142,19 @@ impl Installer {
     }
 
     async fn source(&self, package: &Package) -> Result<Source, Error> {
-        let (registry, own, asker) = (package.registry, self.runner.env.clone(), self.asker.clone());
-        let (env, secrets) = blocking(move || environment::for_installer(registry, &own, &asker)).await;
+        let (registry, own, client_env) =
+            (package.registry, self.runner.env.clone(), self.client_env.clone());
+        let (env, secrets) =
+            blocking(move || installer_env::for_installer(registry, &own, &client_env)).await;
         Source::open(registry, Runner { env, secrets, ..self.runner.clone() }, &self.data_dir).await
     }
 }
 
-/// The work shares the site, so its lock holds until the work ends even if the caller is dropped.
-async fn on_site<T: Send + 'static>(site: &Arc<Site>, work: impl FnOnce(&Site) -> T + Send + 'static) -> T {
-    let site = site.clone();
-    blocking(move || work(&site)).await
+/// Runs `work` on the blocking pool. It shares the transaction, so the lock is held even if the caller is cancelled.
+async fn in_transaction<T: Send + 'static>(
+    transaction: &Arc<Transaction>,
+    work: impl FnOnce(&Transaction) -> T + Send + 'static,
+) -> T {
+    let transaction = transaction.clone();
+    blocking(move || work(&transaction)).await
 }

@@ -3,11 +3,34 @@
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
-use crate::source::short_name;
-use crate::{Error, Package};
+use crate::Package;
+use crate::name::short_name;
 
-/// `own` lists the package's own programs. Its bin folder holds those of its dependencies too.
-pub(crate) fn choose<'a>(package: &'a Package, own: &'a [String]) -> Result<&'a str, Error> {
+/// Why an installed package has no program to run.
+#[derive(Debug, thiserror::Error)]
+pub enum ProgramError {
+    #[error("{package} has no program to run. Check that it is the server, and not a library")]
+    None { package: String },
+    #[error("{package} has several programs. Set `bin` under `package` to one of: {}", listed(programs))]
+    Ambiguous { package: String, programs: Vec<String> },
+    #[error(
+        "{package} did not install a program {program:?}. Set `bin` under `package` to one of: {}",
+        listed(programs)
+    )]
+    Unknown { package: String, program: String, programs: Vec<String> },
+    #[error(
+        "{package} did not install a program {program:?}. The release seems to be broken, so try another `version`"
+    )]
+    Broken { package: String, program: String },
+    #[error(
+        "{package} did not install a program {program:?}. An install script may make it. If you trust the \
+         package, set `allowScripts: true` under `package`"
+    )]
+    NeedsScripts { package: String, program: String },
+}
+
+/// Picks the server's program from `own`, the package's own programs. The bin folder also has those of dependencies.
+pub(crate) fn choose<'a>(package: &'a Package, own: &'a [String]) -> Result<&'a str, ProgramError> {
     if let Some(named) = &package.bin {
         return if named.contains('/') { Err(missing(package, named, own)) } else { Ok(named) };
     }
@@ -23,29 +46,24 @@ pub(crate) fn choose<'a>(package: &'a Package, own: &'a [String]) -> Result<&'a 
             return Ok(only);
         }
     }
-    Err(Error::NoProgram(match own {
-        [] => {
-            format!("{} has no program to run. Check that it is the server, and not a library", package.name)
-        }
-        _ => format!(
-            "{} has several programs. Set `bin` under `package` to one of: {}",
-            package.name,
-            listed(own)
-        ),
-    }))
+    let package = package.name.clone();
+    Err(match own {
+        [] => ProgramError::None { package },
+        _ => ProgramError::Ambiguous { package, programs: own.to_vec() },
+    })
 }
 
 /// The error for a chosen program that is not on disk.
-pub(crate) fn missing(package: &Package, program: &str, own: &[String]) -> Error {
-    let advice = if !own.iter().any(|name| name == program) {
-        format!("Set `bin` under `package` to one of: {}", listed(own))
-    } else if package.allow_scripts {
-        "The release seems to be broken, so try another `version`".into()
+pub(crate) fn missing(package: &Package, program: &str, own: &[String]) -> ProgramError {
+    let (allows_scripts, package, program) =
+        (package.allow_scripts, package.name.clone(), program.to_owned());
+    if !own.contains(&program) {
+        ProgramError::Unknown { package, program, programs: own.to_vec() }
+    } else if allows_scripts {
+        ProgramError::Broken { package, program }
     } else {
-        "An install script may make it. If you trust the package, set `allowScripts: true` under `package`"
-            .into()
-    };
-    Error::NoProgram(format!("{} did not install a program {program:?}. {advice}", package.name))
+        ProgramError::NeedsScripts { package, program }
+    }
 }
 
 /// The flags after `node`, if `script` starts with a line such as `#!/usr/bin/env -S node --no-warnings`.

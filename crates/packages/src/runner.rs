@@ -9,27 +9,27 @@ use std::time::Duration;
 
 use yard_os::process::{Purpose, Spawner};
 
+use crate::advice::Advice;
 use crate::environment::Environment;
+use crate::output::presentable;
 use crate::progress::Progress;
-use crate::{Error, blocking, hint};
+use crate::{Error, blocking};
 
-pub(crate) const QUERY_MINUTES: u64 = 2;
-pub(crate) const INSTALL_MINUTES: u64 = 30;
-const STDOUT_BYTES: u64 = 64 << 20;
-const STDERR_BYTES: u64 = 64 << 10;
-const SHOWN_LINES: usize = 14;
-const SHOWN_LINE_LENGTH: usize = 600;
+pub(crate) const QUERY_TIMEOUT_MINUTES: u64 = 2;
+pub(crate) const INSTALL_TIMEOUT_MINUTES: u64 = 30;
+const MAX_STDOUT_BYTES: u64 = 64 << 20;
+const MAX_STDERR_BYTES: u64 = 64 << 10;
 
 #[derive(Clone)]
 pub(crate) struct Runner {
     pub env: Environment,
-    /// Values to mask that no variable's name gives away.
+    /// Further values to mask, whose variables' names do not mark them as secret.
     pub secrets: Vec<String>,
     pub progress: Progress,
     pub spawner: Arc<dyn Spawner>,
 }
 
-pub(crate) struct Ended {
+pub(crate) struct Output {
     pub stdout: String,
     pub failure: Option<Error>,
 }
@@ -50,12 +50,12 @@ impl Runner {
 
     /// Returns what the command printed. `action` completes "cannot ...".
     pub async fn run(&self, action: &str, command: Command, minutes: u64) -> Result<String, Error> {
-        let Ended { stdout, failure } = self.capture(action, command, minutes).await?;
+        let Output { stdout, failure } = self.capture(action, command, minutes).await?;
         failure.map_or(Ok(stdout), Err)
     }
 
-    /// For a command whose output counts whatever its status.
-    pub async fn capture(&self, action: &str, mut command: Command, minutes: u64) -> Result<Ended, Error> {
+    /// Like [`Self::run`], but also returns the stdout of a command that failed.
+    pub async fn capture(&self, action: &str, mut command: Command, minutes: u64) -> Result<Output, Error> {
         // Files, not pipes: a daemon left by an install script would hold a pipe open.
         let (stdout, stderr) =
             blocking(|| io::Result::Ok((tempfile::tempfile()?, tempfile::tempfile()?))).await?;
@@ -69,14 +69,14 @@ impl Runner {
         // Kills whatever the installer left running.
         drop(group);
         let status = ended.map_err(|_| Error::TimedOut { action: action.into(), minutes })??;
-        let stdout = blocking(move || tail(stdout, STDOUT_BYTES)).await?;
+        let stdout = blocking(move || tail(stdout, MAX_STDOUT_BYTES)).await?;
         if status.success() {
-            return Ok(Ended { stdout, failure: None });
+            return Ok(Output { stdout, failure: None });
         }
-        let output = blocking(move || tail(stderr, STDERR_BYTES)).await?;
+        let output = blocking(move || tail(stderr, MAX_STDERR_BYTES)).await?;
         let shown = presentable(&output, &self.env, &self.secrets);
-        let advice = hint::for_installer(&shown);
-        Ok(Ended {
+        let advice = Advice::for_output(&shown);
+        Ok(Output {
             stdout,
             failure: Some(failed(advice, if shown.is_empty() { status.to_string() } else { shown })),
         })
@@ -88,58 +88,4 @@ fn tail(mut file: File, bytes: u64) -> io::Result<String> {
     let mut content = Vec::new();
     file.read_to_end(&mut content)?;
     Ok(String::from_utf8_lossy(&content).into_owned())
-}
-
-/// An installer's last lines, without noise, control characters or credentials.
-fn presentable(output: &str, env: &Environment, secrets: &[String]) -> String {
-    let mut output = output.to_owned();
-    let named = env.iter().flat_map(|(name, value)| secrets_in(name, value));
-    for secret in named.chain(secrets.iter().cloned()).filter(|text| text.len() > 3) {
-        output = output.replace(&secret, "***");
-    }
-    let lines: Vec<String> = output
-        .lines()
-        .map(|line| line.trim_start_matches("npm error").trim_start_matches("npm ERR!").trim())
-        .filter(|line| {
-            !["npm warn", "npm notice", "at ", "A complete log"].iter().any(|noise| line.starts_with(noise))
-        })
-        .filter(|line| !line.is_empty())
-        .map(|line| line.split(' ').map(without_credentials).collect::<Vec<_>>().join(" "))
-        .map(|line| line.chars().filter(|letter| !letter.is_control()).take(SHOWN_LINE_LENGTH).collect())
-        .collect();
-    // npm names the cause first and a failed script's output follows, so both ends count.
-    let skipped = SHOWN_LINES / 4..lines.len().saturating_sub(SHOWN_LINES - SHOWN_LINES / 4);
-    let shown = lines.into_iter().enumerate().filter(|(index, _)| !skipped.contains(index));
-    shown.map(|(_, line)| line).collect::<Vec<_>>().join("\n")
-}
-
-fn secrets_in(name: &str, value: &str) -> Vec<String> {
-    let name = name.to_ascii_lowercase();
-    if ["token", "password", "_auth", "_key"].iter().any(|word| name.contains(word)) {
-        return vec![value.to_owned()];
-    }
-    let urls = value.split_whitespace().filter_map(|word| url::Url::parse(word).ok());
-    urls.map(|url| url.password().unwrap_or(url.username()).to_owned()).collect()
-}
-
-/// Masks the user, password and query of a URL, which may come from a settings file that we never read.
-fn without_credentials(word: &str) -> String {
-    let Some((scheme, rest)) = word.split_once("://") else { return word.into() };
-    let (rest, query) = rest.split_once('?').map_or((rest, ""), |(rest, _)| (rest, "?***"));
-    match rest[..rest.find('/').unwrap_or(rest.len())].rfind('@') {
-        Some(at) => format!("{scheme}://***{}{query}", &rest[at..]),
-        None => format!("{scheme}://{rest}{query}"),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn output_loses_its_credentials_and_control_characters() {
-        let env = Environment::from([("NPM_TOKEN".into(), "tok-123".into())]);
-        let output = "npm error GET https://me:p@ss@example.com/@a/b?sig=1 \x1b[2J\nnpm warn x\nsent tok-123";
-        assert_eq!(presentable(output, &env, &[]), "GET https://***@example.com/@a/b?*** [2J\nsent ***");
-    }
 }

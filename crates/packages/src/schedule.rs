@@ -8,11 +8,11 @@ use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 use serde::{Deserialize, Serialize};
 
 /// A stored time further ahead than this came from a wrong clock, and would silence the schedule.
-const IMPLAUSIBLE: SignedDuration = SignedDuration::from_hours(48);
+const MAX_CLOCK_SKEW: SignedDuration = SignedDuration::from_hours(48);
 
 /// How long until a package that was last checked at `checked` is due again. Zero means now.
 pub fn until_check(every: Duration, checked: Option<Timestamp>, now: Timestamp) -> Duration {
-    match checked.map(|checked| now.duration_since(checked)).filter(|age| *age > -IMPLAUSIBLE) {
+    match checked.map(|checked| now.duration_since(checked)).filter(|age| *age > -MAX_CLOCK_SKEW) {
         Some(age) => every.saturating_sub(age.try_into().unwrap_or_default()),
         None => Duration::ZERO,
     }
@@ -23,7 +23,7 @@ pub fn cutoff(min_age: Duration, now: Timestamp) -> Timestamp {
     now.checked_sub(min_age).unwrap_or(Timestamp::UNIX_EPOCH).max(Timestamp::UNIX_EPOCH)
 }
 
-/// A run at one local time each day. Nights that were missed are made up for by one run.
+/// A daily run at a local time. Any number of missed runs are caught up with a single one.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Nightly {
     at: Time,
@@ -32,9 +32,9 @@ pub struct Nightly {
 }
 
 impl Nightly {
-    /// Goes on from `stored`, unless the time was changed: setting a schedule never starts a run.
+    /// Continues the `stored` schedule unless its time has changed. Setting a schedule never triggers a run.
     pub fn resume(stored: Option<Self>, at: Time, now: Timestamp) -> Self {
-        let goes_on = |stored: &Self| stored.at == at && stored.since.duration_since(now) < IMPLAUSIBLE;
+        let goes_on = |stored: &Self| stored.at == at && stored.since.duration_since(now) < MAX_CLOCK_SKEW;
         stored.filter(goes_on).unwrap_or(Self { at, since: now })
     }
 
@@ -42,7 +42,7 @@ impl Nightly {
     pub fn until_run(self, now: &ZonedDateTime) -> Duration {
         let zone = now.time_zone();
         let days = self.since.to_zoned_datetime(zone.clone()).date().series(jiff::Span::new().days(1));
-        // A time that the clocks skip comes after the gap, and one that they repeat counts once.
+        // With daylight saving, a skipped time runs after the gap, and a repeated time runs once.
         let mut runs = days.filter_map(|day| zone.to_timestamp(day.to_datetime(self.at)).ok());
         let next = runs.find(|run| *run > self.since).unwrap_or(Timestamp::MAX);
         next.duration_since(now.timestamp()).try_into().unwrap_or_default()

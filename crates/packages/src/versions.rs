@@ -9,14 +9,14 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use yard_os::fs::Document;
 
-use crate::source::short_name;
+use crate::name::identity;
 use crate::{Error, Nightly, Package, PassedOver, Registry, blocking, is_newer};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Record {
     package: String,
-    /// Under `packages/`. `None` is the server's own name.
+    /// The folder under `packages/`. `None` means the server's own name.
     folder: Option<String>,
     former_names: Vec<String>,
     pub current: Option<String>,
@@ -30,7 +30,7 @@ pub struct Record {
     pub checked: Option<Timestamp>,
     /// Versions that failed or were rolled back. Only a person applies them again.
     pub rejected: BTreeSet<String>,
-    /// Of the last attempt to leave the current version.
+    /// Why the last update or rollback failed.
     pub failure: Option<Failure>,
 }
 
@@ -82,7 +82,7 @@ impl Versions {
         Ok(yard_os::fs::update(&self.path, |stored: &mut Stored| change(stored.record(server, package)))?)
     }
 
-    /// Gives the server `new` all that was `old`'s. What `new` had itself stays on disk, as an earlier package's does.
+    /// Moves the records of `old` to `new`. Any that `new` already had are kept as earlier packages.
     pub fn rename(&self, old: &str, new: &str) -> Result<(), Error> {
         if self.load()?.all_of(old).next().is_none() {
             return Ok(());
@@ -176,17 +176,17 @@ impl Records {
         self.0.find(server, package)
     }
 
-    /// Of each package that the server has had.
+    /// The records of every package that the server has had.
     pub fn all_of(&self, server: &str) -> impl Iterator<Item = &Record> {
         self.0.all_of(server)
     }
 
-    /// Each with its server's name.
+    /// Every record, with its server's name.
     pub fn all(&self) -> impl Iterator<Item = (&str, &Record)> {
         self.0.all()
     }
 
-    /// The name that `server` has by now.
+    /// The current name of `server`, which may have been renamed since.
     pub fn present_name<'a>(&'a self, server: &'a str, package: &Package) -> &'a str {
         let was_it = |record: &Record| {
             record.package == identity(package) && record.former_names.iter().any(|it| it == server)
@@ -196,16 +196,8 @@ impl Records {
     }
 }
 
-/// Adding a Python extra leaves it the same package, with the same version and data.
-pub(crate) fn identity(package: &Package) -> String {
-    match package.registry {
-        Registry::Npm => format!("npm:{}", package.name),
-        Registry::Pypi => format!("pypi:{}", short_name(package)),
-    }
-}
-
 impl Record {
-    /// As in `npm:NAME`.
+    /// The package with its registry, such as `npm:NAME`.
     pub fn package(&self) -> &str {
         &self.package
     }
@@ -220,7 +212,7 @@ impl Record {
             && self.current.as_ref().is_some_and(|current| is_newer(registry, version, current))
     }
 
-    /// The latest version, unless taking it would be no step forward.
+    /// The latest version, if it is newer than the current one.
     pub fn newer(&self, registry: Registry) -> Option<&str> {
         let (latest, current) = self.latest.as_deref().zip(self.current.as_deref())?;
         is_newer(registry, latest, current).then_some(latest)

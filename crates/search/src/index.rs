@@ -1,4 +1,4 @@
-//! An inverted index whose entries are ready-made scores, so that a search only adds.
+//! An inverted index with precomputed term scores, so that a search only sums them.
 
 use std::hash::BuildHasher;
 
@@ -7,33 +7,33 @@ use foldhash::quality::FixedState;
 
 use crate::Doc;
 use crate::synonyms::{spelled_out, synonyms};
-use crate::words::{parameter_text, runs, stems};
+use crate::words::{parameter_text, stems, tokens};
 
-/// How soon repeating a word stops helping: BM25's k1.
-const SATURATION: f32 = 1.2;
-/// How much a long field dilutes its words: BM25's b.
-const DILUTION: f32 = 0.75;
+/// BM25's k1: how soon repeating a word stops raising the score.
+const K1: f32 = 1.2;
+/// BM25's b: how much a long field lowers the score of its words.
+const B: f32 = 0.75;
 const SYNONYM_WEIGHT: f32 = 0.6;
 /// Bounds the work that one wordy tool or query can cause.
-const MAX_RUNS: usize = 400;
+const MAX_TOKENS: usize = 400;
 
 struct Field {
     weight: f32,
-    /// In words. Fixed, so that a tool can be scored without seeing the others first.
-    usual_length: f32,
+    /// In words. A constant, so that a tool can be scored without seeing the others first.
+    average_length: f32,
 }
 
-const SERVER: Field = Field { weight: 2.0, usual_length: 1.0 };
-const NAME: Field = Field { weight: 3.0, usual_length: 3.0 };
-const TITLE: Field = Field { weight: 1.0, usual_length: 3.0 };
-const DESCRIPTION: Field = Field { weight: 1.0, usual_length: 25.0 };
-const PARAMETERS: Field = Field { weight: 0.3, usual_length: 30.0 };
+const SERVER: Field = Field { weight: 2.0, average_length: 1.0 };
+const NAME: Field = Field { weight: 3.0, average_length: 3.0 };
+const TITLE: Field = Field { weight: 1.0, average_length: 3.0 };
+const DESCRIPTION: Field = Field { weight: 1.0, average_length: 25.0 };
+const PARAMETERS: Field = Field { weight: 0.3, average_length: 30.0 };
 
-/// The tools that use one word, and how strongly, in 255ths.
+/// The tools that use one word, each with its term score scaled to 0..=255.
 #[derive(Default)]
 struct Postings {
     tools: Vec<u32>,
-    strengths: Vec<u8>,
+    scores: Vec<u8>,
 }
 
 #[derive(Default)]
@@ -61,43 +61,43 @@ impl Index {
                 (PARAMETERS, &parameters),
             ];
             for (field, text) in fields {
-                for run in runs(text).take(MAX_RUNS) {
-                    if !known.contains_key(run) {
+                for token in tokens(text).take(MAX_TOKENS) {
+                    if !known.contains_key(token) {
                         known.insert(
-                            run.into(),
-                            stems(run).into_iter().map(|stem| index.word(stem)).collect(),
+                            token.into(),
+                            stems(token).into_iter().map(|stem| index.word(stem)).collect(),
                         );
                     }
-                    words.extend_from_slice(&known[run]);
+                    words.extend_from_slice(&known[token]);
                 }
-                let length = 1.0 - DILUTION + DILUTION * words.len() as f32 / field.usual_length;
+                let length = 1.0 - B + B * words.len() as f32 / field.average_length;
                 for word in words.drain(..) {
                     *counts.entry(word).or_default() += field.weight / length;
                 }
             }
             for (word, count) in counts.drain() {
                 index.postings[word].tools.push(tool);
-                index.postings[word].strengths.push((255.0 * count / (count + SATURATION)).ceil() as u8);
+                index.postings[word].scores.push((255.0 * count / (count + K1)).ceil() as u8);
             }
             index.names.push([name_hash(doc.name), name_hash(&format!("{}-{}", doc.server, doc.name))]);
         }
         for postings in &mut index.postings {
             postings.tools.shrink_to_fit();
-            postings.strengths.shrink_to_fit();
+            postings.scores.shrink_to_fit();
         }
         index
     }
 
     /// The positions of the best tools, best first. A tool that shares no word with the query is left out.
     pub fn search(&self, query: &str, limit: usize) -> Vec<usize> {
-        let mut asked: Vec<String> =
-            runs(query).take(MAX_RUNS).flat_map(spelled_out).flat_map(stems).collect();
-        asked.sort();
-        asked.dedup();
+        let mut terms: Vec<String> =
+            tokens(query).take(MAX_TOKENS).flat_map(spelled_out).flat_map(stems).collect();
+        terms.sort();
+        terms.dedup();
         let mut scores = vec![0.0_f32; self.names.len()];
         let mut best = scores.clone();
-        for word in &asked {
-            // A tool that uses three words for the same thing has still matched only one.
+        for word in &terms {
+            // A query word and its synonyms count once: only the best match scores.
             let alternatives = synonyms(word).iter().map(|synonym| (synonym, SYNONYM_WEIGHT));
             for (word, weight) in alternatives.chain([(word, 1.0)]) {
                 for (tool, score) in self.matches(word) {
@@ -122,16 +122,13 @@ impl Index {
         ranked.into_iter().map(|(_, tool)| tool).collect()
     }
 
-    /// Each tool that uses `word`, with what that is worth: more for a rare word.
+    /// Each tool that uses `word`, with its score weighted by the word's inverse document frequency.
     fn matches(&self, word: &str) -> impl Iterator<Item = (usize, f32)> {
         self.words.get(word).into_iter().flat_map(|word| {
-            let Postings { tools, strengths } = &self.postings[*word];
+            let Postings { tools, scores } = &self.postings[*word];
             let (all, using) = (self.names.len() as f32, tools.len() as f32);
-            let rarity = ((all - using + 0.5) / (using + 0.5)).ln_1p();
-            tools
-                .iter()
-                .zip(strengths)
-                .map(move |(tool, strength)| (*tool as usize, rarity * f32::from(*strength)))
+            let idf = ((all - using + 0.5) / (using + 0.5)).ln_1p();
+            tools.iter().zip(scores).map(move |(tool, score)| (*tool as usize, idf * f32::from(*score)))
         })
     }
 

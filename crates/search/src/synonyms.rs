@@ -64,7 +64,7 @@ pub(crate) fn synonyms(stem: &str) -> &'static [String] {
 }
 
 /// `run`, followed by the words that it abbreviates.
-pub(crate) fn spelled_out(run: &str) -> impl Iterator<Item = &str> {
-    let phrase = PHRASES.iter().find(|(short, _)| short.eq_ignore_ascii_case(run));
-    std::iter::once(run).chain(phrase.into_iter().flat_map(|(_, words)| words.split(' ')))
+pub(crate) fn spelled_out(token: &str) -> impl Iterator<Item = &str> {
+    let phrase = PHRASES.iter().find(|(short, _)| short.eq_ignore_ascii_case(token));
+    std::iter::once(token).chain(phrase.into_iter().flat_map(|(_, words)| words.split(' ')))
 }

@@ -12,9 +12,10 @@ use yard_wire::headers::Mirror;
 use yard_wire::{Era, Json, Message, Object, Outcome, Revision, RpcError, code};
 
 use crate::demux::{Demux, Event, Role};
-use crate::link::{Closed, Failure, Link};
+use crate::error::{Closed, Failure};
+use crate::link::Link;
 
-/// A client's request, with no era's fields in `meta`.
+/// A client's request, without the `_meta` fields that are specific to a protocol era.
 #[derive(Clone)]
 pub struct Request {
     pub method: Cow<'static, str>,
@@ -33,7 +34,7 @@ pub struct Connection {
     pub(crate) demux: Arc<Demux>,
     pub(crate) link: Link,
     pub(crate) era: Era,
-    /// What the hub declares in requests of its own.
+    /// The capabilities that the hub declares in its own requests.
     profile: Profile,
     is_logging: Arc<AtomicBool>,
 }
@@ -63,13 +64,13 @@ impl Connection {
         self.start(request, Role::Call { caller }, self.era, profile, mirrors)
     }
 
-    pub(crate) fn errand(&self, request: Request, role: Role, era: Era) -> Result<Call, Failure> {
+    pub(crate) fn start_internal(&self, request: Request, role: Role, era: Era) -> Result<Call, Failure> {
         self.start(request, role, era, &self.profile, &[])
     }
 
     /// Sends a request of the hub's own.
     pub async fn request(&self, method: &'static str, params: Object) -> Result<Outcome, Failure> {
-        self.errand(Request::new(method, params), Role::Errand, self.era)?.outcome().await
+        self.start_internal(Request::new(method, params), Role::Internal, self.era)?.outcome().await
     }
 
     fn start(
@@ -81,12 +82,12 @@ impl Connection {
         mirrors: &[Mirror],
     ) -> Result<Call, Failure> {
         let Request { method, mut params, mut meta } = request;
-        if let Some(cause) = self.retired() {
-            return Err(Failure::NotSent(cause.to_string()));
+        if let Some(cause) = self.drain_cause() {
+            return Err(Failure::not_sent(cause.cause()));
         }
         let id = self.demux.register(role)?;
         let mut call = Call { demux: self.demux.clone(), id, sent: None };
-        // Clients choose their tokens freely, so the request's id stands in.
+        // Two clients may choose the same progress token, so the request's id replaces it.
         if meta.get(era::PROGRESS_TOKEN).is_some() {
             meta.set(era::PROGRESS_TOKEN, id);
         }
@@ -104,7 +105,7 @@ impl Connection {
         Ok(call)
     }
 
-    /// Only the older era has notifications from clients.
+    /// Sends a notification without parameters. Only the legacy era has client notifications.
     pub async fn notify(&self, method: &'static str) {
         let message = Message::notification(method, Object::new());
         if let Ok(Some(task)) = self.link.send(message, Era::Legacy, &[]) {
@@ -112,7 +113,7 @@ impl Connection {
         }
     }
 
-    /// A server of the older era has one level for everybody, so it sends all and the hub filters.
+    /// Sets a legacy server's log level to `debug`. All clients share that level, so the hub filters for each.
     pub async fn enable_logging(&self) {
         if self.era == Era::Legacy && !self.is_logging.swap(true, Ordering::Relaxed) {
             let set_level = self.request("logging/setLevel", Object::new().with("level", "debug"));
@@ -121,7 +122,7 @@ impl Connection {
     }
 
     pub async fn subscribe(&self, uri: &str) -> Result<Result<Subscription, RpcError>, Failure> {
-        let role = Role::Watch { uri: uri.into() };
+        let role = Role::Subscription { uri: uri.into() };
         if self.era == Era::Legacy {
             let call = Call { demux: self.demux.clone(), id: self.demux.register(role)?, sent: None };
             let subscription = Subscription { call, unsubscribe: Some((self.clone(), uri.into())) };
@@ -138,27 +139,27 @@ impl Connection {
         })
     }
 
-    /// `None` where the server sends no notifications of this task. Only the newer era asks for them.
+    /// Subscribes to a task's updates on a modern server. `None` if the server does not send them.
     pub async fn follow_task(&self, id: &str, profile: &Profile) -> Option<Subscription> {
         let filter = Object::new().with("taskIds", Json::of(&[id]));
         let request = Request::new("subscriptions/listen", Object::new().with("notifications", filter));
-        let mut call = self.start(request, Role::Errand, Era::Modern, profile, &[]).ok()?;
+        let mut call = self.start(request, Role::Internal, Era::Modern, profile, &[]).ok()?;
         let is_granted = matches!(call.next().await, Event::Notification { params, .. } if !acknowledges_none(&params, "taskIds"));
         is_granted.then_some(Subscription { call, unsubscribe: None })
     }
 
     pub(crate) fn listen(&self, filter: Object, role: Role) -> Result<Call, Failure> {
         let request = Request::new("subscriptions/listen", Object::new().with("notifications", filter));
-        self.errand(request, role, Era::Modern)
+        self.start_internal(request, role, Era::Modern)
     }
 
-    /// A remote connection that has closed itself lets its open calls finish.
-    pub(crate) fn retired(&self) -> Option<Closed> {
-        self.link.http()?.retirement.cause()
+    /// `Some` once a remote connection takes no new requests. Its open calls may still finish.
+    pub(crate) fn drain_cause(&self) -> Option<Closed> {
+        self.link.http()?.drain.cause()
     }
 
     pub(crate) fn close_cause(&self) -> Option<Closed> {
-        self.retired().or_else(|| self.demux.closed())
+        self.drain_cause().or_else(|| self.demux.closed())
     }
 
     pub fn is_closed(&self) -> bool {
@@ -168,7 +169,7 @@ impl Connection {
     pub async fn closed(&self) -> Closed {
         let closing = self.demux.closing.cancelled();
         match self.link.http() {
-            Some(http) => _ = http.retirement.begun.run_until_cancelled(closing).await,
+            Some(http) => _ = http.drain.begun.run_until_cancelled(closing).await,
             None => closing.await,
         }
         self.close_cause().expect("the cause is stored first")
@@ -197,7 +198,7 @@ struct Sent {
 }
 
 impl Call {
-    /// Cancel-safe. Nothing follows `Event::Done`.
+    /// The request's next event, of which `Event::Done` is the last. Cancel-safe.
     pub async fn next(&mut self) -> Event {
         poll_fn(|context| self.demux.poll(self.id, context)).await
     }
@@ -206,7 +207,7 @@ impl Call {
         loop {
             match self.next().await {
                 Event::Done(outcome) => return outcome,
-                Event::Request(ask) => self.demux.observer.asked(ask),
+                Event::Request(request) => self.demux.observer.asked(request),
                 Event::Notification { .. } => {}
             }
         }
@@ -215,7 +216,8 @@ impl Call {
 
 impl Drop for Call {
     fn drop(&mut self) {
-        let (true, Some(Sent { task, cancel_on })) = (self.demux.forget(self.id), self.sent.take()) else {
+        let (true, Some(Sent { task, cancel_on })) = (self.demux.unregister(self.id), self.sent.take())
+        else {
             return;
         };
         if let Some(task) = task {
@@ -256,7 +258,7 @@ impl Drop for Subscription {
         let Some((connection, uri)) = self.unsubscribe.take() else { return };
         let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };
         runtime.spawn(async move {
-            if !connection.demux.watched_uris().contains(&uri) {
+            if !connection.demux.subscribed_uris().contains(&uri) {
                 let request = connection.request("resources/unsubscribe", Object::new().with("uri", &*uri));
                 _ = tokio::time::timeout(Duration::from_secs(10), request).await;
             }

@@ -1,4 +1,4 @@
-//! Finds a server's era, and greets it.
+//! Detects a server's protocol era, and performs the handshake.
 
 use std::time::Duration;
 
@@ -7,36 +7,37 @@ use yard_wire::{Era, Json, ListKind, Object, Outcome, Revision, RpcError, Server
 
 use crate::connection::{Call, Connection, Request};
 use crate::demux::Role;
-use crate::link::{Failure, Link};
+use crate::error::Failure;
+use crate::link::Link;
 use crate::offer::Offers;
 use crate::remote::Http;
 
-/// After this much silence `initialize` follows the probe, and either may still be answered.
-const PIPE_PATIENCE: Duration = Duration::from_millis(500);
-const HTTP_PATIENCE: Duration = Duration::from_secs(5);
+/// How long `server/discover` may go unanswered before `initialize` is sent too. Either may still be answered.
+const STDIO_PROBE_TIMEOUT: Duration = Duration::from_millis(500);
+const HTTP_PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 const LISTEN_BACKOFF: Backoff = Backoff::new(Duration::from_secs(1), Duration::from_secs(60));
 
-/// Which greeting is tried first. The other follows if the server refuses it.
+/// Which handshake is tried first. The other follows if the server rejects it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Opening {
     Discover,
     Initialize,
 }
 
-/// Why a greeting failed.
-struct Refusal {
+/// Why a handshake failed.
+struct HandshakeError {
     cause: String,
-    /// The server has read the offer and turned it down, so it may take a plainer one.
-    is_of_offer: bool,
+    /// The server rejected the revision or the capabilities, so it may accept a simpler offer.
+    rejects_offer: bool,
 }
 
-impl From<Failure> for Refusal {
-    fn from(failure: Failure) -> Refusal {
-        Refusal { cause: failure.to_string(), is_of_offer: false }
+impl From<Failure> for HandshakeError {
+    fn from(failure: Failure) -> HandshakeError {
+        HandshakeError { cause: failure.to_string(), rejects_offer: false }
     }
 }
 
-pub(crate) async fn greet(
+pub(crate) async fn perform(
     connection: &mut Connection,
     opening: Opening,
     offers: &mut Offers,
@@ -61,31 +62,36 @@ pub(crate) async fn greet(
     Ok(hello)
 }
 
-async fn initialize_first(connection: &Connection, offers: &Offers) -> Result<ServerHello, Refusal> {
+async fn initialize_first(connection: &Connection, offers: &Offers) -> Result<ServerHello, HandshakeError> {
     let refusal = match initialized(connection, initialize(connection, offers)?.outcome().await) {
         Ok(hello) => return Ok(hello),
         Err(refusal) => refusal,
     };
     let Ok(mut probe) = discover(connection) else { return Err(refusal) };
-    // A server of the older era may ignore the probe.
-    tokio::time::timeout(HTTP_PATIENCE, probe.outcome()).await.ok().and_then(discovered).ok_or(refusal)
+    // A legacy server may never answer `server/discover`.
+    tokio::time::timeout(HTTP_PROBE_TIMEOUT, probe.outcome()).await.ok().and_then(discovered).ok_or(refusal)
 }
 
-async fn offer_less(connection: &Connection, offers: &mut Offers, first: &Refusal) -> Option<ServerHello> {
-    let mut goes_on = first.is_of_offer && offers.advance(&first.cause);
-    while goes_on {
+async fn offer_less(
+    connection: &Connection,
+    offers: &mut Offers,
+    first: &HandshakeError,
+) -> Option<ServerHello> {
+    let mut should_retry = first.rejects_offer && offers.advance(&first.cause);
+    while should_retry {
         match initialized(connection, initialize(connection, offers).ok()?.outcome().await) {
             Ok(hello) => return Some(hello),
-            Err(refusal) => goes_on = refusal.is_of_offer && offers.advance(&refusal.cause),
+            Err(refusal) => should_retry = refusal.rejects_offer && offers.advance(&refusal.cause),
         }
     }
     None
 }
 
-async fn discover_first(connection: &Connection, offers: &Offers) -> Result<ServerHello, Refusal> {
-    let patience = if matches!(connection.link, Link::Pipe(_)) { PIPE_PATIENCE } else { HTTP_PATIENCE };
+async fn discover_first(connection: &Connection, offers: &Offers) -> Result<ServerHello, HandshakeError> {
+    let probe_timeout =
+        if matches!(connection.link, Link::Pipe(_)) { STDIO_PROBE_TIMEOUT } else { HTTP_PROBE_TIMEOUT };
     let mut probe = discover(connection)?;
-    let mut answer = tokio::time::timeout(patience, probe.outcome()).await;
+    let mut answer = tokio::time::timeout(probe_timeout, probe.outcome()).await;
     if matches!(&answer, Ok(Ok(Err(error))) if suggests_newest(error)) {
         answer = Ok(discover(connection)?.outcome().await);
     }
@@ -93,18 +99,18 @@ async fn discover_first(connection: &Connection, offers: &Offers) -> Result<Serv
     if let Some(hello) = answer.ok().and_then(discovered) {
         return Ok(hello);
     }
-    let mut greeting = initialize(connection, offers)?;
+    let mut initializing = initialize(connection, offers)?;
     if !is_silent {
-        return initialized(connection, greeting.outcome().await);
+        return initialized(connection, initializing.outcome().await);
     }
     tokio::select! {
         biased;
         answer = probe.outcome() => match discovered(answer) {
             Some(hello) => Ok(hello),
-            None => initialized(connection, greeting.outcome().await),
+            None => initialized(connection, initializing.outcome().await),
         },
-        answer = greeting.outcome() => match answer {
-            // A slow server has locked on to the probe's era, and its answer to that is still to come.
+        answer = initializing.outcome() => match answer {
+            // A slow modern server rejects `initialize` once it has seen the probe, and is about to answer the probe.
             Ok(Err(error)) if error.code() == code::UNSUPPORTED_VERSION => {
                 discovered(probe.outcome().await).ok_or_else(|| refused(&error))
             }
@@ -126,7 +132,7 @@ fn names_newest(versions: Option<&Json>) -> bool {
 
 fn discover(connection: &Connection) -> Result<Call, Failure> {
     let request = Request::new("server/discover", Object::new());
-    connection.errand(request, Role::Errand, Era::Modern)
+    connection.start_internal(request, Role::Internal, Era::Modern)
 }
 
 fn discovered(answer: Result<Outcome, Failure>) -> Option<ServerHello> {
@@ -137,33 +143,36 @@ fn discovered(answer: Result<Outcome, Failure>) -> Option<ServerHello> {
 
 fn initialize(connection: &Connection, offers: &Offers) -> Result<Call, Failure> {
     let request = Request::new("initialize", offers.params(&connection.capabilities()));
-    connection.errand(request, Role::Errand, Era::Legacy)
+    connection.start_internal(request, Role::Internal, Era::Legacy)
 }
 
-fn initialized(connection: &Connection, answer: Result<Outcome, Failure>) -> Result<ServerHello, Refusal> {
+fn initialized(
+    connection: &Connection,
+    answer: Result<Outcome, Failure>,
+) -> Result<ServerHello, HandshakeError> {
     let result = match answer {
         Ok(outcome) => outcome.map_err(|error| refused(&error))?,
         Err(failure) => {
-            let status = connection.link.http().and_then(Http::greeting_status);
-            let is_of_offer = status.is_some_and(|status| matches!(status.as_u16(), 400 | 422 | 500));
-            return Err(Refusal { is_of_offer, ..failure.into() });
+            let status = connection.link.http().and_then(Http::handshake_status);
+            let rejects_offer = status.is_some_and(|status| matches!(status.as_u16(), 400 | 422 | 500));
+            return Err(HandshakeError { rejects_offer, ..failure.into() });
         }
     };
     let version = result.text("protocolVersion").unwrap_or_default();
-    // A draft or a made-up date behaves like the revision before it.
+    // An unknown version is treated as the newest known revision before it.
     let mut known = Revision::ALL.into_iter().filter(|known| known.era() == Era::Legacy);
     let revision = known.find(|known| known.as_str() <= &*version).unwrap_or(Revision::V2024_11_05);
     if let Link::Streamable(remote) = &connection.link {
         let is_usable = !version.is_empty() && &*version < Revision::NEWEST.as_str();
-        remote.agree_on(if is_usable { &version } else { revision.as_str() });
+        remote.set_version(if is_usable { &version } else { revision.as_str() });
     }
     Ok(ServerHello::new(revision, &result, result.get("serverInfo").cloned()))
 }
 
-fn refused(error: &RpcError) -> Refusal {
-    Refusal {
+fn refused(error: &RpcError) -> HandshakeError {
+    HandshakeError {
         cause: format!("it refused the handshake: {error}"),
-        is_of_offer: error.code() != code::METHOD_NOT_FOUND,
+        rejects_offer: error.code() != code::METHOD_NOT_FOUND,
     }
 }
 

@@ -7,9 +7,9 @@ use yard_wire::{Json, ListKind, MAX_MESSAGE_BYTES, Object, code};
 
 use crate::Connection;
 
-const MOST_PAGES: usize = 100_000;
-const MOST_ITEMS: usize = 200_000;
-const MOST_BYTES: usize = 2 * MAX_MESSAGE_BYTES;
+const MAX_PAGES: usize = 100_000;
+const MAX_ITEMS: usize = 200_000;
+const MAX_LIST_BYTES: usize = 2 * MAX_MESSAGE_BYTES;
 const EMPTY_CURSOR: Json = Json::literal(r#""""#);
 const EMPTY_CURSOR_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -20,7 +20,8 @@ impl Connection {
         let (mut items, mut cursors, mut size) = (Vec::<Json>::new(), HashSet::new(), 0);
         let mut cursor: Option<Json> = None;
         loop {
-            // An empty cursor is valid, but as often it only marks the end. Then it gives an error or a repeat.
+            // An empty cursor is valid, but many servers use it to mark the last page. Following it then gives an
+            // error or a repeated page, which ends the list.
             let may_be_past_end = cursor == Some(EMPTY_CURSOR);
             let request = self.request(
                 method,
@@ -49,8 +50,8 @@ impl Connection {
             }
             size += list.map_or(0, |list| list.bytes().len());
             items.extend(more);
-            if items.len() > MOST_ITEMS {
-                return Err(format!("{method} is over the limit of {MOST_ITEMS} entries"));
+            if items.len() > MAX_ITEMS {
+                return Err(format!("{method} is over the limit of {MAX_ITEMS} entries"));
             }
             let Some(next) = next else { return Ok(items) };
             if !cursors.insert(next.clone()) {
@@ -60,10 +61,10 @@ impl Connection {
                 };
             }
             size += next.bytes().len();
-            if cursors.len() >= MOST_PAGES || size > MOST_BYTES {
+            if cursors.len() >= MAX_PAGES || size > MAX_LIST_BYTES {
                 return Err(format!(
-                    "{method} is over the limit of {MOST_PAGES} pages or {} MiB",
-                    MOST_BYTES >> 20
+                    "{method} is over the limit of {MAX_PAGES} pages or {} MiB",
+                    MAX_LIST_BYTES >> 20
                 ));
             }
             cursor = Some(next);

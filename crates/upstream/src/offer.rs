@@ -1,11 +1,12 @@
-//! What the hub offers in `initialize`. A server should ignore what it does not know, but many refuse it.
+//! The revisions and capabilities that the hub offers in `initialize`. A server should ignore what it does not know,
+//! but many reject it, so the hub falls back to simpler offers.
 
 use yard_wire::{Json, Object, Revision, era};
 
 #[derive(Clone, Copy)]
 enum Capabilities {
     Full,
-    /// Only these, each with no members.
+    /// Only the named capabilities, each as an empty object.
     Bare(&'static [&'static str]),
 }
 
@@ -16,7 +17,7 @@ const WITH_ELICITATION: Capabilities = Capabilities::Bare(&["roots", "sampling",
 const WITHOUT_ELICITATION: Capabilities = Capabilities::Bare(&["roots", "sampling"]);
 const NONE: Capabilities = Capabilities::Bare(&[]);
 
-/// In the order in which they are tried, so that a server gets the most that it takes.
+/// Richest first, so that a server gets the best offer that it accepts.
 const OFFERS: &[Offer] = &[
     Offer(Revision::NEWEST_LEGACY, Capabilities::Full),
     Offer(Revision::NEWEST_LEGACY, WITH_ELICITATION),
@@ -27,10 +28,10 @@ const OFFERS: &[Offer] = &[
     Offer(Revision::V2025_06_18, NONE),
 ];
 
-/// An error that has one of these is about the offer.
-const ABOUT_OFFER: [&str; 5] = ["protocol", "version", "capabilit", "elicitation", "field"];
+/// A handshake error with one of these words is taken to be about the offer.
+const OFFER_KEYWORDS: [&str; 5] = ["protocol", "version", "capabilit", "elicitation", "field"];
 
-/// How far one start of a server has got through the offers.
+/// Which offer comes next, across the restarts of one start attempt.
 #[derive(Default)]
 pub(crate) struct Offers {
     refused: usize,
@@ -47,18 +48,19 @@ impl Offers {
         let has_next = self.refused + 1 < OFFERS.len();
         self.refused += usize::from(has_next);
         self.was_offer_blamed =
-            has_next && ABOUT_OFFER.iter().any(|word| refusal.to_lowercase().contains(word));
+            has_next && OFFER_KEYWORDS.iter().any(|word| refusal.to_lowercase().contains(word));
         has_next
     }
 
-    /// Whether the last refusal makes it worth starting the server again. True once for each.
-    pub fn may_do_better(&mut self) -> bool {
+    /// Whether the last rejection was about the offer, so that a restart with the next one may work. It resets the
+    /// flag.
+    pub fn take_restart_hint(&mut self) -> bool {
         std::mem::take(&mut self.was_offer_blamed)
     }
 }
 
 impl Offer {
-    /// `full` is all that the hub can do as a client.
+    /// The `initialize` parameters. `full` is the hub's whole set of client capabilities.
     fn params(self, full: &Json) -> Object {
         let capabilities = match self.1 {
             Capabilities::Full => full.clone(),

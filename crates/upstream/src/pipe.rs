@@ -35,7 +35,7 @@ impl<R: AsyncRead + Unpin> LineReader<R> {
     }
 }
 
-/// Lines on their way to one reader. Those that are queued together leave in one write.
+/// A queue of outgoing lines for one reader. Lines that are queued together are written together.
 #[derive(Clone, Default)]
 pub struct Outbox(Arc<Shared>);
 
@@ -50,25 +50,25 @@ struct Shared {
 struct Queue {
     bytes: Pieces,
     /// The size of the write that is under way.
-    leaving: usize,
+    in_flight: usize,
     is_closed: bool,
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Refusal {
+pub enum PushError {
     Full,
     Closed,
 }
 
 impl Outbox {
     /// Queues a line unless `limit` bytes are waiting already.
-    pub fn try_push(&self, limit: usize, write: impl FnOnce(&mut Pieces)) -> Result<(), Refusal> {
+    pub fn try_push(&self, limit: usize, write: impl FnOnce(&mut Pieces)) -> Result<(), PushError> {
         let mut queue = self.0.queue.lock();
         if queue.is_closed {
-            return Err(Refusal::Closed);
+            return Err(PushError::Closed);
         }
         if queue.bytes.remaining() >= limit {
-            return Err(Refusal::Full);
+            return Err(PushError::Full);
         }
         let was_empty = !queue.bytes.has_remaining();
         write(&mut queue.bytes);
@@ -79,10 +79,10 @@ impl Outbox {
         Ok(())
     }
 
-    /// What it holds for a reader that is still there.
+    /// The bytes that are queued or being written. Zero once the outbox is closed.
     pub fn unread(&self) -> usize {
         let queue = self.0.queue.lock();
-        if queue.is_closed { 0 } else { queue.bytes.remaining() + queue.leaving }
+        if queue.is_closed { 0 } else { queue.bytes.remaining() + queue.in_flight }
     }
 
     pub async fn until_unread_is_below(&self, limit: usize) {
@@ -99,7 +99,7 @@ impl Outbox {
         self.0.queue.lock().is_closed
     }
 
-    /// Takes no more lines. Those that are queued are still written.
+    /// Refuses further lines. Those already queued are still written.
     pub fn close(&self) {
         self.0.queue.lock().is_closed = true;
         self.0.filled.notify_one();
@@ -113,7 +113,7 @@ impl Outbox {
             let is_closed = {
                 let mut queue = self.0.queue.lock();
                 std::mem::swap(&mut queue.bytes, &mut batch);
-                queue.leaving = batch.remaining();
+                queue.in_flight = batch.remaining();
                 queue.is_closed
             };
             match (batch.has_remaining(), is_closed) {

@@ -6,9 +6,11 @@ use yard_os::process::Spawner;
 use yard_wire::{Json, ServerHello};
 
 use crate::Connection;
-use crate::demux::{Demux, Observer};
+use crate::demux::Demux;
+use crate::error::Closed;
 use crate::handshake::{self, Opening};
-use crate::link::{Closed, Link};
+use crate::link::Link;
+use crate::observer::Observer;
 use crate::offer::Offers;
 use crate::remote::{LegacySse, Remote, Streamable, Transport};
 use crate::stdio::{Child, Command};
@@ -39,7 +41,7 @@ impl Upstream {
         Upstream { target, observer, spawner, capabilities, connection: None, child: None }
     }
 
-    /// Starts or reaches the server. Call `stop` afterwards, also when this fails or is given up.
+    /// Spawns or connects to the server. Call `stop` afterwards, even if this fails or is cancelled.
     pub async fn open(&mut self, opening: Opening) -> Result<(Connection, ServerHello), Closed> {
         match self.target.clone() {
             Target::Command(command) => self.open_command(&command, opening).await,
@@ -55,8 +57,10 @@ impl Upstream {
     ) -> Result<(Connection, ServerHello), Closed> {
         let mut offers = Offers::default();
         let mut opened = self.open_child(command, opening, &mut offers).await;
-        // Some old servers die of the probe, and others exit once they have refused an offer.
-        while opened.is_err() && self.has_closed() && (offers.may_do_better() || opening == Opening::Discover)
+        // Some legacy servers crash on `server/discover`, and others exit after rejecting an offer, so restart them.
+        while opened.is_err()
+            && self.has_closed()
+            && (offers.take_restart_hint() || opening == Opening::Discover)
         {
             self.stop().await;
             opening = Opening::Initialize;
@@ -73,18 +77,19 @@ impl Upstream {
         let demux = Demux::new(self.observer.clone());
         let transport = Streamable::new(remote.clone(), demux.clone()).await?;
         let first = match self
-            .greet(demux, Link::Streamable(transport.clone()), opening, &mut Offers::default())
+            .handshake(demux, Link::Streamable(transport.clone()), opening, &mut Offers::default())
             .await
         {
             Err(first) if !self.has_closed() => first,
             opened => return opened,
         };
-        // A 401 on the probe or on a GET counts only if `initialize` has no place here, and not during an outage.
-        let is_elsewhere = transport
+        // A 401 on the probe or on a GET means a sign-in only if `initialize` got a 4xx that suggests another
+        // transport. An outage must not ask the user to sign in.
+        let is_wrong_transport = transport
             .http
-            .greeting_status()
+            .handshake_status()
             .is_some_and(|status| status.is_client_error() && !matches!(status.as_u16(), 401 | 408 | 429));
-        if is_elsewhere && transport.was_asked_for_login() {
+        if is_wrong_transport && transport.was_asked_for_login() {
             return Err(Closed::NeedsLogin);
         }
         if remote.transport.is_some() {
@@ -92,9 +97,9 @@ impl Upstream {
         }
         self.stop().await;
         match self.open_sse(remote).await {
-            Err(Closed::NeedsLogin) if is_elsewhere => Err(Closed::NeedsLogin),
+            Err(Closed::NeedsLogin) if is_wrong_transport => Err(Closed::NeedsLogin),
             Err(_) => {
-                // Or `explain` would give the second attempt's cause.
+                // Clears the SSE attempt, or `explain` would report its cause instead of the first one.
                 self.stop().await;
                 Err(first)
             }
@@ -109,19 +114,19 @@ impl Upstream {
         offers: &mut Offers,
     ) -> Result<(Connection, ServerHello), Closed> {
         let demux = Demux::new(self.observer.clone());
-        let (child, link) = Child::spawn(&*self.spawner, command, demux.clone()).await?;
+        let (child, input) = Child::spawn(&*self.spawner, command, demux.clone()).await?;
         self.observer.spawned(child.pid());
         self.child = Some(child);
-        self.greet(demux, link, opening, offers).await
+        self.handshake(demux, Link::Pipe(input), opening, offers).await
     }
 
     async fn open_sse(&mut self, remote: Remote) -> Result<(Connection, ServerHello), Closed> {
         let demux = Demux::new(self.observer.clone());
         let link = Link::LegacySse(LegacySse::connect(remote, demux.clone()).await?);
-        self.greet(demux, link, Opening::Initialize, &mut Offers::default()).await
+        self.handshake(demux, link, Opening::Initialize, &mut Offers::default()).await
     }
 
-    async fn greet(
+    async fn handshake(
         &mut self,
         demux: Arc<Demux>,
         link: Link,
@@ -129,7 +134,7 @@ impl Upstream {
         offers: &mut Offers,
     ) -> Result<(Connection, ServerHello), Closed> {
         let connection = self.connection.insert(Connection::new(demux, link, self.capabilities.clone()));
-        match handshake::greet(connection, opening, offers).await {
+        match handshake::perform(connection, opening, offers).await {
             Ok(hello) => Ok((connection.clone(), hello)),
             Err(cause) => Err(self.explain(cause).await),
         }
@@ -138,12 +143,12 @@ impl Upstream {
     /// Says why a request failed: how the server ended if it did, and else `cause` with the end of its stderr.
     pub async fn explain(&self, cause: String) -> Closed {
         if let Some(child) = &self.child {
-            child.settle().await;
+            child.wait_if_dying().await;
         }
         let closed = self.connection.as_ref().and_then(Connection::close_cause);
         closed.unwrap_or_else(|| match &self.child {
-            Some(child) => Closed::Lost(child.with_stderr(cause)),
-            None => Closed::Lost(cause),
+            Some(child) => Closed::lost(child.with_stderr(cause)),
+            None => Closed::lost(cause),
         })
     }
 
@@ -151,15 +156,15 @@ impl Upstream {
         self.connection.as_ref().is_some_and(Connection::is_closed)
     }
 
-    /// Returns once nothing of the server is left.
+    /// Ends the connection, and returns once the processes are gone or the HTTP session is deleted.
     pub async fn stop(&mut self) {
         let Some(connection) = &self.connection else { return };
         let was_open = !connection.is_closed();
-        if connection.retired().is_none() {
-            connection.demux.close(Closed::Lost("it was stopped".into()));
+        if connection.drain_cause().is_none() {
+            connection.demux.close(Closed::lost("it was stopped"));
         }
         if let Some(child) = &self.child {
-            child.gone().await;
+            child.until_gone().await;
         }
         if let (Link::Streamable(remote), true) = (&connection.link, was_open) {
             remote.end_session().await;

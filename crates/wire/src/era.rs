@@ -1,6 +1,6 @@
-//! Takes the fields of an era off a message, and puts those of another on.
+//! Translates messages between the legacy era (with `initialize`) and the modern, stateless one.
 //!
-//! Inside the hub a request is its `params` and `_meta` with no era's fields, plus a [`Profile`].
+//! Inside the hub, a request is its `params` and `_meta` without era-specific fields, plus a [`Profile`].
 
 use serde::{Deserialize, Serialize};
 
@@ -14,7 +14,7 @@ pub const CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
 pub const LOG_LEVEL: &str = "io.modelcontextprotocol/logLevel";
 pub const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
 pub const SUBSCRIPTION_ID: &str = "io.modelcontextprotocol/subscriptionId";
-/// The name of the extension.
+/// The name of the tasks extension.
 pub const TASKS: &str = "io.modelcontextprotocol/tasks";
 
 /// How the hub names itself, as a client and as a server.
@@ -34,7 +34,7 @@ pub enum LogLevel {
     Emergency,
 }
 
-/// What a client says of itself: once in `initialize`, or in the `_meta` of each request.
+/// A client's revision, capabilities and log level: from `initialize`, or from the `_meta` of each request.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Profile {
     pub revision: Revision,
@@ -63,7 +63,7 @@ impl Profile {
         }
     }
 
-    /// Removes the per-request fields from `meta`. A request of the older era has none.
+    /// Removes the per-request fields from `meta`. A request of the legacy era has none.
     pub fn take_from(meta: &mut Object) -> Result<Option<Profile>, RpcError> {
         let Some(version) = meta.remove(VERSION) else { return Ok(None) };
         let version = version.as_str().ok_or_else(|| missing_field(VERSION))?;
@@ -148,7 +148,7 @@ pub fn unsupported_version(requested: &str) -> RpcError {
     RpcError::new(code::UNSUPPORTED_VERSION, "Unsupported protocol version").with_data(data)
 }
 
-/// Leaves no empty `_meta` behind.
+/// Removes `key` from `_meta`, and `_meta` itself if that leaves it empty.
 pub fn remove_meta(holder: &mut Object, key: &str) {
     let Some(mut meta) = holder.object(META) else { return };
     meta.remove(key);

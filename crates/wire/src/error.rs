@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Json, Message, Object};
+use crate::{Json, Object};
 
 pub mod code {
     pub const PARSE_ERROR: i64 = -32700;
@@ -68,16 +68,3 @@ impl fmt::Display for RpcError {
 }
 
 impl std::error::Error for RpcError {}
-
-/// Input that is not a message, with its id where one could be made out.
-#[derive(Debug)]
-pub struct Malformed {
-    pub id: Option<Json>,
-    pub error: RpcError,
-}
-
-impl Malformed {
-    pub fn into_response(self) -> Message {
-        Message::Response { id: self.id.unwrap_or(Json::NULL), outcome: Err(self.error) }
-    }
-}

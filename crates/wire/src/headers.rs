@@ -84,7 +84,7 @@ impl Mirror {
     }
 }
 
-/// `path` is `None` once the way from the root has left the chain of `properties`.
+/// Collects the annotated parameters. `path` is `None` below any keyword other than `properties`.
 fn collect(schema: &Value, path: Option<&[&str]>, mirrors: &mut Vec<Mirror>) -> Result<(), String> {
     if let Value::Array(schemas) = schema {
         return schemas.iter().try_for_each(|schema| collect(schema, None, mirrors));

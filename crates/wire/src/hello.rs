@@ -1,4 +1,4 @@
-//! A server's answer to `initialize` or `server/discover`, in one form for both eras.
+//! A server's response to `initialize` or `server/discover`, in one form for both eras.
 
 use serde::{Deserialize, Serialize};
 

@@ -7,9 +7,6 @@ use bytes::Bytes;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
-use crate::Object;
-use crate::scanner::{Scanner, scan, unquoted};
-
 /// Valid JSON on one line. Cloning shares the bytes.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Json(pub(crate) Bytes);
@@ -53,7 +50,7 @@ impl Json {
         }
     }
 
-    /// With `new` in place of `old`, which must have been read out of this very value.
+    /// A copy with `new` in place of `old`, which must be a slice of this value.
     pub fn replacing(&self, old: &Json, new: &Json) -> Json {
         let (before, rest) = self.0.split_at(old.0.as_ptr().addr() - self.0.as_ptr().addr());
         Json([before, &new.0, &rest[old.0.len()..]].concat().into())
@@ -100,34 +97,25 @@ impl Json {
         self.0.starts_with(b"{")
     }
 
-    pub fn object(&self) -> Option<Object> {
-        self.is_object().then(|| scan(&self.0, |json| json.object()).ok())?
-    }
-
-    pub fn items(&self) -> Option<Vec<Json>> {
-        scan(&self.0, |json| json.items(Scanner::value)).ok()
-    }
-
-    /// The items of an array: each object read, and anything else as it is.
-    pub(crate) fn objects(&self) -> Option<Vec<Result<Object, Json>>> {
-        scan(&self.0, |json| json.items(Scanner::object_or_other)).ok()
-    }
-
-    /// The value under a chain of object keys.
-    pub fn at(&self, path: &[&str]) -> Option<Json> {
-        path.iter().try_fold(self.clone(), |value, key| value.object()?.get(key).cloned())
-    }
-
-    /// A quick test that lets most large values go by unread.
+    /// A substring search, to avoid parsing large values that cannot contain `text`.
     pub fn mentions(&self, text: &str) -> bool {
         memchr::memmem::find(&self.0, text.as_bytes()).is_some()
     }
 }
 
-/// Valid JSON has line breaks only between tokens, where a space means the same.
+/// Replaces line breaks with spaces, which is safe because valid JSON has them only between tokens. `None` if there
+/// are none.
 pub(crate) fn on_one_line(text: &[u8]) -> Option<Bytes> {
     memchr::memchr2(b'\n', b'\r', text)?;
     Some(text.iter().map(|&byte| if matches!(byte, b'\n' | b'\r') { b' ' } else { byte }).collect())
+}
+
+/// Decodes a JSON string that has already been validated.
+pub(crate) fn unquoted(quoted: &str) -> serde_json::Result<Cow<'_, str>> {
+    match quoted.as_bytes().contains(&b'\\') {
+        true => serde_json::from_str(quoted).map(Cow::Owned),
+        false => Ok(quoted[1..quoted.len() - 1].into()),
+    }
 }
 
 impl From<&str> for Json {
@@ -138,7 +126,7 @@ impl From<&str> for Json {
 
 impl From<u64> for Json {
     fn from(number: u64) -> Json {
-        Json(Bytes::copy_from_slice(itoa::Buffer::new().format(number).as_bytes()))
+        Json(number.to_string().into())
     }
 }
 

@@ -4,10 +4,10 @@ use bytes::{Buf, Bytes, BytesMut};
 
 use crate::Json;
 
-const SMALLEST_READ: usize = 2 << 10;
-const USUAL_READ: usize = 8 << 10;
+const MIN_READ_BYTES: usize = 2 << 10;
+const DEFAULT_READ_BYTES: usize = 8 << 10;
 /// How much is kept of each end of a line that is too long.
-const EDGE: usize = 256;
+const EDGE_BYTES: usize = 256;
 
 #[derive(Debug, PartialEq)]
 pub enum Frame {
@@ -45,17 +45,17 @@ impl LineBuffer {
         LineBuffer { buffer: BytesMut::new(), scanned: 0, limit, skipping: None }
     }
 
-    /// Where the next bytes of the stream go.
+    /// The buffer to which the caller appends the stream's next bytes.
     pub fn space(&mut self) -> &mut BytesMut {
-        if self.buffer.capacity() - self.buffer.len() < SMALLEST_READ {
-            self.buffer.reserve(USUAL_READ.max(self.buffer.len()));
+        if self.buffer.capacity() - self.buffer.len() < MIN_READ_BYTES {
+            self.buffer.reserve(DEFAULT_READ_BYTES.max(self.buffer.len()));
         }
         &mut self.buffer
     }
 
     pub fn next_frame(&mut self) -> Option<Frame> {
         let Some(offset) = memchr::memchr(b'\n', &self.buffer[self.scanned..]) else {
-            if self.buffer.len() > self.limit || (self.skipping.is_some() && self.buffer.len() > EDGE) {
+            if self.buffer.len() > self.limit || (self.skipping.is_some() && self.buffer.len() > EDGE_BYTES) {
                 self.skipping.get_or_insert_with(|| head_of(&self.buffer));
                 self.buffer = BytesMut::from(&tail_of(&self.buffer)[..]);
             }
@@ -64,8 +64,8 @@ impl LineBuffer {
         };
         let mut line = self.buffer.split_to(std::mem::take(&mut self.scanned) + offset).freeze();
         self.buffer.advance(1);
-        if line.len() > USUAL_READ && self.buffer.len() < USUAL_READ {
-            // The large buffer then goes with its message.
+        if line.len() > DEFAULT_READ_BYTES && self.buffer.len() < DEFAULT_READ_BYTES {
+            // Moves the rest to a new buffer, so that the large one is freed with its message.
             self.buffer = BytesMut::from(&self.buffer[..]);
         }
         if self.skipping.is_some() || line.len() > self.limit {
@@ -89,9 +89,9 @@ impl LineBuffer {
 }
 
 fn head_of(line: &[u8]) -> Bytes {
-    Bytes::copy_from_slice(&line[..EDGE.min(line.len())])
+    Bytes::copy_from_slice(&line[..EDGE_BYTES.min(line.len())])
 }
 
 fn tail_of(line: &[u8]) -> Bytes {
-    Bytes::copy_from_slice(&line[line.len().saturating_sub(EDGE)..])
+    Bytes::copy_from_slice(&line[line.len().saturating_sub(EDGE_BYTES)..])
 }

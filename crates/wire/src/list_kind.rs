@@ -10,7 +10,7 @@ pub enum ListKind {
 
 impl ListKind {
     pub const ALL: [ListKind; 4] = [Self::Tools, Self::Prompts, Self::Resources, Self::Templates];
-    /// Those with a notification of their own. Templates go with resources.
+    /// The lists that have their own `list_changed` notification. Templates share that of resources.
     pub const ANNOUNCED: [ListKind; 3] = [Self::Tools, Self::Prompts, Self::Resources];
 
     fn names(self) -> [&'static str; 5] {
@@ -56,7 +56,7 @@ impl ListKind {
         self.names()[3]
     }
 
-    /// Its switch in `subscriptions/listen`.
+    /// The key that requests this list's changes in `subscriptions/listen`.
     pub fn filter_key(self) -> &'static str {
         self.names()[4]
     }

@@ -6,8 +6,8 @@ use bytes::Bytes;
 use serde::de::IgnoredAny;
 
 use crate::json::on_one_line;
-use crate::scanner::{Fault, Scanner, scan};
-use crate::{Json, MAX_BATCH_MESSAGES, MAX_DEPTH, Malformed, Object, RpcError, Sink, code, names};
+use crate::scanner::{ScanError, Scanner, scan};
+use crate::{Json, MAX_BATCH_MESSAGES, MAX_DEPTH, Object, RpcError, Sink, code};
 
 pub type Outcome = Result<Object, RpcError>;
 
@@ -26,11 +26,11 @@ impl Message {
     /// Reads a message in one pass over its bytes.
     pub fn parse(source: Bytes) -> Result<Message, Malformed> {
         let mut envelope = Envelope::default();
-        scan(&source, |json| envelope.read(json)).map_err(|fault| {
+        scan(&source, |json| envelope.read(json)).map_err(|error| {
             let id = envelope.id.take().or_else(|| scan(&source, |json| json.object()).ok()?.remove("id"));
-            Malformed { id: id.filter(is_id), error: explain(fault, &source) }
+            Malformed { id: id.filter(is_id), error: explain(error, &source) }
         })?;
-        // Only now is it known that no line break lies inside a string.
+        // Line breaks can be flattened only after validation has shown that none is inside a string.
         match on_one_line(source.trim_ascii()) {
             Some(flat) => Message::parse(flat),
             None => envelope.into_message(),
@@ -83,8 +83,8 @@ impl Message {
         match self {
             Message::Request { method, params, .. } | Message::Notification { method, params } => {
                 out.put(br#","method":"#);
-                names::write(method, out);
-                // Some servers refuse a request without them.
+                out.put_string(method);
+                // Some servers reject a request without `params`.
                 if !params.is_empty() || matches!(self, Message::Request { .. }) {
                     out.put(br#","params":"#);
                     params.write(out);
@@ -118,6 +118,19 @@ impl Message {
     }
 }
 
+/// Input that is not a message, with its id where one could be made out.
+#[derive(Debug)]
+pub struct Malformed {
+    pub id: Option<Json>,
+    pub error: RpcError,
+}
+
+impl Malformed {
+    pub fn into_response(self) -> Message {
+        Message::Response { id: self.id.unwrap_or(Json::NULL), outcome: Err(self.error) }
+    }
+}
+
 fn is_id(id: &Json) -> bool {
     id.is_string() || id.is_number()
 }
@@ -143,14 +156,14 @@ fn is_too_deep(text: &[u8]) -> bool {
     false
 }
 
-fn explain(fault: Fault, source: &[u8]) -> RpcError {
-    match fault {
-        Fault::NotUtf8 => RpcError::new(code::PARSE_ERROR, "The message is not valid UTF-8."),
+fn explain(error: ScanError, source: &[u8]) -> RpcError {
+    match error {
+        ScanError::NotUtf8 => RpcError::new(code::PARSE_ERROR, "The message is not valid UTF-8."),
         _ if source.trim_ascii_start().starts_with(b"[") => RpcError::invalid_request(format!(
             "Batches are for revision 2025-03-26 only, with 1 to {MAX_BATCH_MESSAGES} messages. Send one message at a time."
         )),
-        Fault::Syntax(problem) => RpcError::new(code::PARSE_ERROR, format!("Not valid JSON: {problem}")),
-        Fault::Shape(problem) => RpcError::invalid_request(format!("Not a JSON-RPC message: {problem}")),
+        ScanError::Syntax(problem) => RpcError::new(code::PARSE_ERROR, format!("Not valid JSON: {problem}")),
+        ScanError::Shape(problem) => RpcError::invalid_request(format!("Not a JSON-RPC message: {problem}")),
     }
 }
 
@@ -165,7 +178,7 @@ struct Envelope {
 }
 
 impl Envelope {
-    fn read(&mut self, json: &mut Scanner) -> Result<(), Fault> {
+    fn read(&mut self, json: &mut Scanner) -> Result<(), ScanError> {
         json.members(|key, json| {
             let is_repeated = match &*key {
                 "jsonrpc" => self.is_version_two.replace(json.name()? == "2.0").is_some(),
@@ -176,7 +189,7 @@ impl Envelope {
                 "error" => self.error.replace(json.object()?).is_some(),
                 _ => json.value().map(|_| false)?,
             };
-            if is_repeated { Err(Fault::Shape(format!("`{key}` stands twice"))) } else { Ok(()) }
+            if is_repeated { Err(ScanError::Shape(format!("`{key}` stands twice"))) } else { Ok(()) }
         })
     }
 

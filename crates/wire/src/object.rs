@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::{Json, Sink, names};
+use crate::{Json, Sink};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Object {
@@ -35,7 +35,7 @@ impl Object {
         self.get(key)?.object()
     }
 
-    /// Replaces a member where it stands, or adds it at the end. `key` must need no escapes.
+    /// Replaces a member where it stands, or adds it at the end.
     pub fn set(&mut self, key: &'static str, value: impl Into<Json>) {
         self.put(key.into(), value.into());
     }
@@ -72,16 +72,10 @@ impl Object {
         self.members.iter().map(|(key, value)| (&**key, value))
     }
 
-    /// A key that stands twice. Case is ignored, as Go's decoder ignores it.
+    /// A duplicate key. Case is ignored, as it is by Go's JSON decoder.
     pub fn repeated_key(&self) -> Option<&str> {
-        let mut keys = self.members.iter().map(|(key, _)| &**key);
-        if self.members.len() <= 16 {
-            std::iter::from_fn(|| Some((keys.next()?, keys.clone())))
-                .find_map(|(key, mut rest)| rest.any(|other| other.eq_ignore_ascii_case(key)).then_some(key))
-        } else {
-            let mut seen = std::collections::HashSet::new();
-            keys.find(|key| !seen.insert(key.to_ascii_lowercase()))
-        }
+        let mut seen = std::collections::HashSet::new();
+        self.iter().map(|(key, _)| key).find(|key| !seen.insert(key.to_ascii_lowercase()))
     }
 
     pub(crate) fn size(&self) -> usize {
@@ -94,7 +88,7 @@ impl Object {
             if index > 0 {
                 out.put(b",");
             }
-            names::write(key, out);
+            out.put_string(key);
             out.put(b":");
             out.share(&value.0);
         }

@@ -1,13 +1,13 @@
-//! Text on its way out.
+//! Buffers for outgoing messages.
 
 use std::collections::VecDeque;
 use std::io::IoSlice;
 
 use bytes::{Buf, Bytes};
 
-/// A smaller value is copied sooner than it is written by itself.
-const SHARED_FROM: usize = 32 << 10;
-const KEPT_BYTES: usize = 16 << 10;
+/// Copying a smaller value is cheaper than writing it as a separate slice.
+const MIN_SHARED_BYTES: usize = 32 << 10;
+const MAX_RETAINED_BYTES: usize = 16 << 10;
 
 /// Where a message is written.
 pub trait Sink {
@@ -15,6 +15,11 @@ pub trait Sink {
 
     fn put(&mut self, bytes: &[u8]) {
         self.text().extend_from_slice(bytes);
+    }
+
+    /// Appends `text` as a JSON string.
+    fn put_string(&mut self, text: &str) {
+        serde_json::to_writer(self.text(), text).expect("writing to a vector cannot fail");
     }
 
     /// Like `put`, for a value that may be large.
@@ -29,7 +34,7 @@ impl Sink for Vec<u8> {
     }
 }
 
-/// Text whose large values are not copied, so that one list serves any number of clients.
+/// An output buffer that references large values instead of copying them, so that many clients can share one list.
 #[derive(Default)]
 pub struct Pieces {
     earlier: VecDeque<Bytes>,
@@ -45,7 +50,7 @@ impl Sink for Pieces {
     }
 
     fn share(&mut self, value: &Bytes) {
-        if value.len() < SHARED_FROM {
+        if value.len() < MIN_SHARED_BYTES {
             return self.put(value);
         }
         let before = Bytes::copy_from_slice(&self.last[std::mem::take(&mut self.taken)..]);
@@ -82,24 +87,24 @@ impl Buf for Pieces {
 }
 
 impl Pieces {
-    /// With room for the small parts of a text of `size` bytes.
+    /// Preallocates for a message of `size` bytes, leaving out its large values.
     pub fn for_size(size: usize) -> Pieces {
-        Pieces { last: Vec::with_capacity(size.min(KEPT_BYTES)), ..Pieces::default() }
+        Pieces { last: Vec::with_capacity(size.min(MAX_RETAINED_BYTES)), ..Pieces::default() }
     }
 
-    /// The last piece, and before it the others.
+    /// Returns the earlier pieces and the last one.
     pub fn split_last(self) -> (VecDeque<Bytes>, Bytes) {
         let mut last = Bytes::from(self.last);
         last.advance(self.taken);
         (self.earlier, last)
     }
 
-    /// Keeps its buffer only if that is small.
+    /// Empties it. A large buffer is freed, and a small one is reused.
     pub fn clear(&mut self) {
         let mut last = std::mem::take(&mut self.last);
         last.clear();
         *self = Pieces {
-            last: if last.capacity() > KEPT_BYTES { Vec::new() } else { last },
+            last: if last.capacity() > MAX_RETAINED_BYTES { Vec::new() } else { last },
             ..Pieces::default()
         };
     }
@@ -112,7 +117,7 @@ mod tests {
 
     #[test]
     fn pieces_spell_the_same_text_and_share_its_large_values() {
-        let large = Json::from("x".repeat(SHARED_FROM).as_str());
+        let large = Json::from("x".repeat(MIN_SHARED_BYTES).as_str());
         let params = Object::new().with("a", large.clone()).with("b", "small").with("c", large.clone());
         let (message, mut pieces) = (Message::notification("note", params), Pieces::default());
         message.write(&mut pieces);
@@ -120,7 +125,7 @@ mod tests {
         let count = pieces.chunks_vectored(&mut slots);
         assert_eq!(slots[..count].iter().filter(|slot| std::ptr::eq(&***slot, large.bytes())).count(), 2);
 
-        for step in [7, SHARED_FROM + 50, usize::MAX] {
+        for step in [7, MIN_SHARED_BYTES + 50, usize::MAX] {
             pieces.clear();
             message.write(&mut pieces);
             let mut left = message.to_bytes();

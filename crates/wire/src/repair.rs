@@ -1,6 +1,6 @@
-//! Repairs the slips in a list's items that have one plain meaning. Strict clients drop a whole list for one.
+//! Repairs unambiguous mistakes in tools, prompts and resources. Strict clients drop a whole list for one.
 //!
-//! Most come from a language's JSON encoder: `null` for what is absent, and `[]` for an empty object.
+//! Most come from a language's JSON encoder: `null` for an absent member, and `[]` for an empty object.
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -37,7 +37,7 @@ pub fn tool(definition: Json) -> Json {
         if tool.get("outputSchema").is_some_and(has_dangling_reference) {
             tool.remove("outputSchema");
         }
-        // The names that model APIs have for it.
+        // Some servers use the names that model APIs have for `inputSchema`.
         let input = ["inputSchema", "input_schema", "parameters"].into_iter().find_map(|name| tool.get(name));
         tool.set("inputSchema", input_schema(input.cloned().unwrap_or(Json::EMPTY_OBJECT)));
     })
@@ -49,7 +49,7 @@ fn drop_absent(object: &mut Object) {
     });
 }
 
-/// They only adorn an item, so those past repair are dropped.
+/// Icons are optional, so those that cannot be repaired are dropped.
 fn repair_icons(item: &mut Object) {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
@@ -78,7 +78,7 @@ fn repair_icons(item: &mut Object) {
 
 fn repair_execution(execution: &mut Object) {
     drop_absent(execution);
-    // The words of a draft.
+    // These values are from a draft of the specification.
     update(execution, "taskSupport", |support| match support.as_str().as_deref() {
         Some("never") => "forbidden".into(),
         Some("always") => "required".into(),
@@ -86,7 +86,7 @@ fn repair_execution(execution: &mut Object) {
     });
 }
 
-/// No client can check a result against such a schema.
+/// Whether a local `$ref` points nowhere. No client can validate a result against such a schema.
 fn has_dangling_reference(schema: &Json) -> bool {
     fn dangles(node: &Value, root: &Value) -> bool {
         let pointer = node["$ref"].as_str().and_then(|it| it.strip_prefix('#'));
@@ -94,7 +94,7 @@ fn has_dangling_reference(schema: &Json) -> bool {
             || node.as_object().is_some_and(|members| members.values().any(|it| dangles(it, root)))
             || node.as_array().is_some_and(|items| items.iter().any(|it| dangles(it, root)))
     }
-    // An `$id` moves the root.
+    // An `$id` changes what references are relative to, so such schemas are left alone.
     schema.mentions("$ref")
         && !schema.mentions("$id")
         && schema.read().is_some_and(|root| dangles(&root, &root))
@@ -131,7 +131,7 @@ fn input_schema(input: Json) -> Json {
 }
 
 fn schema(json: &Json, depth: usize) -> Json {
-    // Strict clients check the top. Model APIs check the rest, where these are the only slips.
+    // Strict clients validate the top level. Below it, only `null` and `[]` are repaired, for model APIs.
     let may_need_repair =
         depth == 0 || (depth < MAX_SCHEMA_DEPTH && (json.mentions("null") || json.mentions("[]")));
     if !may_need_repair {
@@ -240,7 +240,7 @@ mod tests {
     }
 
     #[test]
-    fn slips_outside_the_input_schema_cost_no_more_than_their_member() {
+    fn a_mistake_outside_the_input_schema_drops_only_its_member() {
         for (written, meant) in [
             (
                 r#""icons":[{"src":"a","mimeType":null,"sizes":"48x48"}],"#,

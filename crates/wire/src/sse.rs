@@ -32,8 +32,9 @@ pub struct Decoder {
     name: Bytes,
     data: Vec<Bytes>,
     data_size: usize,
-    is_after_return: bool,
-    /// It counts only once its event is whole, or a resumed stream would skip that event.
+    is_after_cr: bool,
+    /// The id of the event being read. It becomes `last_id` only once the event is complete, or resuming would skip
+    /// it.
     id: Option<String>,
     /// What a client needs to resume the stream.
     pub last_id: Option<String>,
@@ -49,7 +50,7 @@ impl Decoder {
             name,
             data: Vec::new(),
             data_size: 0,
-            is_after_return: false,
+            is_after_cr: false,
             id: None,
             last_id: None,
             retry: None,
@@ -59,7 +60,7 @@ impl Decoder {
     /// A line may end in CR, LF or both, and a chunk may end between the two.
     pub fn push(&mut self, mut chunk: &[u8]) {
         while !chunk.is_empty() {
-            if std::mem::take(&mut self.is_after_return) {
+            if std::mem::take(&mut self.is_after_cr) {
                 chunk = chunk.strip_prefix(b"\n").unwrap_or(chunk);
             }
             let Some(at) = memchr::memchr(b'\r', chunk) else {
@@ -68,7 +69,7 @@ impl Decoder {
             let space = self.lines.space();
             space.extend_from_slice(&chunk[..at]);
             space.extend_from_slice(b"\n");
-            (chunk, self.is_after_return) = (&chunk[at + 1..], true);
+            (chunk, self.is_after_cr) = (&chunk[at + 1..], true);
         }
     }
 

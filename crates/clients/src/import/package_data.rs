@@ -12,8 +12,8 @@ use crate::translate::RunSpec;
 /// The runners' own files at the top of an install.
 const RUNNER_FILES: [&str; 7] =
     ["package.json", "package-lock.json", "concurrency.lock", "bin", "pyvenv.cfg", ".lock", "CACHEDIR.TAG"];
-const CACHES: [&str; 4] =
-    ["__pycache__", "node_modules/.cache", "node_modules/.package-lock.json", ".DS_Store"];
+/// npm rewrites this file, which would make it look like data.
+const NPM_HIDDEN_LOCKFILE: &str = "node_modules/.package-lock.json";
 
 /// The files that were written in a runner's copy of a package after it was installed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -55,7 +55,8 @@ impl PackageData {
         let mut stored = PackageData { folder, files: Vec::new() };
         let may_be_data = |entry: &walkdir::DirEntry| {
             let ends_with = |name: &&str| entry.path().ends_with(name);
-            !(CACHES.iter().any(ends_with)
+            !(yard_packages::is_cache(entry.path())
+                || ends_with(&NPM_HIDDEN_LOCKFILE)
                 || (entry.depth() == 1 && RUNNER_FILES.iter().any(ends_with))
                 || entry.path().extension().is_some_and(|it| it == "dist-info"))
         };

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Deserialize;
+use tokio::net::unix::OwnedReadHalf;
 use tokio::net::{UnixListener, UnixStream};
 use tokio::time::{sleep, timeout};
 use yard_api::{Command, Error, Note};
-use yard_os::socket;
 use yard_upstream::pipe::{LineReader, Outbox};
 use yard_wire::{Frame, MAX_MESSAGE_BYTES, Sink};
 
@@ -22,7 +22,7 @@ const GREETING_PATIENCE: Duration = Duration::from_secs(30);
 
 pub(super) struct Caller {
     pub daemon: Arc<Daemon>,
-    pub input: LineReader<socket::Reader>,
+    pub input: LineReader<OwnedReadHalf>,
     pub output: Outbox,
 }
 
@@ -42,7 +42,7 @@ pub async fn accept(daemon: Arc<Daemon>, listener: UnixListener) {
 
 async fn attend(daemon: Arc<Daemon>, stream: UnixStream) {
     let _client = daemon.track_client();
-    let Ok((input, mut sink)) = stream.into_std().and_then(socket::split) else { return };
+    let (input, mut sink) = stream.into_split();
     let output = Outbox::default();
     let mut caller =
         Caller { daemon, input: LineReader::new(input, MAX_MESSAGE_BYTES), output: output.clone() };

@@ -85,10 +85,11 @@ impl Launch {
     /// The tokens of a sign-in are the hub's, so no client may read one in a server's error.
     pub fn without_tokens(&self, error: RpcError) -> RpcError {
         let Target::Remote(Remote { account: Some(account), .. }) = &self.target else { return error };
-        let mask = |text: String, secret: &String| text.replace(secret, "[secret]");
-        let secrets = account.secrets();
-        let masked =
-            secrets.iter().filter(|it| it.len() >= 6).fold(error.0.to_json().text().to_owned(), mask);
+        let masked = yard_os::secrets::mask(
+            error.0.to_json().text(),
+            account.secrets(),
+            yard_os::secrets::MIN_SECRET_BYTES,
+        );
         let masked = Json::parse(&masked).ok().and_then(|json| json.object());
         masked.map_or_else(|| RpcError::new(error.code(), "[secret]"), RpcError)
     }

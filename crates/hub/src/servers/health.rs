@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use tokio::time::Instant;
-use yard_upstream::without_stderr;
 
 use crate::client::OwnerId;
 
@@ -91,7 +90,11 @@ impl Outage {
     }
 
     pub fn cause_for_clients(&self) -> &str {
-        if self.has_private_stderr { without_stderr(&self.cause) } else { &self.cause }
+        if self.has_private_stderr {
+            self.cause.split(". Its stderr ends:\n").next().unwrap_or_default()
+        } else {
+            &self.cause
+        }
     }
 
     pub fn is_due(&self, now: Instant) -> bool {

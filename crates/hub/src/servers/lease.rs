@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::{Instant, sleep_until, timeout_at};
-use yard_upstream::without_stderr;
 use yard_upstream::{Connection, Failure};
 use yard_wire::{Era, Json};
 
@@ -90,7 +89,7 @@ impl Lease {
     /// The cause of a failure, as this lease's client may read it.
     pub fn explain(&self, failure: &Failure) -> String {
         let cause = failure.to_string();
-        let shown = if self.process.has_several_users() { without_stderr(&cause) } else { &cause };
+        let shown = if self.process.has_several_users() { &failure.cause().message } else { &cause };
         self.server().commons.journal.mask(shown)
     }
 

@@ -204,7 +204,7 @@ impl Process {
             }
         };
         if let Ending::NeverReady(Closed::Lost(cause)) = &ending
-            && server.resolve_again(&pool.edition, &asker, cause).await
+            && server.resolve_again(&pool.edition, &asker, &cause.to_string()).await
         {
             ending = Ending::Stopped;
         }

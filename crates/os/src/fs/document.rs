@@ -32,7 +32,7 @@ struct Header {
 }
 
 #[derive(Serialize)]
-struct Stamped<'a, T> {
+struct Versioned<'a, T> {
     format: u32,
     #[serde(flatten)]
     document: &'a T,
@@ -53,8 +53,8 @@ pub fn load<T: Document>(path: &Path) -> Result<Option<T>, Error> {
 }
 
 pub fn save<T: Document>(path: &Path, document: &T) -> Result<(), Error> {
-    let stamped = Stamped { format: T::FORMAT, document };
-    let mut content = serde_json::to_vec_pretty(&stamped).map_err(io::Error::from)?;
+    let versioned = Versioned { format: T::FORMAT, document };
+    let mut content = serde_json::to_vec_pretty(&versioned).map_err(io::Error::from)?;
     content.push(b'\n');
     Ok(super::write(path, &content)?)
 }

@@ -2,6 +2,8 @@
 
 mod document;
 mod private;
+mod sync;
 
 pub use document::{Document, Error, load, save, update};
 pub use private::{create_dir, lock, open_private, write};
+pub use sync::sync_file_system;

@@ -9,7 +9,11 @@ use fs_err::os::unix::fs::OpenOptionsExt;
 
 /// Creates `path` and its missing parents with mode 0700.
 pub fn create_dir(path: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(|error| naming("create", path, error))
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(path)
+        .map_err(|error| with_path("create", path, error))
 }
 
 /// Replaces `path` with a 0600 file. A crash leaves the old content or the new, never a part.
@@ -23,7 +27,7 @@ pub fn write(path: &Path, content: &[u8]) -> io::Result<()> {
         file.persist(path)?;
         File::open(folder)?.sync_all()
     };
-    replace().map_err(|error| naming("write", path, error))
+    replace().map_err(|error| with_path("write", path, error))
 }
 
 /// Opens `path` for appending, and creates it with mode 0600 if it is missing.
@@ -41,6 +45,6 @@ pub fn lock(path: &Path) -> io::Result<File> {
     Ok(file)
 }
 
-fn naming(action: &str, path: &Path, error: io::Error) -> io::Error {
+fn with_path(action: &str, path: &Path, error: io::Error) -> io::Error {
     io::Error::new(error.kind(), format!("cannot {action} {}: {error}", path.display()))
 }

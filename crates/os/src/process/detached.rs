@@ -8,10 +8,10 @@ use tokio::task::spawn_blocking;
 use super::guardian::{self, ProcessGroupGuard};
 use super::table::ProcessTable;
 
-/// Once the server has died nothing links them to it, so they are noted while it runs.
+/// Records them while the server runs, because nothing links them to it once it has died.
 pub struct DetachedChildren {
     server: u32,
-    /// By group, with the start of the group's leader.
+    /// By process group: the start time of its leader, and its registration with the guardian.
     groups: BTreeMap<u32, (Duration, ProcessGroupGuard)>,
 }
 
@@ -28,7 +28,7 @@ impl DetachedChildren {
         }
     }
 
-    /// Returns once they are gone.
+    /// Stops the detached groups, and returns once they are gone.
     pub async fn end(mut self) {
         self.refresh().await;
         let groups: Vec<_> = self.groups.keys().map(|&group| (group, guardian::TERM_TIMEOUT)).collect();

@@ -1,7 +1,8 @@
-//! A small process that outlives the hub by a moment, to end the process groups that it leaves behind.
+//! The guardian: a helper process that kills the hub's process groups if the hub dies.
 //!
-//! The hub writes it `ID MILLISECONDS` for a group and its time to stop, and `ID` alone when that is gone. A third
-//! number is the start of the leader of a group that may end unnoticed. However the hub ends, that pipe closes.
+//! The hub writes to its stdin `GROUP TIMEOUT_MS` to watch a group, and `GROUP` alone to release it. An optional third
+//! number is the start time of the group's leader, which guards against a reused id. However the hub ends, the pipe
+//! closes, and the guardian kills the groups that are still watched.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -25,7 +26,7 @@ pub(super) const EXIT_POLL_INTERVAL: Duration = Duration::from_millis(20);
 struct Guardian {
     is_enabled: bool,
     process: Option<Child>,
-    /// Each with its line.
+    /// The watched groups, each with the line that registers it, to replay to a restarted guardian.
     groups: BTreeMap<u32, String>,
     lock: Option<File>,
 }
@@ -33,7 +34,7 @@ struct Guardian {
 static GUARDIAN: Mutex<Guardian> =
     Mutex::new(Guardian { is_enabled: false, process: None, groups: BTreeMap::new(), lock: None });
 
-/// A process group that is ended if the hub dies before this is dropped.
+/// While it lives, the guardian kills the process group if the hub dies.
 pub struct ProcessGroupGuard(u32);
 
 /// Declares that this program calls [`run`] when given [`ARGUMENT`]. Until then no guardian is started.
@@ -41,7 +42,7 @@ pub fn enable() {
     GUARDIAN.lock().is_enabled = true;
 }
 
-/// Holds `lock` until both this process and its servers are gone, so that the next hub finds none of them running.
+/// Shares the hub's instance lock with the guardian, so that the next hub starts only once the servers are gone.
 pub fn hold_lock(lock: File) {
     GUARDIAN.lock().lock = Some(lock);
 }
@@ -58,7 +59,7 @@ fn register(group: u32, line: String) -> ProcessGroupGuard {
     let mut guardian = GUARDIAN.lock();
     guardian.groups.insert(group, line.clone());
     if guardian.is_enabled
-        && guardian.tell(&line).is_err()
+        && guardian.send(&line).is_err()
         && let Err(error) = guardian.start()
     {
         tracing::warn!("servers may outlive a killed hub, as their guardian did not start: {error}");
@@ -70,29 +71,29 @@ impl Drop for ProcessGroupGuard {
     fn drop(&mut self) {
         let mut guardian = GUARDIAN.lock();
         guardian.groups.remove(&self.0);
-        _ = guardian.tell(&format!("{}\n", self.0));
+        _ = guardian.send(&format!("{}\n", self.0));
         if guardian.groups.is_empty() {
-            guardian.dismiss();
+            guardian.stop();
         }
     }
 }
 
 impl Guardian {
-    fn tell(&mut self, lines: &str) -> io::Result<()> {
+    fn send(&mut self, lines: &str) -> io::Result<()> {
         let input = self.process.as_mut().and_then(|process| process.stdin.as_mut());
         input.ok_or(io::ErrorKind::NotConnected)?.write_all(lines.as_bytes())
     }
 
     fn start(&mut self) -> io::Result<()> {
-        self.dismiss();
+        self.stop();
         let mut command = Command::new(platform::own_executable()?);
         command.arg0("mcpyard").arg(ARGUMENT).env_clear().current_dir("/").process_group(0);
         let lock = self.lock.as_ref().map(File::try_clone).transpose()?.map_or(Stdio::null(), Stdio::from);
         self.process = Some(command.stdin(Stdio::piped()).stdout(lock).stderr(Stdio::null()).spawn()?);
-        self.tell(&self.groups.values().cloned().collect::<String>())
+        self.send(&self.groups.values().cloned().collect::<String>())
     }
 
-    fn dismiss(&mut self) {
+    fn stop(&mut self) {
         if let Some(mut process) = self.process.take() {
             _ = process.kill();
             _ = process.wait();
@@ -118,7 +119,7 @@ pub fn run() {
     end_groups(groups.into_iter().map(|(group, (term_timeout, _))| (group, term_timeout)));
 }
 
-/// Sends each group TERM, and KILL once its time has passed. It blocks.
+/// Sends each group SIGTERM, and SIGKILL after its timeout. It blocks until all are gone.
 pub(super) fn end_groups(groups: impl IntoIterator<Item = (u32, Duration)>) {
     let groups = groups
         .into_iter()

@@ -7,6 +7,7 @@ use std::process::Command;
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use parking_lot::{Mutex, MutexGuard};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 /// macOS refuses a soft limit above this, whatever the hard limit says.
@@ -32,7 +33,14 @@ pub fn restore_open_file_limit(command: &mut Command) {
     }
 }
 
-/// This very program. On Linux the path also holds after an upgrade has replaced the file.
+/// Serialises spawns where a pipe cannot be created close-on-exec in one step, as on macOS. A concurrent spawn
+/// could inherit it in between, and hold it open. The wait is bounded, so that a hung spawn cannot stop all others.
+pub(super) fn lock_spawns() -> Option<MutexGuard<'static, ()>> {
+    static SPAWNING: Mutex<()> = Mutex::new(());
+    if cfg!(target_os = "linux") { None } else { SPAWNING.try_lock_for(Duration::from_secs(1)) }
+}
+
+/// The path of the running executable. On Linux it stays valid after an upgrade has replaced the file.
 pub fn own_executable() -> io::Result<PathBuf> {
     if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
 }
@@ -41,7 +49,7 @@ pub(super) struct ProcessInfo {
     pub pid: u32,
     pub parent: u32,
     pub group: u32,
-    /// Since a moment that is the same for all processes.
+    /// The start time, from an epoch that all processes share.
     pub started: Duration,
     #[cfg(not(target_os = "linux"))]
     resident_bytes: u64,
@@ -49,7 +57,7 @@ pub(super) struct ProcessInfo {
     command: String,
 }
 
-/// Without zombies.
+/// All processes except zombies.
 #[cfg(target_os = "linux")]
 pub(super) fn processes() -> Vec<ProcessInfo> {
     let read = |entry: io::Result<std::fs::DirEntry>| {
@@ -59,7 +67,7 @@ pub(super) fn processes() -> Vec<ProcessInfo> {
         let fields: Vec<_> = stat.rsplit_once(')')?.1.split_whitespace().collect();
         let number = |at: usize| fields.get(at)?.parse::<u64>().ok();
         let (parent, group) = (number(1)? as u32, number(2)? as u32);
-        // In ticks, of which Linux shows programs a hundred a second.
+        // `/proc` gives the time in clock ticks, at 100 per second.
         let started = Duration::from_millis(number(19)? * 10);
         (fields[0] != "Z").then_some(ProcessInfo { pid, parent, group, started })
     };
@@ -93,7 +101,7 @@ pub(super) fn processes() -> Vec<ProcessInfo> {
 }
 
 impl ProcessInfo {
-    /// Its proportional set size in bytes, which is costly to read.
+    /// The proportional set size in bytes. It is slow to read.
     #[cfg(target_os = "linux")]
     pub fn memory(&self) -> Option<u64> {
         let rollup = std::fs::read_to_string(format!("/proc/{}/smaps_rollup", self.pid)).ok()?;
@@ -118,14 +126,13 @@ impl ProcessInfo {
         self.command.contains(&format!("{}/", folder.display()))
     }
 
-    /// What its stdin is connected to. Only Linux tells.
+    /// What the process's stdin is connected to. Linux only.
     pub fn stdin(&self) -> Option<PathBuf> {
         std::fs::read_link(format!("/proc/{}/fd/0", self.pid)).ok()
     }
 }
 
-/// The user of this machine who has a TCP connection from one port to another, if any has. It blocks.
-/// Only Linux tells.
+/// The uid that owns the local TCP connection from port `from` to port `to`. Linux only. It blocks.
 pub fn user_of_connection(from: u16, to: u16) -> Option<u32> {
     let tables =
         ["/proc/net/tcp", "/proc/net/tcp6"].map(|table| std::fs::read_to_string(table).unwrap_or_default());
@@ -135,7 +142,7 @@ pub fn user_of_connection(from: u16, to: u16) -> Option<u32> {
         let is_it = columns.get(1)?.ends_with(&from) && columns.get(2)?.ends_with(&to);
         is_it.then(|| columns.get(7)?.parse().ok())?
     });
-    // An earlier connection between the same ports lingers as root's.
+    // A closed connection between the same ports lingers in TIME_WAIT with uid 0.
     users.max()
 }
 

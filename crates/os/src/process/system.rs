@@ -36,6 +36,7 @@ fn spawn_blocking(mut command: Command, purpose: Purpose) -> io::Result<Child> {
         platform::restore_open_file_limit(&mut command);
     }
     let term_timeout = term_timeout(&command);
+    let _lock = platform::lock_spawns();
     let mut leader = tokio::process::Command::from(command).spawn()?;
     let pid = leader.id().expect("it has not been waited for");
     let id = Pid::from_raw(pid.cast_signed()).expect("a child's id is positive");
@@ -98,5 +99,41 @@ impl Drop for Group {
         if self.guard.is_some() {
             _ = kill_process_group(self.id, Signal::KILL);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::{Read, Write};
+    use std::process::Stdio;
+
+    use futures_util::FutureExt;
+    use tokio::io::AsyncReadExt;
+
+    use super::*;
+
+    #[tokio::test]
+    #[allow(unsafe_code)]
+    async fn a_spawn_that_hangs_leaves_the_runtime_free() {
+        let (mut gate, mut opener) = io::pipe().unwrap();
+        let mut command = Command::new("true");
+        // SAFETY: between fork and exec this makes one system call, and neither allocates nor locks.
+        unsafe { command.pre_exec(move || gate.read_exact(&mut [0])) };
+        let mut spawning = SystemSpawner.spawn(command, Purpose::Server);
+        assert!((&mut spawning).now_or_never().is_none());
+        opener.write_all(&[0]).unwrap();
+        assert!(spawning.await.unwrap().group.wait().await.unwrap().success());
+    }
+
+    #[tokio::test]
+    async fn dropping_a_group_kills_its_grandchildren() {
+        let mut command = Command::new("sh");
+        command.args(["-c", "sleep 600 & echo"]).stdout(Stdio::piped());
+        let Child { stdout, mut group, .. } = SystemSpawner.spawn(command, Purpose::Installer).await.unwrap();
+        group.wait().await.unwrap();
+        drop(group);
+        // The pipe ends only once `sleep` is gone.
+        let read = timeout(Duration::from_secs(60), stdout.unwrap().read_to_end(&mut Vec::new())).await;
+        assert_eq!(read.unwrap().unwrap(), 1);
     }
 }

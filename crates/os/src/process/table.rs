@@ -1,4 +1,4 @@
-//! The processes that a server has started, also those that have left its process group.
+//! A snapshot of the machine's processes, to find all that a server has started, even outside its process group.
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
@@ -14,7 +14,7 @@ impl ProcessTable {
         ProcessTable(platform::processes().into_iter().map(|process| (process.pid, process)).collect())
     }
 
-    /// Memory in bytes of the tree of each of `leaders`. It blocks.
+    /// The total memory in bytes of each leader and its descendants. It blocks.
     pub fn memory_of(&self, leaders: &HashSet<u32>) -> HashMap<u32, u64> {
         let mut totals = HashMap::new();
         for (leader, process) in self.trees(|pid| leaders.contains(pid)) {
@@ -27,8 +27,11 @@ impl ProcessTable {
         self.0.get(&std::process::id())?.memory()
     }
 
-    /// The servers that run another program, of those in `startups` with the time that each took to get ready.
-    /// A wrapper such as `npx` makes the server itself a child: one that came during the start, and has the same stdin.
+    /// The servers that have started a helper process, such as a browser. `startups` maps each server's pid to the
+    /// time that it took to get ready.
+    ///
+    /// A child that began during startup and shares the server's stdin does not count: it is the server itself, behind
+    /// a wrapper such as `npx`.
     pub fn with_children(&self, startups: &HashMap<u32, Duration>) -> HashSet<u32> {
         let is_helper = |(leader, child): &(u32, &ProcessInfo)| {
             self.0.get(leader).is_some_and(|server| {
@@ -48,18 +51,18 @@ impl ProcessTable {
         users
     }
 
-    /// The process groups that the tree of `leader` has made, each with the start of its own leader.
+    /// The new process groups among the descendants of `leader`, each with the start time of its own leader.
     pub(super) fn detached_groups(&self, leader: u32) -> impl Iterator<Item = (u32, Duration)> {
         let tree = self.trees(move |pid| *pid == leader).map(|(_, process)| process);
         tree.filter(move |it| it.pid != leader && it.pid == it.group).map(|it| (it.pid, it.started))
     }
 
-    /// False also where the id has since been given to another process.
+    /// Whether `pid` is still the process that began at `started`, and not a later one with the same id.
     pub(super) fn is_running(&self, pid: u32, started: Duration) -> bool {
         self.0.get(&pid).is_some_and(|process| process.started == started)
     }
 
-    /// Each process with the leader that it descends from. An orphan is still known by its group.
+    /// Pairs each process with the leader that it descends from. Orphans are matched by their process group.
     fn trees(&self, is_leader: impl Fn(&u32) -> bool) -> impl Iterator<Item = (u32, &ProcessInfo)> {
         self.0.values().filter_map(move |process| {
             let ancestors = std::iter::successors(Some(process), |child| self.0.get(&child.parent));

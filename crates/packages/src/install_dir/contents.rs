@@ -11,11 +11,10 @@ use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 use yard_os::fs::Document;
 
-use super::{RECORDS, ignore_missing};
+use super::{METADATA_DIR, ignore_missing};
+use crate::layout::{is_cache, is_code};
 
-const CODE: [&str; 13] =
-    ["js", "mjs", "cjs", "ts", "mts", "cts", "map", "node", "wasm", "py", "pyi", "so", "dylib"];
-const LARGEST_ORIGINAL: u64 = 16 << 20;
+const MAX_ORIGINAL_BYTES: u64 = 16 << 20;
 
 /// Size, modification time, and a hash for when the time alone differs, as it does in a restored backup.
 #[derive(Serialize, Deserialize)]
@@ -44,7 +43,7 @@ impl Contents {
             let is_own = own_paths
                 .iter()
                 .any(|own| file.strip_prefix(own).is_ok_and(|inner| !inner.starts_with("node_modules")));
-            if is_own && metadata.is_file() && !is_code(&file) && metadata.len() <= LARGEST_ORIGINAL {
+            if is_own && metadata.is_file() && !is_code(&file) && metadata.len() <= MAX_ORIGINAL_BYTES {
                 let original = original(dir, &file);
                 yard_os::fs::create_dir(original.parent().unwrap_or(dir))?;
                 fs_err::copy(&path, original)?;
@@ -73,7 +72,7 @@ impl Contents {
         Ok(files.filter(|(file, now)| !is_as_shipped(file, now)).map(|(file, _)| file).collect())
     }
 
-    /// The changes that follow the server. An edit to its code does not: it would undo the update.
+    /// The changes that migrate with the server. Edits to its code do not, since they would undo the update.
     pub fn data(&self) -> io::Result<Vec<PathBuf>> {
         let mut files = self.changes()?;
         files.retain(|file| !self.ships_code_at(file));
@@ -127,10 +126,7 @@ pub(super) fn key(file: &Path) -> String {
 
 /// The files, links and empty folders in `dir`, but no caches. The server may be changing them meanwhile.
 fn walk(dir: &Path) -> io::Result<Vec<(PathBuf, Metadata)>> {
-    let is_cache = |path: &Path| {
-        ["__pycache__", ".DS_Store", "node_modules/.cache"].iter().any(|cache| path.ends_with(cache))
-    };
-    let records = dir.join(RECORDS);
+    let records = dir.join(METADATA_DIR);
     let entries = WalkDir::new(dir).min_depth(1).sort_by_file_name().into_iter();
     let mut found = Vec::new();
     for entry in entries.filter_entry(|entry| entry.path() != records && !is_cache(entry.path())) {
@@ -147,23 +143,14 @@ fn walk(dir: &Path) -> io::Result<Vec<(PathBuf, Metadata)>> {
     Ok(found)
 }
 
-pub(crate) fn is_code(file: &Path) -> bool {
-    file.extension().is_some_and(|extension| CODE.iter().any(|code| extension == *code))
-        || ["package.json", "package-lock.json", ".package-lock.json", "pyvenv.cfg"]
-            .iter()
-            .any(|name| file.ends_with(name))
-        || ["bin", "node_modules/.bin"].iter().any(|folder| file.starts_with(folder))
-        || file.iter().any(|part| part.as_encoded_bytes().ends_with(b".dist-info"))
-}
-
 fn modified(metadata: &Metadata) -> i64 {
     metadata.mtime().wrapping_mul(1_000_000_000).wrapping_add(metadata.mtime_nsec())
 }
 
 pub(super) fn manifest_path(dir: &Path) -> PathBuf {
-    dir.join(RECORDS).join("shipped.json")
+    dir.join(METADATA_DIR).join("shipped.json")
 }
 
 fn original(dir: &Path, file: &Path) -> PathBuf {
-    dir.join(RECORDS).join("originals").join(file)
+    dir.join(METADATA_DIR).join("originals").join(file)
 }

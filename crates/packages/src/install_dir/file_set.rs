@@ -1,4 +1,4 @@
-//! The files that a server keeps among its code. They are one set, which is only ever copied whole.
+//! The data files that a server keeps among its code. They are always copied together, so that they stay consistent.
 
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -8,12 +8,13 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use sha2::{Digest, Sha256};
+use yard_os::fs::sync_file_system;
 
-use super::contents::{fingerprint, is_code};
+use super::contents::fingerprint;
 use super::ignore_missing;
-use crate::source::python_folder;
+use crate::layout::{is_code, python_folder};
 
-/// A database's journal stands beside it, under its name and one of these. Neither is of use with another's.
+/// A database's journal is named after it, with one of these suffixes. The two are valid only as a pair.
 const JOURNAL_SUFFIXES: [&str; 4] = ["-wal", "-shm", "-journal", ".wal"];
 
 #[derive(Clone, Debug)]
@@ -25,7 +26,7 @@ pub struct FileSet {
 }
 
 impl FileSet {
-    /// A shipped database of which only the journal has `changed` belongs to the set too.
+    /// The `changed` files, plus any shipped database whose journal is among them.
     pub fn new(root: &Path, changed: impl IntoIterator<Item = PathBuf>) -> FileSet {
         let relative = |file: PathBuf| file.strip_prefix(root).map(PathBuf::from).unwrap_or(file);
         let mut files: BTreeSet<_> = changed.into_iter().map(relative).collect();
@@ -48,7 +49,7 @@ impl FileSet {
             .max()
     }
 
-    /// It changes with any write to the set.
+    /// A digest of names, sizes and modification times, which changes with any write.
     pub(super) fn stamp(&self) -> io::Result<String> {
         let mut hash = Sha256::new();
         for file in &self.files {
@@ -62,11 +63,11 @@ impl FileSet {
     }
 
     pub(super) fn has_content_of(&self, other: &FileSet) -> bool {
-        let route = Route::new(&other.root, &self.root);
+        let mapping = PathMapping::new(&other.root, &self.root);
         let has = |file: &PathBuf| {
-            let (theirs, own) = (other.root.join(file), self.root.join(route.place(file)));
+            let (theirs, own) = (other.root.join(file), self.root.join(mapping.place(file)));
             match theirs.read_link() {
-                Ok(target) => own.read_link().is_ok_and(|own| own == route.link_target(target)),
+                Ok(target) => own.read_link().is_ok_and(|own| own == mapping.link_target(target)),
                 Err(_) => {
                     fingerprint(&theirs).is_ok_and(|theirs| fingerprint(&own).is_ok_and(|own| own == theirs))
                 }
@@ -75,9 +76,9 @@ impl FileSet {
         self.files.len() == other.files.len() && other.files.iter().all(has)
     }
 
-    /// Copies the files whose place `may_take` accepts, and returns once they are on the disk.
+    /// Copies the files whose destination `may_take` accepts, and syncs them to disk.
     pub(super) fn copy_to(&self, root: &Path, may_take: impl Fn(&Path) -> bool) -> io::Result<()> {
-        self.copy(root, &Route::new(&self.root, root), may_take)
+        self.copy(root, &PathMapping::new(&self.root, root), may_take)
     }
 
     /// Copies it into `staged`, which will be renamed to `root`.
@@ -87,11 +88,11 @@ impl FileSet {
         root: &Path,
         may_take: impl Fn(&Path) -> bool,
     ) -> io::Result<()> {
-        self.copy(staged, &Route { to: root.into(), ..Route::new(&self.root, staged) }, may_take)
+        self.copy(staged, &PathMapping { to: root.into(), ..PathMapping::new(&self.root, staged) }, may_take)
     }
 
-    fn copy(&self, root: &Path, route: &Route, may_take: impl Fn(&Path) -> bool) -> io::Result<()> {
-        let places = self.files.iter().map(|file| (file, route.place(file)));
+    fn copy(&self, root: &Path, mapping: &PathMapping, may_take: impl Fn(&Path) -> bool) -> io::Result<()> {
+        let places = self.files.iter().map(|file| (file, mapping.place(file)));
         let (mut folder, mut is_new_folder) = (PathBuf::new(), false);
         for (file, place) in places.filter(|(_, place)| may_take(place)) {
             let (origin, destination) = (self.root.join(file), root.join(place));
@@ -101,15 +102,15 @@ impl FileSet {
                 yard_os::fs::create_dir(&folder)?;
             }
             if !is_new_folder {
-                self.make_room(file, &destination)?;
+                self.remove_conflicts(file, &destination)?;
             }
-            copy_one(&origin, &destination, route)?;
+            copy_one(&origin, &destination, mapping)?;
         }
         sync_file_system(root)
     }
 
-    /// What stands there may be a hard link into uv's cache, or a journal of another database.
-    fn make_room(&self, file: &Path, destination: &Path) -> io::Result<()> {
+    /// Removes the destination, which may be a hard link into uv's cache, and any journal left by another database.
+    fn remove_conflicts(&self, file: &Path, destination: &Path) -> io::Result<()> {
         let with = |path: &Path, suffix: &str| {
             let mut journal = path.to_owned();
             journal.as_mut_os_string().push(suffix);
@@ -125,17 +126,17 @@ impl FileSet {
     }
 }
 
-/// From a place in one tree to the same place in another, which may use another Python.
-pub(super) struct Route {
-    /// A server knows its folder by its real path.
+/// Maps paths in one install to those in another, which may use another Python version.
+pub(super) struct PathMapping {
+    /// The source folder as given and canonicalised, since a server's links may use either.
     from: [PathBuf; 2],
     to: PathBuf,
     pythons: Option<(PathBuf, PathBuf)>,
 }
 
-impl Route {
-    pub fn new(from: &Path, to: &Path) -> Route {
-        Route {
+impl PathMapping {
+    pub fn new(from: &Path, to: &Path) -> PathMapping {
+        PathMapping {
             from: [from.into(), from.canonicalize().unwrap_or_else(|_| from.into())],
             to: to.into(),
             pythons: python_folder(from).zip(python_folder(to)),
@@ -147,31 +148,21 @@ impl Route {
         moved.unwrap_or_else(|| file.into())
     }
 
-    /// A link into the first tree has to lead into the second.
+    /// Rewrites a link target inside the source install to point into the destination.
     pub fn link_target(&self, target: PathBuf) -> PathBuf {
         let inside = self.from.iter().find_map(|from| target.strip_prefix(from).ok());
         inside.map(|file| self.to.join(self.place(file))).unwrap_or(target)
     }
 }
 
-fn copy_one(origin: &Path, destination: &Path, route: &Route) -> io::Result<()> {
+fn copy_one(origin: &Path, destination: &Path, mapping: &PathMapping) -> io::Result<()> {
     let metadata = fs_err::symlink_metadata(origin)?;
     if metadata.is_dir() {
         yard_os::fs::create_dir(destination)
     } else if metadata.is_symlink() {
-        fs_err::os::unix::fs::symlink(route.link_target(fs_err::read_link(origin)?), destination)
+        fs_err::os::unix::fs::symlink(mapping.link_target(fs_err::read_link(origin)?), destination)
     } else {
         fs_err::copy(origin, destination)?;
         File::open(destination)?.set_modified(metadata.modified()?)
     }
-}
-
-/// One flush for all files. A flush for each takes many times as long as the copying.
-pub(super) fn sync_file_system(folder: &Path) -> io::Result<()> {
-    let folder = File::open(folder)?;
-    #[cfg(target_os = "linux")]
-    rustix::fs::syncfs(&folder)?;
-    #[cfg(not(target_os = "linux"))]
-    rustix::fs::sync();
-    folder.sync_all()
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::file_set::Route;
+use super::file_set::PathMapping;
 use super::{InstallDir, ignore_missing};
 
 impl InstallDir {
@@ -27,17 +27,17 @@ impl InstallDir {
         !self.links_in(folder).is_empty()
     }
 
-    /// Makes them lead into `version`. Until [`Self::links_are_final`], a new hub does so again for the version
-    /// that is recorded.
+    /// Points the links in `folder` at `version`. Until [`Self::links_are_final`], a restarted hub points them at the
+    /// recorded version again.
     pub fn point_links(&self, folder: &Path, version: &str) -> io::Result<()> {
         for (link, install) in
             self.links_in(folder).into_iter().filter(|(_, install)| *install != self.dir(version))
         {
-            if !self.has_unsure_links() {
-                yard_os::fs::write(&self.unsure_links_mark(), b"")?;
+            if !self.has_pending_links() {
+                yard_os::fs::write(&self.pending_links_mark(), b"")?;
             }
-            let target =
-                Route::new(&install, &self.dir(version)).link_target(resolved(&link).unwrap_or_default());
+            let target = PathMapping::new(&install, &self.dir(version))
+                .link_target(resolved(&link).unwrap_or_default());
             let staged = link.with_added_extension("mcpyard-new");
             ignore_missing(fs_err::remove_file(&staged))?;
             fs_err::os::unix::fs::symlink(target, &staged)?;
@@ -47,14 +47,14 @@ impl InstallDir {
     }
 
     pub fn links_are_final(&self) -> io::Result<()> {
-        ignore_missing(fs_err::remove_file(self.unsure_links_mark()))
+        ignore_missing(fs_err::remove_file(self.pending_links_mark()))
     }
 
-    pub(crate) fn has_unsure_links(&self) -> bool {
-        self.unsure_links_mark().exists()
+    pub(crate) fn has_pending_links(&self) -> bool {
+        self.pending_links_mark().exists()
     }
 
-    fn unsure_links_mark(&self) -> PathBuf {
+    fn pending_links_mark(&self) -> PathBuf {
         self.locks.join("unsure-links")
     }
 }

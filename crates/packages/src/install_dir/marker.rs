@@ -1,4 +1,4 @@
-//! The marker of a complete install, and the lock that gives its tree again.
+//! The marker of a complete install, and the lockfile that reproduces its dependencies.
 
 use std::path::{Path, PathBuf};
 
@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use yard_os::fs::Document;
 
-use super::RECORDS;
-use crate::source::bin_folder;
+use super::METADATA_DIR;
+use crate::layout::bin_folder;
 use crate::{Error, Package, Registry, Resolve, program};
 
 #[derive(Clone, Debug)]
@@ -54,7 +54,7 @@ pub(super) struct Marker {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Lock {
+pub(crate) struct Lockfile {
     pub package: String,
     pub resolution: Resolution,
     /// `package-lock.json`, or one `name==version` to a line.
@@ -65,7 +65,7 @@ impl Document for Marker {
     const FORMAT: u32 = 1;
 }
 
-impl Document for Lock {
+impl Document for Lockfile {
     const FORMAT: u32 = 1;
 }
 
@@ -82,24 +82,23 @@ impl Resolution {
 
 impl Marker {
     pub fn path(dir: &Path) -> PathBuf {
-        dir.join(RECORDS).join("complete.json")
+        dir.join(METADATA_DIR).join("complete.json")
     }
 
     pub fn read(dir: &Path) -> Option<Self> {
         yard_os::fs::load(&Self::path(dir)).ok()?
     }
 
-    /// Whatever extras either has.
+    /// Whether the install is of `package`, ignoring Python extras.
     pub fn is_of(&self, package: &Package) -> bool {
         let name = self.package.split_once(':').map_or("", |(_, name)| name);
         let own = Package { name: name.into(), ..package.clone() };
-        identity(&own) == self.package
-            && crate::versions::identity(&own) == crate::versions::identity(package)
+        qualified_name(&own) == self.package && crate::name::identity(&own) == crate::name::identity(package)
     }
 
     pub fn usable(dir: &Path, package: &Package) -> Option<Self> {
         Self::read(dir).filter(|marker| {
-            marker.package == identity(package)
+            marker.package == qualified_name(package)
                 && marker.allow_scripts == package.allow_scripts
                 && marker.needs.iter().all(|file| dir.join(file).exists())
         })
@@ -109,7 +108,7 @@ impl Marker {
         let name = program::choose(package, &self.programs)?;
         let bin = dir.join(bin_folder(package.registry)).join(name);
         if !bin.is_file() {
-            return Err(program::missing(package, name, &self.programs));
+            return Err(program::missing(package, name, &self.programs).into());
         }
         let resolved_as_of = self.resolution.as_of_release.then_some(self.resolution.cutoff);
         Ok(Install {
@@ -124,7 +123,8 @@ impl Marker {
     }
 }
 
-pub(super) fn identity(package: &Package) -> String {
+/// The name with its registry. Unlike [`crate::name::identity`], it includes Python extras.
+pub(super) fn qualified_name(package: &Package) -> String {
     match package.registry {
         Registry::Npm => format!("npm:{}", package.name),
         Registry::Pypi => format!("pypi:{}", package.name),

@@ -7,13 +7,13 @@ use walkdir::WalkDir;
 
 use super::contents::{Contents, manifest_path};
 use super::marker::Marker;
-use super::{FileSet, InstallDir, Turn, carry, delete_install, ignore_missing, site};
+use super::{FileLock, FileSet, InstallDir, delete_install, ignore_missing, migrate, transaction};
 
 pub struct UnusedInstall {
     pub dir: PathBuf,
     /// What deleting it frees.
     pub bytes: u64,
-    /// What stays, to be found again if the entry comes back.
+    /// The server's data, which stays in case the entry is added again.
     kept: Option<FileSet>,
 }
 
@@ -38,7 +38,7 @@ impl UnusedInstall {
 }
 
 impl InstallDir {
-    /// The names of its folders, each of which is a version or on its way to being one.
+    /// The names of the installs' folders, including staged and half-deleted ones.
     pub fn versions(&self) -> Vec<String> {
         let folders = self.installs.read_dir().into_iter().flatten().flatten();
         let mut names: Vec<_> = folders.filter_map(|entry| entry.file_name().into_string().ok()).collect();
@@ -46,14 +46,14 @@ impl InstallDir {
         names
     }
 
-    /// `None` where nothing can be freed, or where nothing tells the server's files from the shipped ones.
-    /// `is_current` says that its files are the server's, whatever copies exist.
+    /// What deleting `version` would free. `None` if nothing, or if no manifest separates data from shipped files.
+    /// With `is_current`, its data stays even if another version has a copy.
     pub fn unused(&self, version: &str, is_current: bool) -> io::Result<Option<UnusedInstall>> {
         let dir = self.dir(version);
         let mut kept = None;
-        if !site::is_disposable(&dir) {
+        if !transaction::is_disposable(&dir) {
             let Ok(Some(contents)) = Contents::read(&dir) else { return Ok(None) };
-            kept = self.irreplaceable(&contents, |peer| !is_current && self.dir(peer).exists())?;
+            kept = self.files_to_preserve(&contents, |peer| !is_current && self.dir(peer).exists())?;
         }
         let mut unused = UnusedInstall { dir, bytes: 0, kept };
         let files =
@@ -64,18 +64,20 @@ impl InstallDir {
 
     /// Returns false if that version is being installed.
     pub fn delete_unused(&self, version: &str, unused: &UnusedInstall) -> io::Result<bool> {
-        let Some(_turn) = Turn::take(&self.turn_file(site::version_of(version)))? else { return Ok(false) };
+        let Some(_lock) = FileLock::take(&self.install_lock_file(transaction::version_of(version)))? else {
+            return Ok(false);
+        };
         if !unused.has_data() {
             delete_install(&unused.dir)?;
             _ = std::fs::remove_dir(&self.installs);
             return Ok(true);
         }
-        carry::recover(&unused.dir)?;
-        // First, so that what is left never passes for a whole install.
+        migrate::recover(&unused.dir)?;
+        // Remove the marker first, so that the remains never pass for a complete install.
         ignore_missing(fs_err::remove_file(Marker::path(&unused.dir)))?;
         for entry in unused.deletable() {
             match entry.file_type().is_dir() {
-                // One that holds data stays.
+                // This fails, as intended, for a folder that holds data.
                 true => _ = std::fs::remove_dir(entry.path()),
                 false => ignore_missing(fs_err::remove_file(entry.path()))?,
             }

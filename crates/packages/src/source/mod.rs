@@ -10,16 +10,16 @@ mod pypi_records;
 mod uv;
 mod uv_settings;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use jiff::Timestamp;
 
+use crate::install_dir::Tree;
 use crate::runner::Runner;
 use crate::{Choice, Error, Package, Registry};
 
 pub use npmrc::{npmrc_variables, project_npmrc};
 pub use pip_settings::borrows_pip_index;
-pub(crate) use pypi::python_folder;
 
 pub(crate) enum Source {
     Npm(npm::Npm),
@@ -37,17 +37,6 @@ pub(crate) struct Request<'a> {
     pub lock: Option<String>,
 }
 
-/// What an installer left in a folder.
-pub(crate) struct Tree {
-    pub programs: Vec<String>,
-    /// The files and folders of the package itself, as against those of its dependencies.
-    pub own_paths: Vec<PathBuf>,
-    pub skipped_scripts: Vec<String>,
-    pub lock: String,
-    /// The Node.js that its native modules were chosen or built for.
-    pub node: Option<PathBuf>,
-}
-
 impl Source {
     pub async fn open(registry: Registry, runner: Runner, data_dir: &Path) -> Result<Self, Error> {
         Ok(match registry {
@@ -61,7 +50,7 @@ impl Source {
             Self::Npm(npm) => npm.choose(package).await,
             Self::Pypi(pypi) => pypi.choose(package, installed).await.map(Some),
         };
-        let choice = choice.map_err(|error| error.about(package))?;
+        let choice = choice.map_err(|error| error.refine_advice(package))?;
         choice.ok_or_else(|| Error::NoRelease { package: package.name.clone(), aged: false })
     }
 
@@ -70,7 +59,7 @@ impl Source {
             Self::Npm(npm) => npm.choose_before(package, cutoff).await,
             Self::Pypi(pypi) => pypi.choose_before(package, cutoff).await,
         };
-        let version = version.map_err(|error| error.about(package))?;
+        let version = version.map_err(|error| error.refine_advice(package))?;
         version.ok_or_else(|| Error::NoRelease { package: package.name.clone(), aged: true })
     }
 
@@ -87,7 +76,7 @@ impl Source {
             Self::Npm(npm) => npm.install(request).await,
             Self::Pypi(pypi) => pypi.install(request).await,
         };
-        tree.map_err(|error| error.about(request.package))
+        tree.map_err(|error| error.refine_advice(request.package))
     }
 }
 
@@ -95,21 +84,4 @@ impl Request<'_> {
     fn action(&self) -> String {
         format!("install {} {}", self.package.name, self.version)
     }
-}
-
-pub(crate) fn bin_folder(registry: Registry) -> &'static Path {
-    Path::new(match registry {
-        Registry::Npm => "node_modules/.bin",
-        Registry::Pypi => "bin",
-    })
-}
-
-/// The name without its npm scope or its Python extras, spelled one way.
-pub fn short_name(package: &Package) -> String {
-    let unscoped = package.name.rsplit('/').next().unwrap_or_default();
-    normalized(unscoped.split('[').next().unwrap_or_default())
-}
-
-fn normalized(name: &str) -> String {
-    name.to_lowercase().split(['-', '_', '.']).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("-")
 }

@@ -7,8 +7,11 @@ use std::process::Command;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{Request, Tree, bin_folder};
-use crate::runner::{INSTALL_MINUTES, QUERY_MINUTES, Runner};
+use super::Request;
+use crate::install_dir::Tree;
+use crate::layout::bin_folder;
+use crate::runner::{INSTALL_TIMEOUT_MINUTES, QUERY_TIMEOUT_MINUTES, Runner};
+use crate::temp::Temp;
 use crate::{Error, Package, blocking};
 
 const LOCK_FILE: &str = "package-lock.json";
@@ -36,7 +39,7 @@ impl Npm {
     }
 
     pub async fn released(&self, package: &Package, version: &str) -> Result<Option<Timestamp>, Error> {
-        Ok(self.view(package, tempfile::tempdir()?.path()).await?.released(version))
+        Ok(self.view(package, Temp::dir().await?.path()).await?.released(version))
     }
 
     pub async fn install(&self, request: &Request<'_>) -> Result<Tree, Error> {
@@ -63,10 +66,11 @@ impl Npm {
         }
         let action = request.action();
         let (outcome, node) =
-            tokio::join!(self.runner.run(&action, command, INSTALL_MINUTES), self.node(dir));
+            tokio::join!(self.runner.run(&action, command, INSTALL_TIMEOUT_MINUTES), self.node(dir));
         if matches!(&outcome, Err(Error::Failed { output, .. }) if output.contains("ETARGET")) {
-            // With the registry down, npm says that of every version that its cache has not seen.
-            self.view(package, tempfile::tempdir()?.path()).await?;
+            // With the registry down, npm reports ETARGET for any version that is not cached. This query tells the two
+            // apart.
+            self.view(package, Temp::dir().await?.path()).await?;
         }
         outcome?;
         let (package, dir) = (package.clone(), dir.to_owned());
@@ -77,15 +81,17 @@ impl Npm {
     async fn node(&self, dir: &Path) -> Option<PathBuf> {
         let mut command = self.runner.command(&self.runner.find("node").await?);
         command.current_dir(dir).args(["--print", "process.execPath"]);
-        Some(self.runner.run("find Node.js", command, QUERY_MINUTES).await.ok()?.trim_end().into())
+        Some(self.runner.run("find Node.js", command, QUERY_TIMEOUT_MINUTES).await.ok()?.trim_end().into())
     }
 
-    /// `scratch` is its cache: with the usual one, npm would answer from that when the registry is down.
+    /// Queries the registry with `scratch` as the cache. With the usual one, npm would hide an outage by answering
+    /// from it.
     pub(super) async fn view(&self, package: &Package, scratch: &Path) -> Result<Listing, Error> {
         let mut command = self.command("view", scratch);
         command.arg("--cache").arg(scratch);
         command.args(["--json", "--", &package.name, "name", "version", "deprecated", "time"]);
-        let answer = self.runner.run(&format!("look up {}", package.name), command, QUERY_MINUTES).await?;
+        let answer =
+            self.runner.run(&format!("look up {}", package.name), command, QUERY_TIMEOUT_MINUTES).await?;
         Ok(Listing(match serde_json::from_str(if answer.trim().is_empty() { "null" } else { &answer })? {
             Value::Array(mut matches) => matches.pop().unwrap_or_default(),
             listing => listing,
@@ -110,7 +116,7 @@ impl Listing {
         self.0["version"].as_str()
     }
 
-    /// Of the tagged release.
+    /// Whether the tagged release is deprecated.
     pub fn is_deprecated(&self) -> bool {
         self.0["deprecated"] == true || self.0["deprecated"].as_str().is_some_and(|why| !why.is_empty())
     }

@@ -6,7 +6,8 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use super::npm::Npm;
-use crate::runner::QUERY_MINUTES;
+use crate::runner::QUERY_TIMEOUT_MINUTES;
+use crate::temp::Temp;
 use crate::{Choice, Error, Package, Reason};
 
 /// An empty list, in a form that npm does not take for an absent one.
@@ -14,7 +15,7 @@ const NO_EXEMPTIONS: &str = "--min-release-age-exclude=,";
 
 impl Npm {
     pub async fn choose(&self, package: &Package) -> Result<Option<Choice>, Error> {
-        let scratch = tempfile::tempdir()?;
+        let scratch = Temp::dir().await?;
         let listing = self.view(package, scratch.path()).await?;
         let Some(version) = self.pick_like_npx(package, scratch.path()).await? else { return Ok(None) };
         let Some(tagged) = listing.tagged().filter(|tagged| *tagged != version) else {
@@ -30,7 +31,7 @@ impl Npm {
     }
 
     pub async fn choose_before(&self, package: &Package, cutoff: Timestamp) -> Result<Option<String>, Error> {
-        let scratch = tempfile::tempdir()?;
+        let scratch = Temp::dir().await?;
         let listing = self.view(package, scratch.path()).await?;
         // npm would take a release with no date for an old one.
         let is_aged = |version: &String| listing.released(version).is_some_and(|at| at <= cutoff);
@@ -55,7 +56,7 @@ impl Npm {
     async fn age_limit(&self, project: &Path) -> Result<Option<Timestamp>, Error> {
         let mut command = self.command("config", project);
         command.args(["list", "--json"]);
-        let listed = self.runner.run("read npm's settings", command, QUERY_MINUTES);
+        let listed = self.runner.run("read npm's settings", command, QUERY_TIMEOUT_MINUTES);
         let settings: Value = serde_json::from_str(&listed.await?)?;
         let date = settings["before"].as_str().and_then(|date| date.parse().ok());
         let days = settings["min-release-age"].as_f64().filter(|days| *days > 0.0);
@@ -63,7 +64,7 @@ impl Npm {
         Ok(age.map(|age| crate::cutoff(age.unsigned_abs(), Timestamp::now())).into_iter().chain(date).min())
     }
 
-    /// `npx` holds even an exempt package to the age limit. The exemption counts where that leaves no release.
+    /// Like `npx`, applies the age limit even to an exempt package, unless that leaves no release.
     async fn pick_like_npx(&self, package: &Package, scratch: &Path) -> Result<Option<String>, Error> {
         match self.pick(package, "*", &[NO_EXEMPTIONS], scratch).await? {
             None => self.pick(package, "*", &[], scratch).await,
@@ -85,7 +86,8 @@ impl Npm {
         let mut command = self.command("outdated", scratch);
         command.arg("--cache").arg(scratch);
         command.args(["--prefer-offline", "--global=false", "--long", "--json"]).args(options);
-        let ended = self.runner.capture(&format!("look up {}", package.name), command, QUERY_MINUTES).await?;
+        let ended =
+            self.runner.capture(&format!("look up {}", package.name), command, QUERY_TIMEOUT_MINUTES).await?;
         // Its status is 1 whenever it has something to report.
         let report: Value = serde_json::from_str(&ended.stdout).unwrap_or_default();
         match (report[&package.name]["wanted"].as_str(), ended.failure) {

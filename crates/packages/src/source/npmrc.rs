@@ -1,4 +1,4 @@
-//! What has to be known of npm's settings files before npm runs.
+//! Reads the parts of npm's settings files that matter before npm runs.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -22,7 +22,7 @@ pub fn npmrc_variables(env: &Environment) -> BTreeSet<String> {
 /// A project's `.npmrc` that may change what `npx` installs in `folder`. The hub's installs do not read it.
 pub fn project_npmrc(folder: &Path, env: &Environment) -> Option<PathBuf> {
     let user = user_file(env).map(|file| read(&file)).unwrap_or_default();
-    let steers = |(key, value): (&String, &String)| {
+    let affects_install = |(key, value): (&String, &String)| {
         let is_policy = key.ends_with("-scripts") || key.starts_with("allow-") || key == "prefix";
         (is_policy || is_npm_setting(key)) && user.get(key) != Some(value)
     };
@@ -33,7 +33,7 @@ pub fn project_npmrc(folder: &Path, env: &Environment) -> Option<PathBuf> {
         .ancestors()
         .filter(is_project)
         .map(|it| it.join(".npmrc"))
-        .find(|file| read(file).iter().any(steers))
+        .find(|file| read(file).iter().any(affects_install))
 }
 
 fn user_file(env: &Environment) -> Option<PathBuf> {

@@ -13,7 +13,7 @@ const UV_INDEX_VARIABLES: [&str; 2] = ["UV_DEFAULT_INDEX", "UV_INDEX_URL"];
 
 pub(super) struct Shared {
     pub env: Environment,
-    /// uv has no variable for this one.
+    /// pip's `no-index`, for which uv has a flag but no variable.
     pub no_index: bool,
 }
 

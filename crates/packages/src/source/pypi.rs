@@ -7,21 +7,25 @@ use jiff::Timestamp;
 use tempfile::NamedTempFile;
 
 use super::uv_settings::UvSettings;
-use super::{Request, Tree, normalized, pip_settings, short_name, uv};
+use super::{Request, pip_settings, uv};
 use crate::environment::is_on;
-use crate::runner::{INSTALL_MINUTES, QUERY_MINUTES, Runner};
+use crate::install_dir::Tree;
+use crate::layout::python_folder;
+use crate::name::{normalized, short_name};
+use crate::runner::{INSTALL_TIMEOUT_MINUTES, QUERY_TIMEOUT_MINUTES, Runner};
+use crate::temp::Temp;
 use crate::{Error, Package, blocking};
 
-/// What the MCP SDK needs. The first Python on a Mac's PATH is often older.
-const USUAL_PYTHON: &str = ">=3.10";
+/// The Python versions that the MCP SDK supports. The first Python on a Mac's PATH is often older.
+const DEFAULT_PYTHON: &str = ">=3.10";
 
 pub(crate) struct Pypi {
     runner: Runner,
     uv: PathBuf,
     no_index: bool,
     pub(super) settings: UvSettings,
-    /// What `UV_CONFIG_FILE` names, where the user's own file will not do.
-    _config: Option<NamedTempFile>,
+    /// A filtered copy of the user's `uv.toml`, if one is needed. `UV_CONFIG_FILE` points to it.
+    _config: Option<Temp<NamedTempFile>>,
 }
 
 impl Pypi {
@@ -32,7 +36,7 @@ impl Pypi {
             (pip_settings::share(env, &settings), settings.file_for_uv_pip(), settings)
         })
         .await;
-        let config = config?;
+        let config = config?.map(Temp::from);
         runner.env = shared.env;
         runner
             .env
@@ -55,8 +59,7 @@ impl Pypi {
 
     pub async fn install(&self, request: &Request<'_>) -> Result<Tree, Error> {
         let Request { package, version, dir, .. } = *request;
-        let constraints = NamedTempFile::new()?;
-        tokio::fs::write(&constraints, request.lock.as_deref().unwrap_or_default()).await?;
+        let constraints = Temp::file(request.lock.clone().unwrap_or_default()).await?;
         let age_flags = request.before.map(|cutoff| self.settings.age_flags(&short_name(package), cutoff));
         let age_flags = age_flags.transpose()?.unwrap_or_default();
         let may_build = self.may_build(package);
@@ -64,7 +67,7 @@ impl Pypi {
             let mut venv = self.runner.command(&self.uv);
             venv.args(["venv", "--quiet", "--allow-existing", "--no-project", "--python", &python]).arg(dir);
             venv.args(request.will_move.then_some("--relocatable"));
-            self.runner.run(&request.action(), venv, INSTALL_MINUTES).await?;
+            self.runner.run(&request.action(), venv, INSTALL_TIMEOUT_MINUTES).await?;
             let mut install = self.pip("install");
             // Copies, not hard links: a server that edits its own files must not edit uv's cache with them.
             install.arg("--python").arg(dir).arg("--link-mode=copy").args(cache_flags);
@@ -73,9 +76,9 @@ impl Pypi {
                 install.arg("--constraint").arg(constraints.path());
             }
             install.arg("--").arg(format!("{}=={version}", package.name));
-            self.runner.run(&request.action(), install, INSTALL_MINUTES).await
+            self.runner.run(&request.action(), install, INSTALL_TIMEOUT_MINUTES).await
         };
-        let mut python = self.usual_python();
+        let mut python = self.default_python();
         let mut outcome = attempt(python.clone(), &["--refresh"]).await;
         if let Some(needed) = outcome.as_ref().err().and_then(python_needed) {
             python = needed;
@@ -84,9 +87,9 @@ impl Pypi {
             }
             outcome = attempt(python.clone(), &["--refresh"]).await;
         }
-        outcome.map_err(|error| naming_python(error, python.clone()))?;
-        let site_packages = dir.join(python_folder(dir).unwrap_or_default()).join("site-packages");
-        if blocking(move || super::pypi_records::has_altered_data(&site_packages)).await? {
+        outcome.map_err(|error| as_missing_python(error, python.clone()))?;
+        let venv = dir.to_owned();
+        if blocking(move || super::pypi_records::has_altered_data(&venv)).await? {
             attempt(python, &["--no-cache", "--reinstall"]).await?;
         }
         let (name, dir) = (short_name(package), dir.to_owned());
@@ -113,7 +116,7 @@ impl Pypi {
         requirement: &str,
         options: &[&str],
     ) -> Result<String, Error> {
-        self.compile_for(self.usual_python(), package, requirement, options).await
+        self.compile_for(self.default_python(), package, requirement, options).await
     }
 
     async fn compile_for(
@@ -123,12 +126,12 @@ impl Pypi {
         requirement: &str,
         options: &[&str],
     ) -> Result<String, Error> {
-        let input = NamedTempFile::new()?;
-        tokio::fs::write(&input, requirement).await?;
+        let input = Temp::file(requirement.into()).await?;
         let mut command = self.pip("compile");
         command.arg(input.path()).args(["--no-header", "--no-annotate", "--python", &python]).args(options);
-        let outcome = self.runner.run(&format!("look up {}", package.name), command, QUERY_MINUTES).await;
-        outcome.map_err(|error| naming_python(error, python))
+        let outcome =
+            self.runner.run(&format!("look up {}", package.name), command, QUERY_TIMEOUT_MINUTES).await;
+        outcome.map_err(|error| as_missing_python(error, python))
     }
 
     fn pip(&self, verb: &str) -> std::process::Command {
@@ -137,14 +140,14 @@ impl Pypi {
         command
     }
 
-    /// `uvx` heeds the variable, and `uv pip` does not.
+    /// Checks `UV_NO_BUILD` here, because `uvx` honours it and `uv pip` does not.
     pub(super) fn may_build(&self, package: &Package) -> bool {
         package.allow_scripts && !is_on(self.runner.env.get("UV_NO_BUILD"))
     }
 
-    fn usual_python(&self) -> String {
+    fn default_python(&self) -> String {
         let chosen = self.runner.env.get("UV_PYTHON").or(self.settings.python_pin.as_ref());
-        chosen.map_or(USUAL_PYTHON, String::as_str).to_owned()
+        chosen.map_or(DEFAULT_PYTHON, String::as_str).to_owned()
     }
 }
 
@@ -156,20 +159,11 @@ fn python_needed(error: &Error) -> Option<String> {
     range.parse::<pep440_rs::VersionSpecifiers>().is_ok().then(|| range.to_owned())
 }
 
-fn naming_python(error: Error, python: String) -> Error {
+fn as_missing_python(error: Error, python: String) -> Error {
     match error {
         Error::Failed { output, .. } if output.contains("No interpreter found") => Error::NoPython(python),
         other => other,
     }
-}
-
-/// `lib/python3.N` of the virtual environment in `dir`.
-pub(crate) fn python_folder(dir: &Path) -> Option<PathBuf> {
-    let mut folders = dir.join("lib").read_dir().ok()?.flatten();
-    Some(
-        Path::new("lib")
-            .join(folders.find(|folder| folder.path().join("site-packages").is_dir())?.file_name()),
-    )
 }
 
 fn inspect(name: &str, dir: &Path) -> io::Result<Tree> {

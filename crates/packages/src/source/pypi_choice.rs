@@ -4,8 +4,9 @@
 use jiff::Timestamp;
 
 use super::pypi::Pypi;
-use super::short_name;
-use crate::{Choice, Error, Package, Reason, Registry, hint, is_newer};
+use crate::name::short_name;
+use crate::temp::Temp;
+use crate::{Advice, Choice, Error, Package, Reason, Registry, is_newer};
 
 /// Without dependencies uv reads only the index, and so has no cause to build.
 const INDEX_ONLY: &str = "--no-deps";
@@ -15,7 +16,7 @@ impl Pypi {
     /// Takes one request where the index has nothing newer than `installed`.
     pub async fn choose(&self, package: &Package, installed: Option<&str>) -> Result<Choice, Error> {
         // An empty cache, so that the answer is fresh and later questions reuse it.
-        let scratch = tempfile::tempdir()?;
+        let scratch = Temp::dir().await?;
         let cache = format!("--cache-dir={}", scratch.path().display());
         let mut options = vec![INDEX_ONLY, &cache];
         let candidate = self.pick(package, &options).await?;
@@ -43,7 +44,7 @@ impl Pypi {
         let limits = Vec::from_iter(limits.iter().map(String::as_str));
         match self.pick(package, &[&limits[..], &[INDEX_ONLY, "--no-cache"]].concat()).await {
             Ok(candidate) => Ok(Some(self.resolve(package, candidate, &limits).await?.version)),
-            Err(Error::Failed { advice: None | Some(hint::TOO_NEW), output, .. })
+            Err(Error::Failed { advice: None | Some(Advice::TooNew), output, .. })
                 if output.contains("No solution found") =>
             {
                 Ok(None)
@@ -55,7 +56,7 @@ impl Pypi {
     /// Resolves the whole tree, as uv goes back from `candidate` to an older release if its dependencies fail.
     async fn resolve(&self, package: &Package, candidate: String, limits: &[&str]) -> Result<Choice, Error> {
         let from_wheels = [limits, &["--no-build", "--refresh"]].concat();
-        let needs_build = |error: &Error| error.advice() == Some(hint::NEEDS_BUILD);
+        let needs_build = |error: &Error| error.advice() == Some(Advice::NeedsBuild);
         let chosen = match self.pick(package, &from_wheels).await {
             Err(error) if self.may_build(package) && needs_build(&error) => {
                 return Ok(Choice::newest(candidate));

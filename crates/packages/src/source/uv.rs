@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::install_dir::{Turn, remove_tree};
+use crate::install_dir::{FileLock, remove_tree};
 use crate::progress::InstallStep;
-use crate::runner::{INSTALL_MINUTES, Runner};
+use crate::runner::{INSTALL_TIMEOUT_MINUTES, Runner};
 use crate::{Error, blocking};
 
 pub(super) async fn find_or_install(runner: &Runner, data_dir: &Path) -> Result<PathBuf, Error> {
@@ -13,7 +13,7 @@ pub(super) async fn find_or_install(runner: &Runner, data_dir: &Path) -> Result<
     }
     let home = data_dir.join("tools/uv");
     let uv = home.join("bin/uv");
-    let _turn = Turn::wait(home.with_extension("lock")).await?;
+    let _lock = FileLock::wait(home.with_extension("lock")).await?;
     if tokio::fs::try_exists(&uv).await? {
         return Ok(uv);
     }
@@ -26,7 +26,7 @@ pub(super) async fn find_or_install(runner: &Runner, data_dir: &Path) -> Result<
     pip.args(["-m", "pip", "install", "--quiet", "--no-input", "--no-user", "--disable-pip-version-check"]);
     pip.args(["--only-binary=:all:", "--no-deps", "--target"]).arg(&partial).arg("uv");
     pip.env("PIP_REQUIRE_VIRTUALENV", "0");
-    runner.run("install uv with pip", pip, INSTALL_MINUTES).await?;
+    runner.run("install uv with pip", pip, INSTALL_TIMEOUT_MINUTES).await?;
     tokio::fs::rename(partial, home).await?;
     Ok(uv)
 }

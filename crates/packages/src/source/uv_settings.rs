@@ -12,7 +12,7 @@ use toml_edit::{DocumentMut, InlineTable, Value};
 use crate::Error;
 use crate::environment::{Environment, config_home, is_on};
 
-/// Besides the `[pip]` table.
+/// Keys that `uv pip` reads and `uvx` ignores, in addition to the `[pip]` table.
 const IGNORED_BY_UVX: [&str; 4] = [
     "constraint-dependencies",
     "override-dependencies",
@@ -25,7 +25,7 @@ const ACCESS_KEYS: [&str; 3] = ["proxy-index", "index-strategy", "keyring-provid
 const PATH_KEYS: [&str; 5] = ["url", "index-url", "extra-index-url", "find-links", "cache-dir"];
 
 pub(crate) struct UvSettings {
-    /// The user's file over the system's.
+    /// The user's file merged over the system's.
     merged: InlineTable,
     exclude_newer: Option<String>,
     /// From `uv python pin --global`.
@@ -102,7 +102,7 @@ impl UvSettings {
             vec![format!("--exclude-newer={}", stricter(self.exclude_newer.as_deref().unwrap_or("false"))?)];
         let by_package = self.merged.get("exclude-newer-package").and_then(Value::as_inline_table);
         if let Some((_, limit)) =
-            by_package.into_iter().flatten().find(|(name, _)| super::normalized(name) == package)
+            by_package.into_iter().flatten().find(|(name, _)| crate::name::normalized(name) == package)
         {
             flags.push(format!("--exclude-newer-package={package}={}", stricter(&text(limit))?));
         }
@@ -114,7 +114,7 @@ impl UvSettings {
     }
 }
 
-/// The one that takes precedence comes first.
+/// uv's settings files, highest precedence first.
 fn files(env: &Environment) -> Vec<PathBuf> {
     if let Some(named) = env.get("UV_CONFIG_FILE") {
         return vec![named.into()];
@@ -135,7 +135,7 @@ fn parse(file: &Path) -> Option<InlineTable> {
     Some(table)
 }
 
-/// Paths count from the file's folder, and the copy lies elsewhere.
+/// Relative paths are resolved against the file's folder, because the filtered copy is stored elsewhere.
 fn make_absolute(key: &str, value: &mut Value, folder: &Path) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(|item| make_absolute(key, item, folder)),

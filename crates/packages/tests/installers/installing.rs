@@ -117,6 +117,7 @@ async fn a_source_distribution_is_built_only_when_allowed() {
     assert_says(&bench.refusal("1.0.0").await, "allowScripts: true");
     let error = bench.installer().latest(&bench.package, None).await.unwrap_err();
     assert_says(&error.to_string(), "allowScripts: true");
+    assert!(error.needs_scripts() && !error.is_unreachable());
     bench.package.allow_scripts = true;
     assert_eq!(bench.run(&bench.install("1.0.0").await), "1.0.0");
 }

@@ -65,7 +65,7 @@ async fn a_token_passes_under_any_name_that_an_npmrc_gives_it_and_stays_out_of_e
     bench.env.extend([("ACME_PAT".into(), "hush-hush".into()), ("UNUSED".into(), "other".into())]);
     assert_eq!(bench.run(&bench.install("1.0.0").await), "1.0.0");
     bench.package.allow_scripts = true;
-    assert_says(&bench.refusal("2.0.0").await, "got *** and []");
+    assert_says(&bench.refusal("2.0.0").await, "got [secret] and []");
 }
 
 #[tokio::test]

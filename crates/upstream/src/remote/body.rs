@@ -8,7 +8,7 @@ use yard_oauth::network::describe;
 use yard_wire::sse::{Decoder, Event};
 use yard_wire::{MAX_MESSAGE_BYTES, RpcError};
 
-use crate::link::Failure;
+use crate::error::Failure;
 
 pub(super) const JSON: &str = "application/json";
 pub(super) const EVENT_STREAM: &str = "text/event-stream";
@@ -23,20 +23,20 @@ pub(super) fn is_stream(response: &Response) -> bool {
         && content_type(response.headers()).is_some_and(|kind| kind.eq_ignore_ascii_case(EVENT_STREAM))
 }
 
-/// The content decides, as servers label JSON in many ways.
+/// Looks at the body, because servers send JSON under many content types.
 pub(super) fn looks_like_json(body: &[u8]) -> bool {
     matches!(body.trim_ascii_start().first(), Some(b'{' | b'['))
 }
 
 fn too_large() -> Failure {
-    Failure::OutcomeUnknown(format!("its answer could not be read: {}", RpcError::too_large()))
+    Failure::outcome_unknown(format!("its answer could not be read: {}", RpcError::too_large()))
 }
 
 async fn next_chunk(response: &mut Response) -> Result<Option<Bytes>, Failure> {
     response
         .chunk()
         .await
-        .map_err(|error| Failure::OutcomeUnknown(format!("its answer broke off: {}", describe(error))))
+        .map_err(|error| Failure::outcome_unknown(format!("its answer broke off: {}", describe(error))))
 }
 
 pub(super) async fn read_body(response: &mut Response) -> Result<Bytes, Failure> {

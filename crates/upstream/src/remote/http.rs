@@ -16,11 +16,11 @@ use yard_oauth::Proxies;
 use yard_oauth::network::{self, MAX_REDIRECTS, describe, is_loopback};
 use yard_wire::Message;
 
-use super::refusal::{Refusal, challenge, lacks_scope};
-use super::retirement::Retirement;
+use super::drain::Drain;
+use super::error_response::{ErrorResponse, challenge, lacks_scope};
 use super::{Remote, redirect};
-use crate::demux::{Demux, our_id};
-use crate::link::{Closed, Failure};
+use crate::demux::{Demux, parse_request_id};
+use crate::error::{Closed, Failure};
 
 /// What a request is for, which decides what its failure means for the connection.
 #[derive(Clone, Copy, PartialEq)]
@@ -28,58 +28,58 @@ pub(super) enum Purpose {
     /// A client's request.
     Call,
     /// `initialize`, or the stream of the legacy transport.
-    Greeting,
+    Handshake,
     ToolList,
-    /// The connection works without it. Gateways refuse such requests, as they do not know them.
+    /// A request that the connection works without. Gateways often reject such requests.
     Optional,
 }
 
-/// Stands for a client, whose type nests too deep for the compiler to check the hub's types around it.
+/// Hides `reqwest::Client`, whose deeply nested type exceeds the compiler's recursion limit in the hub's types.
 type NewRequest = dyn Fn(Method, Url) -> RequestBuilder + Send + Sync;
 type SharedClient = Arc<OnceCell<Arc<NewRequest>>>;
 
 pub(crate) struct Http {
     new_request: Arc<NewRequest>,
-    /// A balancer finds a session's node by its cookie, so each connection has its own.
+    /// Per connection, because a load balancer may route a session by its cookie.
     cookies: Jar,
-    greeting_status: AtomicU16,
+    handshake_status: AtomicU16,
     pub(super) remote: Remote,
     pub(super) demux: Arc<Demux>,
-    pub retirement: Arc<Retirement>,
+    pub drain: Arc<Drain>,
 }
 
 impl Http {
     pub async fn new(remote: Remote, demux: Arc<Demux>) -> Result<Http, Closed> {
-        // Shared, as building one reads all of the system's certificates.
+        // Clients are shared, because building one reads all of the system's certificates.
         static CLIENTS: Mutex<BTreeMap<Option<Proxies>, SharedClient>> = Mutex::new(BTreeMap::new());
         let (is_local, proxies) = (is_loopback(&remote.url), remote.proxies.clone());
         let shared = CLIENTS.lock().entry((!is_local).then(|| proxies.clone())).or_default().clone();
         let build = move || {
             let client = network::client_builder(is_local, &proxies)?.build().map_err(describe)?;
-            Ok(Arc::new(move |method, url: Url| client.request(method, url)) as Arc<NewRequest>)
+            Ok::<_, String>(Arc::new(move |method, url: Url| client.request(method, url)) as Arc<NewRequest>)
         };
-        let build = || async move { tokio::task::spawn_blocking(build).await.expect("no panic") };
+        let build = || yard_os::blocking(build);
         Ok(Http {
-            new_request: shared.get_or_try_init(build).await.map_err(Closed::Lost)?.clone(),
+            new_request: shared.get_or_try_init(build).await.map_err(Closed::lost)?.clone(),
             cookies: Jar::default(),
-            greeting_status: AtomicU16::new(0),
+            handshake_status: AtomicU16::new(0),
             remote,
-            retirement: Retirement::new(demux.clone()),
+            drain: Drain::new(demux.clone()),
             demux,
         })
     }
 
     /// The status of the answer to the last `initialize`.
-    pub fn greeting_status(&self) -> Option<StatusCode> {
-        StatusCode::from_u16(self.greeting_status.load(Relaxed)).ok()
+    pub fn handshake_status(&self) -> Option<StatusCode> {
+        StatusCode::from_u16(self.handshake_status.load(Relaxed)).ok()
     }
 
     /// A message's purpose, and its id if it is a request.
     pub(super) fn classify(&self, message: &Message) -> (Purpose, Option<u64>) {
         let Message::Request { id, method, .. } = message else { return (Purpose::Optional, None) };
-        let id = our_id(id);
+        let id = parse_request_id(id);
         let purpose = match &**method {
-            "initialize" => Purpose::Greeting,
+            "initialize" => Purpose::Handshake,
             _ if id.is_some_and(|id| self.demux.is_call(id)) => Purpose::Call,
             "tools/list" => Purpose::ToolList,
             _ => Purpose::Optional,
@@ -113,8 +113,8 @@ impl Http {
                 response = self.follow_redirects(url, &outgoing).await?;
             }
         }
-        if purpose == Purpose::Greeting {
-            self.greeting_status.store(response.status().as_u16(), Relaxed);
+        if purpose == Purpose::Handshake {
+            self.handshake_status.store(response.status().as_u16(), Relaxed);
         }
         Ok(response)
     }
@@ -135,7 +135,7 @@ impl Http {
     async fn send_once(&self, url: &Url, outgoing: &Outgoing) -> Result<Response, Failure> {
         let mut headers = self.remote.headers.clone();
         headers.extend(outgoing.headers.clone());
-        // Compression holds back a stream's events. What comes compressed all the same is decoded.
+        // Compression would delay a stream's events. A response that is compressed anyway is still decoded.
         headers.entry(ACCEPT_ENCODING).or_insert(HeaderValue::from_static("identity"));
         if let Some(set) = self.cookies.cookies(url) {
             headers
@@ -160,45 +160,47 @@ impl Http {
 
     fn broken(&self, purpose: Purpose, error: reqwest::Error) -> Failure {
         if !error.is_connect() {
-            return Failure::OutcomeUnknown(format!("its connection broke: {}", describe(error)));
+            return Failure::outcome_unknown(format!("its connection broke: {}", describe(error)));
         }
         let cause = format!("it cannot be reached: {}", describe(error));
-        // Other calls that are still open show that the server and the session may be alive.
-        if self.retirement.open_calls() > usize::from(purpose == Purpose::Call) {
-            return Failure::NotSent(cause);
+        // While other calls are open, the server and the session may be alive, so only this request fails.
+        if self.drain.open_calls() > usize::from(purpose == Purpose::Call) {
+            return Failure::not_sent(cause);
         }
-        self.retirement.begin(Closed::Lost(cause))
+        self.drain.begin(Closed::lost(cause))
     }
 
     fn not_renewed(&self, purpose: Purpose, error: &yard_oauth::Error) -> Failure {
         if purpose == Purpose::Optional || matches!(error, yard_oauth::Error::Refresh(_)) {
-            return Failure::NotSent(error.to_string());
+            return Failure::not_sent(error.to_string());
         }
-        self.retirement.begin(Closed::Lost(error.to_string()))
+        self.drain.begin(Closed::lost(error.to_string()))
     }
 
-    /// The hub then connects anew, reads the lists again, and tells its clients that their state is gone.
-    pub(super) fn retire_expired(&self) -> Failure {
-        self.retirement.begin(Closed::session_expired())
+    /// Closes the connection as expired. The hub then reconnects, and tells its clients that their state is gone.
+    pub(super) fn close_expired(&self) -> Failure {
+        self.drain.begin(Closed::SessionExpired)
     }
 
-    /// What a refusal means. A demand for a sign-in retires the connection.
-    pub(super) fn refused(&self, purpose: Purpose, refusal: &Refusal) -> Failure {
-        let failure = refusal.failure(&self.remote);
-        let Some(account) = self.remote.account.as_ref().filter(|_| refusal.asks_for_login(&self.remote))
+    /// The failure for an error response. One that demands a sign-in also closes the connection.
+    pub(super) fn refused(&self, purpose: Purpose, rejection: &ErrorResponse) -> Failure {
+        let failure = rejection.failure(&self.remote);
+        let Some(account) = self.remote.account.as_ref().filter(|_| rejection.asks_for_login(&self.remote))
         else {
             return failure;
         };
         match purpose {
             Purpose::Optional => failure,
-            // The server's other tools may need no more than the hub has.
-            Purpose::Call if refusal.status == StatusCode::FORBIDDEN => {
+            // The connection stays open, since the server's other tools may work with the current scope.
+            Purpose::Call if rejection.status == StatusCode::FORBIDDEN => {
                 let name = &account.server;
-                Failure::NotSent(format!("it needs a sign-in with a wider scope. Run `mcpyard login {name}`"))
+                Failure::not_sent(format!(
+                    "it needs a sign-in with a wider scope. Run `mcpyard login {name}`"
+                ))
             }
             _ => {
                 self.demux.observer.output(&failure.to_string());
-                self.retirement.begin(Closed::NeedsLogin)
+                self.drain.begin(Closed::NeedsLogin)
             }
         }
     }
@@ -212,7 +214,7 @@ struct Outgoing {
     token: Option<String>,
 }
 
-/// A cookie that the server has `set` replaces the entry's `own` of that name.
+/// Merges the configured cookies (`own`) with those that the server has `set`, which win by name.
 fn merge_cookies(own: &HeaderValue, set: &HeaderValue) -> Option<HeaderValue> {
     let (own, set) = (own.to_str().ok()?, set.to_str().ok()?);
     let name = |cookie: &str| cookie.split('=').next().map(|name| name.trim().to_owned());

@@ -3,7 +3,7 @@
 use http::{Method, StatusCode};
 use url::Url;
 
-/// Where to repeat the request. `None` where that could reach another party, or have it carried out twice.
+/// The URL at which to repeat the request. `None` if that could reach another party, or run the request twice.
 pub(super) fn next(method: &Method, status: StatusCode, from: &Url, to: Url) -> Option<Url> {
     let is_same_host = from.host() == to.host();
     let is_upgrade = is_same_host && to.scheme() == "https" && from.port().or(to.port()).is_none();
@@ -12,8 +12,8 @@ pub(super) fn next(method: &Method, status: StatusCode, from: &Url, to: Url) -> 
     if is_safe_origin && asks_for_repeat {
         return Some(to);
     }
-    // A router adds or drops a slash before any work is done. Behind a proxy it gets the scheme or the port
-    // wrong, so those stay as they were.
+    // Routers redirect to add or drop a trailing slash before doing any work. Behind a proxy they get the scheme or
+    // the port wrong, so only the new path is used.
     let moves_slash =
         from.path() != to.path() && from.path().trim_end_matches('/') == to.path().trim_end_matches('/');
     (is_same_host && moves_slash && status != StatusCode::SEE_OTHER).then(|| {

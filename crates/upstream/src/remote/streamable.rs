@@ -18,30 +18,31 @@ use yard_wire::{Era, ListKind, Message, Object, Revision};
 
 use super::Remote;
 use super::body::{EVENT_STREAM, is_stream, looks_like_json, read_body};
+use super::error_response::ErrorResponse;
 use super::http::{Http, Purpose};
-use super::refusal::Refusal;
 use crate::demux::Demux;
-use crate::link::{Closed, Failure, Link};
+use crate::error::{Closed, Failure};
+use crate::server_request::Responder;
 
-/// A longer body is a result, and is not read a second time to see whether it is an error.
+/// A longer successful body is assumed to be a result, and is not searched for an error.
 const MAX_ERROR_BYTES: usize = 1024;
 
 pub(crate) struct Streamable {
     pub http: Http,
     pub(super) session: Mutex<Session>,
-    /// Whether the GET stream is kept open. It is also touched after each message that came on a stream.
+    /// Whether the GET stream is kept open. It is also signalled after each message on any stream.
     pub(super) is_listening: watch::Sender<bool>,
     was_asked_for_login: AtomicBool,
 }
 
-/// Stays empty with a server of the newer era.
+/// The state of a legacy session. It stays empty with a modern server.
 #[derive(Default)]
 pub(super) struct Session {
     pub is_legacy: bool,
     id: Option<HeaderValue>,
-    /// As the server wrote it.
+    /// The negotiated protocol version, as the server spelled it.
     version: Option<HeaderValue>,
-    /// The method of a list that this session has been given.
+    /// A list method that has succeeded in this session, used to probe whether the session has expired.
     pub known_list: Option<&'static str>,
 }
 
@@ -69,7 +70,7 @@ impl Streamable {
         tokio::spawn(self.http.demux.closing.clone().run_until_cancelled_owned(work).map(drop))
     }
 
-    pub fn agree_on(&self, version: &str) {
+    pub fn set_version(&self, version: &str) {
         self.session.lock().version =
             HeaderValue::from_str(version).ok().filter(|version| !version.is_empty());
     }
@@ -83,7 +84,7 @@ impl Streamable {
         let (purpose, id) = self.http.classify(&message);
         let mut post = Post { purpose, id, list: None, headers: HeaderMap::new(), body: message.to_bytes() };
         match &message {
-            _ if purpose == Purpose::Greeting => {
+            _ if purpose == Purpose::Handshake => {
                 *self.session.lock() = Session { is_legacy: true, ..Session::default() }
             }
             Message::Request { method, params, .. } if era == Era::Modern => {
@@ -94,14 +95,15 @@ impl Streamable {
             }
             _ => {}
         }
-        let (this, hold) = (self.clone(), (purpose == Purpose::Call).then(|| self.http.retirement.hold()));
+        let (this, call_guard) =
+            (self.clone(), (purpose == Purpose::Call).then(|| self.http.drain.track_call()));
         self.spawn(async move {
             let outcome = this.exchange(post).await;
-            let unanswered = || Failure::OutcomeUnknown("its response ended without an answer".into());
+            let unanswered = || Failure::outcome_unknown("its response ended without an answer");
             if let Some(id) = id.filter(|&id| this.http.demux.is_waiting(id)) {
                 this.http.demux.finish(id, Err(outcome.err().unwrap_or_else(unanswered)));
             }
-            drop(hold);
+            drop(call_guard);
         })
     }
 
@@ -112,7 +114,7 @@ impl Streamable {
             self.session.lock().known_list.get_or_insert(list.method());
         }
         let Some(id) = post.id else {
-            // No answer is due, and a server may hold this response open for its own messages.
+            // A notification gets no response, but a server may keep this stream open for its own messages.
             if is_stream(&response) {
                 let this = self.clone();
                 self.spawn(async move { _ = this.follow(response, None).await });
@@ -125,36 +127,37 @@ impl Streamable {
         let body = read_body(&mut response).await?;
         let may_be_error = !status.is_success() || (body.len() <= MAX_ERROR_BYTES && mentions_error(&body));
         if may_be_error {
-            let refusal = Refusal::new(&response, body.clone());
-            if Box::pin(self.has_expired(&refusal)).await {
-                let failure = self.http.retire_expired();
-                // With any other status, a server may have acted and then lost the session.
+            let rejection = ErrorResponse::new(&response, body.clone());
+            if Box::pin(self.has_expired(&rejection)).await {
+                let failure = self.http.close_expired();
+                // A call counts as not sent only after a 4xx. Otherwise the server may have run it and then lost the
+                // session.
                 if status.is_client_error() || post.purpose != Purpose::Call {
                     return Err(failure);
                 }
             }
-            if refusal.is_about_credentials() {
-                self.was_asked_for_login.fetch_or(refusal.asks_for_login(&self.http.remote), Relaxed);
-                return Err(self.http.refused(post.purpose, &refusal));
+            if rejection.is_about_credentials() {
+                self.was_asked_for_login.fetch_or(rejection.asks_for_login(&self.http.remote), Relaxed);
+                return Err(self.http.refused(post.purpose, &rejection));
             }
         }
         if looks_like_json(&body) {
-            demux.receive(body.clone(), Some(id), &Link::Streamable(self.clone()));
+            demux.receive(body.clone(), Some(id), &(self.clone() as Arc<dyn Responder>));
         }
         if status == StatusCode::ACCEPTED || (status.is_success() && body.is_empty()) {
             self.wait_for_answer(id).await;
         }
         if demux.is_waiting(id) {
-            Err(Refusal::new(&response, body).failure(&self.http.remote))
+            Err(ErrorResponse::new(&response, body).failure(&self.http.remote))
         } else {
             Ok(())
         }
     }
 
-    pub(super) async fn has_expired(&self, refusal: &Refusal) -> bool {
+    pub(super) async fn has_expired(&self, rejection: &ErrorResponse) -> bool {
         let Some(method) = self.session.lock().known_list else { return false };
         let post = |probe| self.request(Purpose::Optional, Method::POST, HeaderMap::new(), Some(probe));
-        self.http.confirms_expiry(refusal, method, post).await
+        self.http.confirms_expiry(rejection, method, post).await
     }
 
     pub(super) async fn request(
@@ -176,10 +179,10 @@ impl Streamable {
             session.version.is_some() && method == Method::POST
         };
         let response = self.http.send(purpose, method, &self.http.remote.url, all, body).await?;
-        // Some servers name the session late, or anew.
+        // Some servers send the session id after `initialize`, or change it later.
         if let Some(id) = response.headers().get(headers::SESSION).filter(|id| !id.is_empty())
             && response.status().is_success()
-            && (purpose == Purpose::Greeting || is_in_session)
+            && (purpose == Purpose::Handshake || is_in_session)
         {
             self.session.lock().id = Some(id.clone());
         }
@@ -191,6 +194,12 @@ impl Streamable {
             let request = self.request(Purpose::Optional, Method::DELETE, HeaderMap::new(), None);
             _ = timeout(Duration::from_secs(2), request).await;
         }
+    }
+}
+
+impl Responder for Streamable {
+    fn respond(self: Arc<Self>, response: Message) {
+        self.send(response, Era::Legacy, &[]);
     }
 }
 

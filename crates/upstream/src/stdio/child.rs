@@ -10,20 +10,21 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 use yard_os::process::{self, Spawner};
-use yard_wire::MAX_MESSAGE_BYTES;
+use yard_wire::{MAX_MESSAGE_BYTES, Message};
 
 use super::command::Command;
-use super::stderr::Tail;
+use super::stderr::StderrTail;
 use crate::demux::Demux;
-use crate::link::{Closed, Link};
+use crate::error::{Cause, Closed};
 use crate::pipe::{LineReader, Outbox};
+use crate::server_request::Responder;
 
 /// How long a child's pipes are still read after its exit. A grandchild may hold them open for ever.
 const DRAIN_TIMEOUT: Duration = Duration::from_millis(300);
 
 pub(crate) struct Child {
     pid: u32,
-    tail: Arc<Tail>,
+    tail: Arc<StderrTail>,
     input: Outbox,
     demux: Arc<Demux>,
     gone: CancellationToken,
@@ -35,21 +36,23 @@ impl Child {
         spawner: &dyn Spawner,
         command: &Command,
         demux: Arc<Demux>,
-    ) -> Result<(Child, Link), Closed> {
+    ) -> Result<(Child, Outbox), Closed> {
         let process::Child { pid, stdin, stdout, stderr, mut group } =
-            command.spawn(spawner).await.map_err(Closed::Lost)?;
+            command.spawn(spawner).await.map_err(Closed::lost)?;
         let (tail, input, gone) = Default::default();
         let child = Child { pid, tail, input, demux: demux.clone(), gone };
         let (tail, input, gone) = (child.tail.clone(), child.input.clone(), child.gone.clone());
-        let link = Link::Pipe(input.clone());
 
         let spawn = AbortOnDropHandle::new;
         let writing = spawn(tokio::spawn({
             let input = input.clone();
             async move { _ = input.drain_into(stdin.expect("piped")).await }
         }));
-        let mut reading =
-            spawn(tokio::spawn(read_messages(stdout.expect("piped"), demux.clone(), link.clone())));
+        let mut reading = spawn(tokio::spawn(read_messages(
+            stdout.expect("piped"),
+            demux.clone(),
+            Arc::new(input.clone()),
+        )));
         let mut logging =
             spawn(tokio::spawn(tail.clone().follow(stderr.expect("piped"), demux.observer.clone())));
         tokio::spawn(async move {
@@ -63,40 +66,47 @@ impl Child {
             };
             if let Some(status) = status {
                 _ = timeout(DRAIN_TIMEOUT, &mut logging).await;
-                demux.close(Closed::Lost(tail.after(describe_exit(status))));
+                demux.close(Closed::lost(tail.cause(describe_exit(status))));
             }
             input.close();
             group.stop().await;
             drop(writing);
             gone.cancel();
         });
-        Ok((child, link))
+        let input = child.input.clone();
+        Ok((child, input))
     }
 
     pub fn pid(&self) -> u32 {
         self.pid
     }
 
-    pub fn with_stderr(&self, cause: String) -> String {
-        self.tail.after(cause)
+    pub fn with_stderr(&self, cause: String) -> Cause {
+        self.tail.cause(cause)
     }
 
     /// A write to a dying child fails before its exit is seen. This waits for that exit.
-    pub async fn settle(&self) {
+    pub async fn wait_if_dying(&self) {
         if self.input.is_closed() {
             _ = timeout(DRAIN_TIMEOUT * 3, self.demux.closing.cancelled()).await;
         }
     }
 
-    pub async fn gone(&self) {
+    pub async fn until_gone(&self) {
         self.gone.cancelled().await;
     }
 }
 
-async fn read_messages(stdout: impl AsyncRead + Unpin, demux: Arc<Demux>, link: Link) {
+impl Responder for Outbox {
+    fn respond(self: Arc<Self>, response: Message) {
+        _ = self.try_push(MAX_MESSAGE_BYTES, |out| response.write(out));
+    }
+}
+
+async fn read_messages(stdout: impl AsyncRead + Unpin, demux: Arc<Demux>, responder: Arc<dyn Responder>) {
     let mut lines = LineReader::new(stdout, MAX_MESSAGE_BYTES);
     while let Some(frame) = lines.next().await {
-        demux.receive_frame(frame, &link);
+        demux.receive_frame(frame, &responder);
     }
 }
 

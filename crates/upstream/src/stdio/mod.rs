@@ -6,5 +6,3 @@ mod stderr;
 
 pub(crate) use child::Child;
 pub use command::Command;
-pub use stderr::without_stderr;
-pub(crate) use stderr::{LINE_BYTES, shortened};

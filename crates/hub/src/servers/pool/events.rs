@@ -130,9 +130,10 @@ impl Pool {
 
     fn explain(&self, cause: &Closed) -> String {
         let server = self.server();
-        let Closed::Lost(cause) = cause else {
+        if *cause == Closed::NeedsLogin {
             return format!("it needs a sign-in. Run `mcpyard login {}`", server.name);
-        };
+        }
+        let cause = &cause.to_string();
         let installed = server.deployment().zip(self.edition.install.as_ref());
         let hint =
             installed.and_then(|(it, install)| yard_packages::failure_hint(&it.package, install, cause));

@@ -1,36 +1,47 @@
-//! The folders of one version while it is installed, arranged so that a kill at any point loses nothing.
+//! The steps of installing one version, ordered so that a kill at any point loses nothing.
 //!
-//! A first install is built in place. A reinstall is built in `<version>~new`, receives the created files,
-//! and only then replaces the old tree.
+//! A first install is built in place. A reinstall is built in `<version>~new`, receives the server's data, and only
+//! then replaces the old install.
 
 use std::io;
 use std::path::{Path, PathBuf};
 
 use super::contents::Contents;
-use super::marker::{Lock, Marker, Resolution, identity};
-use super::{InstallDir, RECORDS, Turn, carry, name_of, remove_tree};
-use crate::source::{Tree, bin_folder};
+use super::marker::{Lockfile, Marker, Resolution, qualified_name};
+use super::{FileLock, InstallDir, METADATA_DIR, migrate, name_of, remove_tree};
+use crate::layout::bin_folder;
 use crate::{Error, Install, Package};
 
 const STAGED: &str = "~new";
 const TRASH: &str = "~trash";
-/// Present from the first moment of an install until its files are listed. No server has run there.
+/// A marker file that exists until the install's manifest is written. No server has run in a folder that has it.
 const UNFINISHED: &str = "unfinished";
 
-pub(crate) struct Site {
+/// What an installer left in a folder.
+pub(crate) struct Tree {
+    pub programs: Vec<String>,
+    /// The files and folders of the package itself, as against those of its dependencies.
+    pub own_paths: Vec<PathBuf>,
+    pub skipped_scripts: Vec<String>,
+    pub lock: String,
+    /// The Node.js that its native modules were chosen or built for.
+    pub node: Option<PathBuf>,
+}
+
+pub(crate) struct Transaction {
     pub package: Package,
     pub version: String,
     install_dir: InstallDir,
     dir: PathBuf,
     staged: PathBuf,
-    _turn: Turn,
+    _lock: FileLock,
 }
 
-impl Site {
+impl Transaction {
     /// Waits until nobody else is installing this version.
     pub async fn open(install_dir: &InstallDir, package: &Package, version: &str) -> io::Result<Self> {
         Ok(Self {
-            _turn: Turn::wait(install_dir.turn_file(version)).await?,
+            _lock: FileLock::wait(install_dir.install_lock_file(version)).await?,
             package: package.clone(),
             version: version.into(),
             install_dir: install_dir.clone(),
@@ -39,7 +50,7 @@ impl Site {
         })
     }
 
-    /// Clears up after an interrupted install, and tells how the usable one was resolved, if there is one.
+    /// Cleans up after an interrupted install. Returns how the usable install was resolved, if there is one.
     pub fn recover(&self) -> io::Result<Option<Resolution>> {
         if !self.dir.exists() && Marker::read(&self.staged).is_some() {
             fs_err::rename(&self.staged, &self.dir)?;
@@ -47,15 +58,15 @@ impl Site {
         remove_tree(&self.staged)?;
         remove_tree(&trash_for(&self.dir))?;
         if is_disposable(&self.dir) {
-            self.install_dir.retire(&self.dir, |_| false)?;
+            self.install_dir.remove_install(&self.dir, |_| false)?;
         }
-        carry::recover(&self.dir)?;
+        migrate::recover(&self.dir)?;
         Ok(Marker::usable(&self.dir, &self.package).map(|marker| marker.resolution))
     }
 
-    pub fn lock(&self) -> Option<Lock> {
-        let lock: Lock = yard_os::fs::load(&self.install_dir.lock_file(&self.version)).ok()??;
-        (lock.package == identity(&self.package)).then_some(lock)
+    pub fn lock(&self) -> Option<Lockfile> {
+        let lock: Lockfile = yard_os::fs::load(&self.install_dir.lockfile(&self.version)).ok()??;
+        (lock.package == qualified_name(&self.package)).then_some(lock)
     }
 
     /// A fresh folder for the installer, and whether it will be renamed.
@@ -63,7 +74,7 @@ impl Site {
         self.recover()?;
         let is_reinstall = self.dir.exists();
         let dir = if is_reinstall { &self.staged } else { &self.dir };
-        yard_os::fs::write(&dir.join(RECORDS).join(UNFINISHED), b"")?;
+        yard_os::fs::write(&dir.join(METADATA_DIR).join(UNFINISHED), b"")?;
         Ok((dir.clone(), is_reinstall))
     }
 
@@ -71,17 +82,17 @@ impl Site {
         let is_reinstall = self.staged.exists();
         let dir = if is_reinstall { &self.staged } else { &self.dir };
         let contents = Contents::record(dir, &tree.own_paths)?;
-        // Another package's files are kept aside as the old tree goes.
+        // If the old install is of another package, its data is backed up instead of copied.
         let is_own = Marker::read(&self.dir).is_none_or(|marker| marker.is_of(&self.package));
         if is_reinstall
             && is_own
             && let Ok(Some(old)) = Contents::read(&self.dir)
         {
-            carry::hand_over_in_place(&carry::files_of(&old)?, &contents)?;
+            migrate::copy_for_reinstall(&migrate::files_of(&old)?, &contents)?;
         }
-        let package = identity(&self.package);
-        let lock = Lock { package: package.clone(), resolution, text: tree.lock };
-        yard_os::fs::save(&self.install_dir.lock_file(&self.version), &lock)?;
+        let package = qualified_name(&self.package);
+        let lock = Lockfile { package: package.clone(), resolution, text: tree.lock };
+        yard_os::fs::save(&self.install_dir.lockfile(&self.version), &lock)?;
         let programs = tree.programs.iter().map(String::as_str).chain(["python"]);
         let needs = programs.map(|program| bin_folder(self.package.registry).join(program));
         let marker = Marker {
@@ -93,10 +104,10 @@ impl Site {
             skipped_scripts: tree.skipped_scripts,
             node: tree.node,
         };
-        fs_err::remove_file(dir.join(RECORDS).join(UNFINISHED))?;
+        fs_err::remove_file(dir.join(METADATA_DIR).join(UNFINISHED))?;
         yard_os::fs::save(&Marker::path(dir), &marker)?;
         if is_reinstall {
-            self.install_dir.retire(&self.dir, |peer| peer == name_of(&self.staged))?;
+            self.install_dir.remove_install(&self.dir, |peer| peer == name_of(&self.staged))?;
             fs_err::rename(&self.staged, &self.dir)?;
         }
         Ok(())
@@ -111,7 +122,7 @@ impl Site {
 
 /// Whether `dir` is certain to hold nothing of the server's.
 pub(super) fn is_disposable(dir: &Path) -> bool {
-    name_of(dir).ends_with(TRASH) || dir.join(RECORDS).join(UNFINISHED).exists()
+    name_of(dir).ends_with(TRASH) || dir.join(METADATA_DIR).join(UNFINISHED).exists()
 }
 
 pub(super) fn trash_for(dir: &Path) -> PathBuf {

@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use crate::blocking;
 
-pub(crate) struct Turn(File);
+pub(crate) struct FileLock(File);
 
-impl Turn {
+impl FileLock {
     pub fn take(path: &Path) -> io::Result<Option<Self>> {
         let file = yard_os::fs::open_private(path)?;
         match file.try_lock() {
@@ -22,15 +22,15 @@ impl Turn {
     pub async fn wait(path: PathBuf) -> io::Result<Self> {
         loop {
             let path = path.clone();
-            if let Some(turn) = blocking(move || Self::take(&path)).await? {
-                return Ok(turn);
+            if let Some(lock) = blocking(move || Self::take(&path)).await? {
+                return Ok(lock);
             }
             tokio::time::sleep(Duration::from_millis(100)).await;
         }
     }
 }
 
-impl Drop for Turn {
+impl Drop for FileLock {
     /// Closing is not enough while a child that is being spawned shares the descriptor.
     fn drop(&mut self) {
         let _ = self.0.unlock();

@@ -1,4 +1,4 @@
-//! A response that holds no answer, and what to tell the user about it.
+//! An HTTP response that holds no MCP response, and what to tell the user about it.
 
 use bytes::Bytes;
 use http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
@@ -10,20 +10,23 @@ use yard_wire::Json;
 
 use super::Remote;
 use super::body::{content_type, read_body};
-use crate::link::Failure;
+use crate::error::Failure;
 
 /// The name of a header or query parameter that holds a credential has one of these.
-const KEY_WORDS: [&str; 8] = ["key", "token", "secret", "auth", "password", "credential", "cookie", "code"];
+const CREDENTIAL_KEYWORDS: [&str; 8] =
+    ["key", "token", "secret", "auth", "password", "credential", "cookie", "code"];
+/// Shorter parts of a URL are ordinary words, such as `mcp` or `v1`.
+const MIN_URL_SECRET_BYTES: usize = 12;
 const MAX_EXPLANATION_BYTES: usize = 16 << 10;
 
-pub(super) struct Refusal {
+pub(super) struct ErrorResponse {
     pub status: StatusCode,
     pub body: Bytes,
     headers: HeaderMap,
     redirected_to: Option<url::Origin>,
 }
 
-/// A server may make several, and Amazon's gateway renames them.
+/// All `WWW-Authenticate` challenges, joined. Amazon's API Gateway renames the header.
 pub(super) fn challenge(headers: &HeaderMap) -> Option<String> {
     let all =
         headers.get_all(WWW_AUTHENTICATE).iter().chain(headers.get_all("x-amzn-remapped-www-authenticate"));
@@ -35,32 +38,32 @@ pub(super) fn lacks_scope(status: StatusCode, headers: &HeaderMap) -> bool {
     status == StatusCode::FORBIDDEN && challenge(headers).is_some_and(|it| it.contains("insufficient_scope"))
 }
 
-impl Refusal {
-    pub fn new(response: &Response, body: Bytes) -> Refusal {
+impl ErrorResponse {
+    pub fn new(response: &Response, body: Bytes) -> ErrorResponse {
         let redirected_to = redirect_target(response).map(|target| target.origin());
-        Refusal { status: response.status(), body, headers: response.headers().clone(), redirected_to }
+        ErrorResponse { status: response.status(), body, headers: response.headers().clone(), redirected_to }
     }
 
-    pub async fn read(mut response: Response) -> Refusal {
+    pub async fn read(mut response: Response) -> ErrorResponse {
         let body = read_body(&mut response).await.unwrap_or_default();
-        Refusal::new(&response, body)
+        ErrorResponse::new(&response, body)
     }
 
     pub fn is_about_credentials(&self) -> bool {
         self.status == StatusCode::UNAUTHORIZED || lacks_scope(self.status, &self.headers)
     }
 
-    /// An entry with a key of its own and no sign-in more likely has the wrong key.
+    /// Whether the user should sign in. If the entry has its own API key and no sign-in, the key is more likely wrong.
     pub fn asks_for_login(&self, remote: &Remote) -> bool {
         let account = remote.account.as_ref().filter(|account| account.needs_user());
         self.is_about_credentials()
-            && account.is_some_and(|account| account.is_in_use() || place_of_key(remote).is_none())
+            && account.is_some_and(|account| account.is_in_use() || credential_location(remote).is_none())
     }
 
-    /// The server's own words. A web page has none that help.
+    /// The error message in the body. `None` for an HTML page.
     pub fn explanation(&self) -> Option<String> {
         let text = str::from_utf8(&self.body).ok().filter(|text| text.len() <= MAX_EXPLANATION_BYTES)?.trim();
-        let words = match Json::parse(text) {
+        let message = match Json::parse(text) {
             Ok(json) => [
                 &["error", "message"][..],
                 &["error_description"],
@@ -74,20 +77,21 @@ impl Refusal {
             Err(_) if text.starts_with('<') => return None,
             Err(_) => text.into(),
         };
-        Some(printable(&words)).filter(|words| !words.is_empty())
+        Some(printable(&message)).filter(|message| !message.is_empty())
     }
 
     pub fn failure(&self, remote: &Remote) -> Failure {
         let status = self.status;
         let mut cause = format!("it answered HTTP {status}");
-        if let Some(words) = self.explanation().filter(|_| !status.is_success() && !status.is_redirection()) {
-            cause += &format!(" ({})", without_address(words, remote));
+        if let Some(message) = self.explanation().filter(|_| !status.is_success() && !status.is_redirection())
+        {
+            cause += &format!(" ({})", mask_url_parts(&message, remote));
         }
         cause += &self.advice(remote);
         if status.is_client_error() || status.is_redirection() {
-            Failure::NotSent(cause)
+            Failure::not_sent(cause)
         } else {
-            Failure::OutcomeUnknown(cause)
+            Failure::outcome_unknown(cause)
         }
     }
 
@@ -106,7 +110,7 @@ impl Refusal {
             (401 | 403, Some(account)) if !account.needs_user() => ". Check its `oauth` settings".into(),
             (401 | 403, Some(account)) => {
                 let login = format!("`mcpyard login {}`", account.server);
-                match place_of_key(remote) {
+                match credential_location(remote) {
                     Some(place) => {
                         format!(". Check the key in its `{place}`, or run {login} if it takes a sign-in")
                     }
@@ -122,15 +126,15 @@ impl Refusal {
     }
 }
 
-fn place_of_key(remote: &Remote) -> Option<&'static str> {
-    let is_key = |name: &str| KEY_WORDS.iter().any(|word| name.to_lowercase().contains(word));
+fn credential_location(remote: &Remote) -> Option<&'static str> {
+    let is_key = |name: &str| CREDENTIAL_KEYWORDS.iter().any(|word| name.to_lowercase().contains(word));
     let in_headers = remote.headers.keys().any(|name| is_key(name.as_str()));
     let in_url = remote.url.password().is_some() || remote.url.query_pairs().any(|(name, _)| is_key(&name));
     in_headers.then_some("headers").or(in_url.then_some("url"))
 }
 
-/// Servers quote the path that they were asked for, and a long part of it may be a secret.
-fn without_address(words: String, remote: &Remote) -> String {
+/// Masks long parts of the URL's path and query, which may be secret and which servers quote in errors.
+fn mask_url_parts(message: &str, remote: &Remote) -> String {
     let parts = remote.url[Position::BeforePath..].split(['/', '?', '&', '=']);
-    parts.filter(|part| part.len() >= 12).fold(words, |words, part| words.replace(part, "[secret]"))
+    yard_os::secrets::mask(message, parts, MIN_URL_SECRET_BYTES)
 }

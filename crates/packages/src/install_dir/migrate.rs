@@ -1,26 +1,26 @@
-//! Makes a server's files follow it: to another version, in from `npx` or `uvx`, and back out.
+//! Migrates the data that a server keeps inside its install: to another version, in from `npx` or `uvx`, and back.
 //!
-//! The caller sees to it that no process runs on either side. The set is copied, and stays whole where it was. A set
-//! that stands in its way is kept aside first. An install that is being filled is marked *provisional*: what it
-//! holds then is nobody's data, and is cleared after a crash.
+//! The caller ensures that no process runs on either side. Data is copied, never moved, and data that it would
+//! overwrite is backed up first. An install that is being filled is marked *provisional*: its data is not yet the
+//! server's, and is cleared after a crash.
 
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
-use yard_os::fs::Document;
+use yard_os::fs::{Document, sync_file_system};
 
 use super::contents::Contents;
-use super::file_set::{Route, sync_file_system};
-use super::{FileSet, InstallDir, RECORDS, Turn, ignore_missing, name_of};
+use super::file_set::PathMapping;
+use super::{FileLock, FileSet, InstallDir, METADATA_DIR, ignore_missing, name_of};
 use crate::{Registry, is_newer};
 
 /// `server-memory` renames `memory.json` to `memory.jsonl` at start, and its older releases know only the first.
 const MEMORY_FOLDER: &str = "node_modules/@modelcontextprotocol/server-memory/dist";
 const MEMORY_FILE: &str = "memory.jsonl";
 
-/// Says that the install `peer` took over the set when it had this stamp.
+/// Records that the install `peer` received a copy of the data, at a time when the data had this `stamp`.
 #[derive(Serialize, Deserialize)]
 struct Receipt {
     peer: String,
@@ -38,53 +38,54 @@ impl InstallDir {
         Contents::read(&dir)?.map_or(Ok(FileSet::new(&dir, [])), |contents| files_of(&contents))
     }
 
-    /// The same, unless another version has taken them over as they are.
+    /// Like [`Self::files`], but `None` if there are none or another version has an up-to-date copy.
     pub fn live_files(&self, version: &str) -> io::Result<Option<FileSet>> {
         let files = self.files(version)?;
         Ok((!files.is_empty() && !is_superseded(&files, |peer| self.dir(peer).exists())?).then_some(files))
     }
 
-    /// Empties a version that does not serve, and makes it provisional. A set that exists nowhere else is kept
-    /// aside, and its folder is returned.
+    /// Clears the data of a version that is not running, and marks it provisional. Data that has no other copy is
+    /// backed up, and the backup's folder is returned.
     pub fn make_provisional(&self, version: &str) -> io::Result<Option<PathBuf>> {
         let kept = self.live_files(version)?.filter(|_| !is_provisional(&self.dir(version)));
-        let kept = kept.map(|files| self.keep_aside(&files)).transpose()?;
+        let kept = kept.map(|files| self.back_up(&files)).transpose()?;
         self.discard(version)?;
         Ok(kept)
     }
 
-    /// Empties a version of what is nobody's data, such as what a verifying process wrote, and makes it provisional.
+    /// Clears a version's data without a backup, and marks it provisional. For what a trial run wrote.
     pub fn discard(&self, version: &str) -> io::Result<()> {
         let contents = self.contents(version)?;
         yard_os::fs::write(&provisional_mark(&contents.dir), b"")?;
         clear(&contents)?;
-        // An install's own files would otherwise be flushed with the set, while calls wait.
+        // Flush the install now, or it would be flushed with the data later, while calls wait.
         sync_file_system(&contents.dir)
     }
 
-    /// From now on, what the version holds is the server's data.
+    /// Removes the provisional mark: from now on the version's data is the server's.
     pub fn confirm(&self, version: &str) -> io::Result<()> {
         remove_mark(&self.dir(version))
     }
 
-    /// Copies the set of `from` into `to`, which has been emptied and is provisional.
+    /// Copies the data of `from` into `to`, which must be cleared and provisional.
     pub fn carry(&self, from: &str, to: &str) -> io::Result<()> {
         let (files, target) = (self.files(from)?, self.contents(to)?);
-        hand_over(&files, &target)?;
+        copy_with_receipt(&files, &target)?;
         if is_newer(Registry::Npm, from, to) {
             link_old_memory_name(&target.dir)?;
         }
         Ok(())
     }
 
-    /// For what `from` wrote while `to` was already serving. If `to` has files too, those of `from` give way.
+    /// Copies what `from` wrote while `to` was already serving. If `to` has data too, that of `from` is only backed
+    /// up.
     pub fn carry_late(&self, from: &str, to: &str) -> io::Result<()> {
         let has_files = !is_provisional(&self.dir(to)) && !self.files(to)?.is_empty();
-        // A receipt counts only once its copy has been confirmed.
+        // Ignore the receipt while `to` has no confirmed data: the copy may have been interrupted.
         let late = if has_files { self.live_files(from)? } else { Some(self.files(from)?) };
         match late.filter(|files| from != to && !files.is_empty()) {
             Some(files) if has_files => {
-                self.keep_aside(&files)?;
+                self.back_up(&files)?;
                 write_receipt(&files, to)
             }
             Some(_) => self.discard(to).and_then(|()| self.carry(from, to)).and_then(|()| self.confirm(to)),
@@ -92,22 +93,22 @@ impl InstallDir {
         }
     }
 
-    /// Makes `files`, from `npx` or `uvx`, the set of `version`. With `keeps_own`, a different set that it has is
-    /// kept aside, and its folder is returned.
+    /// Imports `files` from `npx` or `uvx` as the data of `version`. With `keeps_own`, different data that it already
+    /// has is backed up, and the backup's folder is returned.
     pub fn receive(&self, version: &str, files: &FileSet, keeps_own: bool) -> io::Result<Option<PathBuf>> {
-        let _turn =
-            Turn::take(&self.turn_file(version))?.ok_or_else(|| io::Error::other("it is being installed"))?;
+        let _lock = FileLock::take(&self.install_lock_file(version))?
+            .ok_or_else(|| io::Error::other("it is being installed"))?;
         let (own, files) = (self.files(version)?, &data_among(files, &self.contents(version)?));
-        let gives_way = keeps_own && !own.is_empty() && !own.has_content_of(files);
-        let kept = gives_way.then(|| self.keep_aside(&own)).transpose()?;
+        let needs_backup = keeps_own && !own.is_empty() && !own.has_content_of(files);
+        let kept = needs_backup.then(|| self.back_up(&own)).transpose()?;
         self.discard(version)?;
         files.copy_to(&self.dir(version), |_| true)?;
         self.confirm(version)?;
         Ok(kept)
     }
 
-    /// Puts the set of `version` in the place of `theirs`, which `npx` or `uvx` has. Of two different sets, the
-    /// one that was written last stays there. The other is kept aside, and its folder is returned.
+    /// Exports the data of `version` to `npx` or `uvx`, which has `theirs`. If the two differ, the newer one ends up
+    /// there. The other is backed up, and the backup's folder is returned.
     pub fn hand_back(&self, version: &str, theirs: &FileSet) -> io::Result<Option<PathBuf>> {
         let (own, contents) = (self.files(version)?, self.contents(version)?);
         let theirs = &data_among(theirs, &contents);
@@ -115,14 +116,14 @@ impl InstallDir {
             return Ok(None);
         }
         if theirs.last_change() > own.last_change() {
-            return self.keep_aside(&own).map(Some);
+            return self.back_up(&own).map(Some);
         }
-        let kept = (!theirs.is_empty()).then(|| self.keep_aside(theirs)).transpose()?;
-        let route = Route::new(&theirs.root, &own.root);
+        let kept = (!theirs.is_empty()).then(|| self.back_up(theirs)).transpose()?;
+        let mapping = PathMapping::new(&theirs.root, &own.root);
         let mut outgoing = own.clone();
         for file in &theirs.files {
             // A shipped file that only their server changed is put back as this install has it.
-            let place = route.place(file);
+            let place = mapping.place(file);
             outgoing
                 .files
                 .extend((contents.ships(&place) && own.root.join(&place).exists()).then_some(place));
@@ -134,12 +135,13 @@ impl InstallDir {
             })?;
         }
         outgoing.copy_to(&theirs.root, |_| true)?;
-        // Only their times tell them from the shipped files there, and the runner may have installed those just now.
-        let way_out = Route::new(&own.root, &theirs.root);
+        // Touch the files: a later import recognises data by its being newer than the install, which may be only
+        // seconds old.
+        let outward = PathMapping::new(&own.root, &theirs.root);
         for path in own
             .files
             .iter()
-            .map(|file| theirs.root.join(way_out.place(file)))
+            .map(|file| theirs.root.join(outward.place(file)))
             .filter(|path| !path.is_symlink())
         {
             std::fs::File::open(path)?.set_modified(SystemTime::now())?;
@@ -165,10 +167,10 @@ pub(super) fn files_of(contents: &Contents) -> io::Result<FileSet> {
     ))
 }
 
-/// Of the files that were written under `npx` or `uvx`, those that are no edit to the code of this install.
+/// The files written under `npx` or `uvx` that are data, and not edits to code that this install ships.
 fn data_among(written: &FileSet, contents: &Contents) -> FileSet {
-    let (route, mut data) = (Route::new(&written.root, &contents.dir), written.clone());
-    data.files.retain(|file| !contents.ships_code_at(&route.place(file)) && !is_alias(&written.root, file));
+    let (mapping, mut data) = (PathMapping::new(&written.root, &contents.dir), written.clone());
+    data.files.retain(|file| !contents.ships_code_at(&mapping.place(file)) && !is_alias(&written.root, file));
     data
 }
 
@@ -184,7 +186,7 @@ fn is_alias(root: &Path, file: &Path) -> bool {
     file == Path::new(MEMORY_FOLDER).join("memory.json") && root.join(file).is_symlink()
 }
 
-fn hand_over(files: &FileSet, target: &Contents) -> io::Result<()> {
+fn copy_with_receipt(files: &FileSet, target: &Contents) -> io::Result<()> {
     if files.is_empty() {
         return Ok(());
     }
@@ -192,8 +194,8 @@ fn hand_over(files: &FileSet, target: &Contents) -> io::Result<()> {
     write_receipt(files, &name_of(&target.dir))
 }
 
-/// For a reinstall, which will take the place of the tree that has `files`.
-pub(super) fn hand_over_in_place(files: &FileSet, staged: &Contents) -> io::Result<()> {
+/// Copies data into a staged reinstall, with links that will be right once it replaces the original.
+pub(super) fn copy_for_reinstall(files: &FileSet, staged: &Contents) -> io::Result<()> {
     files.copy_for(&staged.dir, &files.root, |place| !staged.ships_code_at(place))?;
     write_receipt(files, &name_of(&staged.dir))
 }
@@ -203,7 +205,7 @@ fn write_receipt(files: &FileSet, peer: &str) -> io::Result<()> {
     yard_os::fs::save(&receipt_path(&files.root), &receipt).map_err(io::Error::other)
 }
 
-/// Whether an install that `survives` has taken the set over. A missing or damaged receipt is the safe side.
+/// Whether an install that `survives` has an up-to-date copy of the data. False if the receipt is missing or damaged.
 pub(super) fn is_superseded(files: &FileSet, survives: impl Fn(&str) -> bool) -> io::Result<bool> {
     match yard_os::fs::load::<Receipt>(&receipt_path(&files.root)) {
         Ok(Some(receipt)) => Ok(survives(&receipt.peer) && receipt.stamp == files.stamp()?),
@@ -215,7 +217,7 @@ pub(super) fn is_provisional(dir: &Path) -> bool {
     provisional_mark(dir).exists()
 }
 
-/// Makes an install that was left provisional as it was shipped.
+/// Clears an install that a crash left provisional.
 pub(super) fn recover(dir: &Path) -> io::Result<()> {
     match Contents::read(dir) {
         Ok(Some(contents)) if is_provisional(dir) => clear(&contents).and_then(|()| remove_mark(dir)),
@@ -228,16 +230,16 @@ fn clear(contents: &Contents) -> io::Result<()> {
     ignore_missing(fs_err::remove_file(receipt_path(&contents.dir)))
 }
 
-/// A mark that came back after a power cut would have the server's data cleared.
+/// Syncs the removal, because a mark that reappeared after a power cut would have the server's data cleared.
 fn remove_mark(dir: &Path) -> io::Result<()> {
     ignore_missing(fs_err::remove_file(provisional_mark(dir)))?;
-    fs_err::File::open(dir.join(RECORDS))?.sync_all()
+    fs_err::File::open(dir.join(METADATA_DIR))?.sync_all()
 }
 
 fn receipt_path(dir: &Path) -> PathBuf {
-    dir.join(RECORDS).join("handed-over.json")
+    dir.join(METADATA_DIR).join("handed-over.json")
 }
 
 fn provisional_mark(dir: &Path) -> PathBuf {
-    dir.join(RECORDS).join("provisional")
+    dir.join(METADATA_DIR).join("provisional")
 }

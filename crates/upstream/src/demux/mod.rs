@@ -1,4 +1,4 @@
-//! Hands each message from a server to the request that it belongs to.
+//! The demultiplexer: routes each message from a server to the request that it belongs to. It does no I/O.
 
 use std::borrow::Cow;
 use std::collections::VecDeque;
@@ -12,26 +12,15 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 use yard_wire::{Frame, Json, Message, Object, Outcome, RpcError, era};
 
-use crate::link::{Closed, Failure, Link, ServerRequest};
-use crate::stdio::{LINE_BYTES, shortened};
+use crate::error::{Closed, Failure};
+use crate::observer::{MAX_LOG_LINE_BYTES, Observer, truncated};
+use crate::server_request::{Responder, ServerRequest};
 
-/// What a request may have waiting for a slow client. Further notifications are dropped.
-const QUEUED_BYTES: usize = 4 << 20;
-/// For this long a cancelled call may still be the source of what the server sends.
-const ABANDONED_FOR: Duration = Duration::from_secs(30);
-const MOST_ABANDONED: usize = 1024;
-
-/// Hears what belongs to no request.
-pub trait Observer: Send + Sync {
-    fn spawned(&self, pid: u32);
-    /// A line of stderr, or of stdout that is no message.
-    fn output(&self, line: &str);
-    fn notified(&self, method: &str, params: Object);
-    /// Sees each request first, and gives back those that it leaves to a caller.
-    fn intercept(&self, ask: ServerRequest) -> Option<ServerRequest>;
-    /// A request that came while no call was open.
-    fn asked(&self, ask: ServerRequest);
-}
+/// How much is queued for one request whose client reads slowly. Further notifications are dropped.
+const MAX_QUEUED_BYTES: usize = 4 << 20;
+/// How long a cancelled call still counts as a possible source of the server's messages.
+const CANCELLED_CALL_TTL: Duration = Duration::from_secs(30);
+const MAX_CANCELLED_CALLS: usize = 1024;
 
 pub enum Event {
     /// `is_certain` is false where it may belong to another call of the same caller.
@@ -50,37 +39,31 @@ pub(crate) enum Role {
         caller: u64,
     },
     /// The hub's own request.
-    Errand,
+    Internal,
     /// The hub's own `subscriptions/listen` for list changes.
     ListChanges,
-    Watch {
+    Subscription {
         uri: String,
     },
 }
 
-struct Open {
+struct Pending {
     role: Role,
     events: VecDeque<Event>,
     queued_bytes: usize,
-    /// It follows the events. Most requests have nothing else, and so need no queue.
-    last: Option<Event>,
     is_done: bool,
     waker: Option<Waker>,
 }
 
-impl Open {
+impl Pending {
     fn push(&mut self, event: Event, size: usize) {
         let is_last = matches!(event, Event::Done(_));
-        if self.is_done || (self.queued_bytes > QUEUED_BYTES && !is_last) {
+        if self.is_done || (self.queued_bytes > MAX_QUEUED_BYTES && !is_last) {
             return;
         }
         self.is_done = is_last;
-        if is_last {
-            self.last = Some(event);
-        } else {
-            self.queued_bytes += size + size_of::<Event>();
-            self.events.push_back(event);
-        }
+        self.queued_bytes += size + size_of::<Event>();
+        self.events.push_back(event);
         if let Some(waker) = self.waker.take() {
             waker.wake();
         }
@@ -90,11 +73,11 @@ impl Open {
 #[derive(Default)]
 struct State {
     last_id: u64,
-    open: HashMap<u64, Open>,
-    abandoned: VecDeque<Abandoned>,
+    open: HashMap<u64, Pending>,
+    cancelled: VecDeque<CancelledCall>,
 }
 
-struct Abandoned {
+struct CancelledCall {
     id: u64,
     caller: u64,
     at: Instant,
@@ -102,12 +85,12 @@ struct Abandoned {
 
 enum Source {
     Request { id: u64, is_certain: bool },
-    Nobody,
+    NoCall,
     SeveralCallers,
 }
 
 impl State {
-    /// Over a pipe, a log message or a server's request does not say which call it is for.
+    /// Infers which call caused a log message or a server's request, since over stdio neither names its call.
     fn source(&self, stream: Option<u64>) -> Source {
         if let Some(id) = stream {
             return Source::Request { id, is_certain: true };
@@ -116,8 +99,8 @@ impl State {
             Role::Call { caller } if !open.is_done => Some((id, caller)),
             _ => None,
         });
-        let Some((id, caller)) = open.clone().max() else { return Source::Nobody };
-        let recent = self.abandoned.iter().filter(|call| call.at.elapsed() < ABANDONED_FOR);
+        let Some((id, caller)) = open.clone().max() else { return Source::NoCall };
+        let recent = self.cancelled.iter().filter(|call| call.at.elapsed() < CANCELLED_CALL_TTL);
         let mut others = open.chain(recent.map(|call| (call.id, call.caller))).filter(|other| other.0 != id);
         let is_certain = others.clone().next().is_none();
         if others.all(|other| other.1 == caller) {
@@ -137,7 +120,7 @@ impl State {
 pub(crate) struct Demux {
     state: Mutex<State>,
     pub observer: Arc<dyn Observer>,
-    /// Set under the lock of `state`, so that no request slips in after it.
+    /// Set while `state` is locked, so that no request is registered after the close.
     closed: OnceLock<Closed>,
     pub closing: CancellationToken,
 }
@@ -155,13 +138,13 @@ impl Demux {
     pub fn register(&self, role: Role) -> Result<u64, Failure> {
         let mut state = self.state.lock();
         if let Some(closed) = self.closed.get() {
-            return Err(Failure::NotSent(closed.to_string()));
+            return Err(Failure::NotSent(closed.cause()));
         }
         state.last_id += 1;
         let id = state.last_id;
         state.open.insert(
             id,
-            Open { role, events: VecDeque::new(), queued_bytes: 0, last: None, is_done: false, waker: None },
+            Pending { role, events: VecDeque::new(), queued_bytes: 0, is_done: false, waker: None },
         );
         Ok(id)
     }
@@ -172,22 +155,22 @@ impl Demux {
         if open.events.len() <= 1 {
             open.queued_bytes = 0;
         }
-        let event = open.events.pop_front().or_else(|| open.last.take());
+        let event = open.events.pop_front();
         if event.is_none() {
             open.waker.get_or_insert_with(|| Waker::noop().clone()).clone_from(context.waker());
         }
         event.map_or(Poll::Pending, Poll::Ready)
     }
 
-    /// Returns whether the server still owed an answer.
-    pub fn forget(&self, id: u64) -> bool {
+    /// Removes a request. Returns true if it had no response yet, so that the caller sends a cancellation.
+    pub fn unregister(&self, id: u64) -> bool {
         let mut state = self.state.lock();
         let Some(open) = state.open.remove(&id).filter(|open| !open.is_done) else { return false };
         if let Role::Call { caller } = open.role {
-            if state.abandoned.len() == MOST_ABANDONED {
-                state.abandoned.pop_front();
+            if state.cancelled.len() == MAX_CANCELLED_CALLS {
+                state.cancelled.pop_front();
             }
-            state.abandoned.push_back(Abandoned { id, caller, at: Instant::now() });
+            state.cancelled.push_back(CancelledCall { id, caller, at: Instant::now() });
         }
         true
     }
@@ -200,10 +183,10 @@ impl Demux {
         self.state.lock().open.get(&id).is_some_and(|open| matches!(open.role, Role::Call { .. }))
     }
 
-    pub fn watched_uris(&self) -> Vec<String> {
+    pub fn subscribed_uris(&self) -> Vec<String> {
         let state = self.state.lock();
         let uris = state.open.values().filter_map(|open| match &open.role {
-            Role::Watch { uri } => Some(uri.clone()),
+            Role::Subscription { uri } => Some(uri.clone()),
             _ => None,
         });
         uris.collect()
@@ -213,55 +196,48 @@ impl Demux {
         let mut state = self.state.lock();
         match state.open.get_mut(&id) {
             Some(open) => open.push(Event::Done(outcome), 0),
-            None => state.abandoned.retain(|call| call.id != id),
+            None => state.cancelled.retain(|call| call.id != id),
         }
     }
 
-    /// Fails every open request. The first cause stands.
+    /// Fails every open request, and refuses new ones. Only the first cause is kept.
     pub fn close(&self, cause: Closed) {
-        self.close_before(None, cause);
-    }
-
-    /// The same, where the request `unsent` is known not to have been acted on. Gives that one's failure.
-    pub fn close_before(&self, unsent: Option<u64>, cause: Closed) -> Failure {
-        let (mut state, not_sent) = (self.state.lock(), Failure::NotSent(cause.to_string()));
-        unsent.into_iter().for_each(|id| state.push(id, Event::Done(Err(not_sent.clone())), 0));
-        let failure = Failure::OutcomeUnknown(self.closed.get_or_init(|| cause).to_string());
+        let mut state = self.state.lock();
+        let failure = Failure::OutcomeUnknown(self.closed.get_or_init(|| cause).cause());
         for open in state.open.values_mut() {
             open.push(Event::Done(Err(failure.clone())), 0);
         }
         self.closing.cancel();
-        not_sent
     }
 
     pub fn closed(&self) -> Option<Closed> {
         self.closed.get().cloned()
     }
 
-    pub fn receive_frame(&self, frame: Frame, link: &Link) {
+    pub fn receive_frame(&self, frame: Frame, responder: &Arc<dyn Responder>) {
         match frame {
             // Some runtimes begin their output with a byte order mark.
             Frame::Line(line) if line.starts_with("\u{feff}".as_bytes()) => {
-                self.receive(line.slice(3..), None, link)
+                self.receive(line.slice(3..), None, responder)
             }
-            Frame::Line(line) => self.receive(line, None, link),
+            Frame::Line(line) => self.receive(line, None, responder),
             Frame::TooLong { head, tail } => {
                 self.reject(Frame::id_at_edge(&head, &tail), &RpcError::too_large())
             }
         }
     }
 
-    /// `stream` is the request on whose own HTTP response the message came.
-    pub fn receive(&self, bytes: Bytes, stream: Option<u64>, link: &Link) {
-        // An array of anything else is a line of the server's log.
+    /// Routes a message or a batch. `stream` is the id of the request whose HTTP response carried it.
+    pub fn receive(&self, bytes: Bytes, stream: Option<u64>, responder: &Arc<dyn Responder>) {
+        // A JSON array that holds no message is a log line.
         let is_batch = |members: &Vec<Bytes>| Message::parse(members[0].clone()).is_ok();
         match Message::split_batch(&bytes).filter(is_batch) {
-            Some(batch) => batch.into_iter().for_each(|message| self.receive_one(message, stream, link)),
-            None => self.receive_one(bytes, stream, link),
+            Some(batch) => batch.into_iter().for_each(|message| self.receive_one(message, stream, responder)),
+            None => self.receive_one(bytes, stream, responder),
         }
     }
 
-    fn receive_one(&self, bytes: Bytes, stream: Option<u64>, link: &Link) {
+    fn receive_one(&self, bytes: Bytes, stream: Option<u64>, responder: &Arc<dyn Responder>) {
         let size = bytes.len();
         let message =
             Message::parse(bytes.clone()).or_else(|malformed| match String::from_utf8_lossy(&bytes) {
@@ -269,25 +245,31 @@ impl Demux {
                 Cow::Borrowed(_) => Err(malformed),
             });
         match message {
-            Ok(Message::Response { id, outcome }) => match our_id(&id).or(stream.filter(|_| id.is_null())) {
-                Some(id) => self.finish(id, Ok(outcome)),
-                None => self.stray(&bytes),
-            },
+            Ok(Message::Response { id, outcome }) => {
+                match parse_request_id(&id).or(stream.filter(|_| id.is_null())) {
+                    Some(id) => self.finish(id, Ok(outcome)),
+                    None => self.log_line(&bytes),
+                }
+            }
             Ok(Message::Notification { method, params }) => self.notification(method, params, stream, size),
             Ok(Message::Request { id, method, params }) => {
-                self.request(ServerRequest { id, method, params, link: Some(link.clone()) }, stream, size);
+                self.request(
+                    ServerRequest { id, method, params, responder: Some(responder.clone()) },
+                    stream,
+                    size,
+                );
             }
             // A JSON log line may have an `id` too.
             Err(malformed) if malformed.id.is_some() && is_meant_as_response(&bytes) => {
                 self.reject(malformed.id, &malformed.error);
             }
-            Err(_) => self.stray(&bytes),
+            Err(_) => self.log_line(&bytes),
         }
     }
 
-    fn stray(&self, line: &[u8]) {
-        match line.split_at_checked(LINE_BYTES) {
-            Some((start, _)) => self.observer.output(&shortened(start)),
+    fn log_line(&self, line: &[u8]) {
+        match line.split_at_checked(MAX_LOG_LINE_BYTES) {
+            Some((start, _)) => self.observer.output(&truncated(start)),
             None => self.observer.output(&String::from_utf8_lossy(line)),
         }
     }
@@ -295,21 +277,21 @@ impl Demux {
     fn reject(&self, id: Option<Json>, error: &RpcError) {
         let cause = format!("its answer could not be read: {}", error.0.text("message").unwrap_or_default());
         self.observer.output(&cause);
-        if let Some(id) = id.as_ref().and_then(our_id) {
-            self.finish(id, Err(Failure::OutcomeUnknown(cause)));
+        if let Some(id) = id.as_ref().and_then(parse_request_id) {
+            self.finish(id, Err(Failure::outcome_unknown(cause)));
         }
     }
 
-    fn request(&self, ask: ServerRequest, stream: Option<u64>, size: usize) {
-        if ask.method == "ping" {
-            return ask.answer(Ok(Object::new()));
+    fn request(&self, request: ServerRequest, stream: Option<u64>, size: usize) {
+        if request.method == "ping" {
+            return request.answer(Ok(Object::new()));
         }
-        let Some(ask) = self.observer.intercept(ask) else { return };
+        let Some(request) = self.observer.intercept(request) else { return };
         let source = self.state.lock().source(stream);
         match source {
-            Source::Request { id, .. } => self.state.lock().push(id, Event::Request(ask), size),
-            Source::Nobody => self.observer.asked(ask),
-            Source::SeveralCallers => ask.answer(Err(RpcError::internal(
+            Source::Request { id, .. } => self.state.lock().push(id, Event::Request(request), size),
+            Source::NoCall => self.observer.asked(request),
+            Source::SeveralCallers => request.answer(Err(RpcError::internal(
                 "Several clients have calls open on this process, so mcpyard cannot tell whom to ask. \
                  Set `share: session` for this server.",
             ))),
@@ -323,11 +305,11 @@ impl Demux {
             _ => params.get(era::META).and_then(|meta| meta.at(&[era::SUBSCRIPTION_ID])),
         };
         let source = match named {
-            Some(named) => Source::Request { id: our_id(&named).unwrap_or(0), is_certain: true },
+            Some(named) => Source::Request { id: parse_request_id(&named).unwrap_or(0), is_certain: true },
             None if method == "notifications/resources/updated" => {
                 let updated = params.text("uri").unwrap_or_default();
                 for open in state.open.values_mut() {
-                    if matches!(&open.role, Role::Watch { uri } if is_within(&updated, uri)) {
+                    if matches!(&open.role, Role::Subscription { uri } if is_within(&updated, uri)) {
                         let (method, params) = (method.clone(), params.clone());
                         open.push(Event::Notification { method, params, is_certain: true }, size);
                     }
@@ -335,7 +317,8 @@ impl Demux {
                 return;
             }
             None if method == "notifications/cancelled" => {
-                // Only the call that holds the withdrawn request knows its id.
+                // The server withdraws one of its own requests. Only the call that received it knows its id, so all
+                // are told.
                 for open in state.open.values_mut() {
                     let (method, params) = (method.clone(), params.clone());
                     open.push(Event::Notification { method, params, is_certain: false }, size);
@@ -343,7 +326,7 @@ impl Demux {
                 return;
             }
             None if method.ends_with("/list_changed") || method.starts_with("notifications/tasks") => {
-                Source::Nobody
+                Source::NoCall
             }
             None => state.source(stream),
         };
@@ -354,7 +337,7 @@ impl Demux {
                 state.push(id, Event::Notification { method, params, is_certain }, size);
             }
             Source::SeveralCallers => {}
-            Source::Request { .. } | Source::Nobody => {
+            Source::Request { .. } | Source::NoCall => {
                 drop(state);
                 self.observer.notified(&method, params);
             }
@@ -363,7 +346,7 @@ impl Demux {
 }
 
 /// Some servers give a numeric id back as a string.
-pub(crate) fn our_id(id: &Json) -> Option<u64> {
+pub(crate) fn parse_request_id(id: &Json) -> Option<u64> {
     id.text().trim_matches('"').parse().ok()
 }
 
@@ -376,3 +359,6 @@ fn is_within(uri: &str, watched: &str) -> bool {
     uri.strip_prefix(watched)
         .is_some_and(|rest| rest.is_empty() || watched.ends_with('/') || rest.starts_with(['/', '#', '?']))
 }
+
+#[cfg(test)]
+mod tests;

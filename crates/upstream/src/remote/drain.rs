@@ -1,4 +1,4 @@
-//! Ends a remote connection without cutting off its open calls, each of which has an HTTP exchange of its own.
+//! Closes a remote connection gracefully: it takes no new requests, and its open calls finish.
 
 use std::sync::{Arc, OnceLock};
 
@@ -7,23 +7,23 @@ use tokio_util::task::TaskTracker;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use crate::demux::Demux;
-use crate::link::{Closed, Failure};
+use crate::error::{Closed, Failure};
 
-pub(crate) struct Retirement {
+pub(crate) struct Drain {
     demux: Arc<Demux>,
     calls: TaskTracker,
     cause: OnceLock<Closed>,
     pub begun: CancellationToken,
 }
 
-impl Retirement {
-    pub(super) fn new(demux: Arc<Demux>) -> Arc<Retirement> {
+impl Drain {
+    pub(super) fn new(demux: Arc<Demux>) -> Arc<Drain> {
         let (calls, cause, begun) = Default::default();
-        Arc::new(Retirement { demux, calls, cause, begun })
+        Arc::new(Drain { demux, calls, cause, begun })
     }
 
-    /// Held until a call has its outcome.
-    pub(super) fn hold(&self) -> TaskTrackerToken {
+    /// The drain waits until the returned token is dropped.
+    pub(super) fn track_call(&self) -> TaskTrackerToken {
         self.calls.token()
     }
 
@@ -31,10 +31,9 @@ impl Retirement {
         self.calls.len()
     }
 
-    /// From now on the connection counts as closed, and takes no request. The first cause stands. Returns the
-    /// failure of the request that was turned away.
+    /// Starts draining. Only the first cause is kept. Returns the failure for the request that triggered it.
     pub(super) fn begin(&self, cause: Closed) -> Failure {
-        let failure = Failure::NotSent(cause.to_string());
+        let failure = Failure::not_sent(cause.cause());
         if self.cause.set(cause.clone()).is_ok() {
             self.begun.cancel();
             self.calls.close();

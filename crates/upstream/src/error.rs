@@ -1,0 +1,95 @@
+//! Why a request failed, or a connection ended.
+
+use std::fmt;
+
+/// What went wrong. `Display` gives the message followed by the stderr.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Cause {
+    pub message: String,
+    /// The last lines of a child's stderr. They may quote another client's call, so not every client may see them.
+    pub stderr: Option<String>,
+}
+
+impl From<String> for Cause {
+    fn from(message: String) -> Cause {
+        Cause { message, stderr: None }
+    }
+}
+
+impl From<&str> for Cause {
+    fn from(message: &str) -> Cause {
+        message.to_owned().into()
+    }
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.stderr {
+            Some(stderr) => write!(formatter, "{}. Its stderr ends:\n{stderr}", self.message),
+            None => formatter.write_str(&self.message),
+        }
+    }
+}
+
+/// Why a request got no response.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Failure {
+    /// The server has not seen the request, so a retry is safe.
+    NotSent(Cause),
+    /// The server may have acted on the request, so it must not be sent again.
+    OutcomeUnknown(Cause),
+}
+
+impl Failure {
+    pub fn cause(&self) -> &Cause {
+        let (Failure::NotSent(cause) | Failure::OutcomeUnknown(cause)) = self;
+        cause
+    }
+
+    pub(crate) fn not_sent(cause: impl Into<Cause>) -> Failure {
+        Failure::NotSent(cause.into())
+    }
+
+    pub(crate) fn outcome_unknown(cause: impl Into<Cause>) -> Failure {
+        Failure::OutcomeUnknown(cause.into())
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.cause().fmt(formatter)
+    }
+}
+
+/// Why a connection ended, or never began.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Closed {
+    Lost(Cause),
+    /// A remote server is up, but has forgotten the session.
+    SessionExpired,
+    NeedsLogin,
+}
+
+impl Closed {
+    pub fn cause(&self) -> Cause {
+        match self {
+            Closed::Lost(cause) => cause.clone(),
+            Closed::SessionExpired => "its session expired".into(),
+            Closed::NeedsLogin => "it needs a sign-in".into(),
+        }
+    }
+
+    pub fn is_session_expiry(&self) -> bool {
+        *self == Closed::SessionExpired
+    }
+
+    pub(crate) fn lost(cause: impl Into<Cause>) -> Closed {
+        Closed::Lost(cause.into())
+    }
+}
+
+impl fmt::Display for Closed {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.cause().fmt(formatter)
+    }
+}
