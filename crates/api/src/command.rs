@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use yard_wire::Json;
 
-/// Each variant names the type of its answer. Without a `name`, a command is about every server.
+/// Each variant's comment begins with the type of its answer. Without a `name`, a command is about every server.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "command", content = "with", rename_all = "camelCase")]
 pub enum Command {
@@ -26,7 +26,7 @@ pub enum Command {
     Disable { name: String },
     /// `ServerView`.
     Restart { name: String },
-    /// `ServerView`. The one step is the page to open, and the caller may send back the address that it ends on.
+    /// `ServerView`. Its only step is the URL to open. The caller may send back the redirect URL.
     Login { name: String },
     /// Whether it was signed in.
     Logout { name: String },
@@ -40,21 +40,21 @@ pub enum Command {
     UpdateAll,
     /// `Updated`.
     Rollback { name: String },
-    /// `Vec<Prunable>`. With `delete`, it deletes those of them.
+    /// `Vec<Prunable>`. With `delete`, it deletes the unused installs at those paths.
     Prune { delete: Option<Vec<PathBuf>> },
-    /// No answer. The one step comes once no process of the server runs, and none starts until the caller leaves.
+    /// No answer. Its only step comes once the server has no process. None starts until the caller disconnects.
     Hold { name: String },
     /// `Reloaded`.
     Reload,
     /// `Reloaded`. The caller has edited the server file.
     ApplyEdits,
-    /// Nothing. `keys.json` has changed, by this action.
+    /// Nothing. `keys.json` has changed, and `action` says how, for the journal.
     ReloadKeys { action: String },
     /// Nothing. With `spare_state`, it is refused while a process holds a session's state.
     Stop { spare_state: bool },
 }
 
-/// One link into the web UI, at each address that the hub has.
+/// A one-time link to the web UI, at the hub's local address and at its public one.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Invitation {
     pub local: String,

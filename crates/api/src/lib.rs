@@ -5,6 +5,7 @@ mod command;
 mod status;
 mod tools;
 mod updates;
+pub mod words;
 
 pub use command::{Command, Error, Invitation, Note};
 pub use status::{

@@ -1,4 +1,4 @@
-//! The one redacted view of a server, and of the hub around it.
+//! The status of the hub and its servers, without secrets.
 
 use std::fmt;
 use std::path::PathBuf;
@@ -23,7 +23,7 @@ pub struct HubView {
     pub started_at: Timestamp,
     pub is_on_demand: bool,
     pub config: PathBuf,
-    /// Why the file as it now stands was not applied.
+    /// Why the current server file was not applied.
     pub config_error: Option<String>,
     /// `None` while it has no TCP port.
     pub url: Option<String>,
@@ -65,7 +65,7 @@ pub struct ServerView {
     pub share: Share,
     /// What a person should know: built-in settings, withheld tools, variables that a session lacks.
     pub notes: Vec<String>,
-    /// Those of the notes that name a tool which no client gets, as its definition is faulty.
+    /// The notes about tools that are hidden from clients because their definitions are invalid.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub withheld: Vec<String>,
     pub processes: Vec<ProcessView>,
@@ -75,7 +75,7 @@ pub struct ServerView {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ProcessView {
-    /// `None` for a connection to a remote server, and for a process that waits for its turn to start.
+    /// `None` for a connection to a remote server, and for a process that is queued to start.
     pub pid: Option<u32>,
     /// A client's label, or `shared`.
     pub owner: String,

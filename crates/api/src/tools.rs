@@ -20,7 +20,7 @@ pub struct ToolView {
     pub definition: Json,
 }
 
-/// What a definition takes of a model's context, at about four bytes a token.
+/// How many tokens a definition takes in a model's context, at about four bytes a token.
 pub fn approximate_tokens(definition: &Json) -> usize {
     definition.bytes().len().div_ceil(4)
 }

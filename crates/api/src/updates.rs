@@ -1,4 +1,4 @@
-//! What a check, an update or a rollback came to.
+//! The results of version checks, updates, rollbacks and pruning.
 
 use std::path::PathBuf;
 
@@ -26,7 +26,7 @@ pub struct Updated {
     pub tools: ToolChanges,
     /// The labels of the clients whose state was reset.
     pub reset: Vec<String>,
-    /// The folders of the sets of files that gave way to the one that it now has.
+    /// Folders with backups of the server's data files that were replaced.
     pub kept: Vec<PathBuf>,
 }
 
@@ -63,6 +63,6 @@ pub struct Failed {
 pub struct Prunable {
     pub path: PathBuf,
     pub bytes: u64,
-    /// The server's own files stay in `path`.
+    /// Whether `path` also has the server's data, which pruning leaves there.
     pub keeps_data: bool,
 }

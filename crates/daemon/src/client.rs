@@ -1,16 +1,20 @@
-//! The calling side of the socket. It blocks, and needs no runtime.
+//! The client of the hub's socket. Its calls block, so it needs no async runtime.
 
-use std::io::{BufRead, BufReader, ErrorKind, Write};
+use std::io::{self, BufRead, BufReader, ErrorKind, Write};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::de::DeserializeOwned;
 use yard_api::{Command, Note};
 
 use crate::locations::{Locations, UNUSABLE_DATA_DIR};
 use crate::on_demand;
-use crate::protocol::{self, Greeting, PROTOCOL, Purpose};
+use crate::protocol::{self, DECLINED_MARK, Greeting, PROTOCOL, Purpose};
+
+const UNREADABLE: &str = "the running hub is of another version. Run `mcpyard stop`, and try again";
+const MAX_GREETINGS: u8 = 3;
+const HUB_GONE: &str = "the hub stopped before it answered. Try again";
 
 /// Runs one command, on a hub that is started if there is none.
 pub fn ask<T: DeserializeOwned>(locations: &Locations, command: Command) -> Result<T> {
@@ -22,23 +26,23 @@ pub struct HubClient {
     pub reader: BufReader<UnixStream>,
     locations: Locations,
     cwd: Option<PathBuf>,
-    /// Whether another hub may be found or started in place of one that is leaving.
-    takes_any_hub: bool,
+    /// Whether to find or start another hub if this one is stopping.
+    may_reconnect: bool,
 }
 
 impl HubClient {
     /// Starts a hub if there is none.
     pub fn open(locations: &Locations) -> Result<HubClient> {
-        let line =
+        let client =
             HubClient::to_running_hub(locations)?.map_or_else(|| HubClient::to_new_hub(locations), Ok)?;
-        Ok(HubClient { takes_any_hub: true, ..line })
+        Ok(HubClient { may_reconnect: true, ..client })
     }
 
     fn to_new_hub(locations: &Locations) -> Result<HubClient> {
         // When many callers race, one starts the hub and the others find it running.
         let _start_lock = yard_os::fs::lock(&locations.start_lock()?).context(UNUSABLE_DATA_DIR)?;
-        if let Some(line) = HubClient::to_running_hub(locations)? {
-            return Ok(line);
+        if let Some(client) = HubClient::to_running_hub(locations)? {
+            return Ok(client);
         }
         let stderr = on_demand::spawn_hub(locations)?;
         HubClient::to_running_hub(locations)?.with_context(|| {
@@ -46,7 +50,7 @@ impl HubClient {
         })
     }
 
-    /// Whichever server file it serves.
+    /// Connects to the running hub, even if it serves another server file than `locations` names.
     pub fn to_any_running_hub(locations: &Locations) -> Result<Option<HubClient>> {
         HubClient::to_running_hub(&Locations { is_config_named: false, ..locations.clone() })
     }
@@ -60,7 +64,7 @@ impl HubClient {
                         reader: BufReader::new(stream),
                         locations: locations.clone(),
                         cwd: std::env::current_dir().ok(),
-                        takes_any_hub: false,
+                        may_reconnect: false,
                     }));
                 }
                 Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused) => {}
@@ -72,18 +76,18 @@ impl HubClient {
         Ok(None)
     }
 
-    /// Asks as if from another working directory, if one is given.
+    /// Overrides the working directory that the hub is told, if `cwd` is given.
     pub fn in_folder(self, cwd: Option<&Path>) -> HubClient {
         HubClient { cwd: cwd.map(PathBuf::from).or(self.cwd), ..self }
     }
 
-    /// `on_step` hears the lines of progress that come before the answer.
+    /// Runs one command. `on_step` is called for each line of progress before the answer.
     pub fn ask<T: DeserializeOwned>(&mut self, command: Command, on_step: &mut dyn FnMut(&str)) -> Result<T> {
         self.greet(Purpose::Command(command))?;
         self.answer(on_step)
     }
 
-    /// Returns once no process of the server runs. None starts until the returned line is dropped.
+    /// Returns once no process of the server runs. None starts until the returned client is dropped.
     pub fn hold(mut self, server: &str) -> Result<HubClient> {
         self.greet(Purpose::Command(Command::Hold { name: server.into() }))?;
         match self.next_note()? {
@@ -92,14 +96,14 @@ impl HubClient {
         }
     }
 
-    /// Ends a hold, and returns once the hub has opened the server again.
+    /// Ends a hold, and returns once the hub lets the server start again.
     pub fn release(mut self) {
         _ = self.reader.get_ref().shutdown(std::net::Shutdown::Write);
-        _ = std::io::copy(&mut self.reader, &mut std::io::sink());
+        _ = io::copy(&mut self.reader, &mut io::sink());
     }
 
-    /// Returns once a hub has taken the greeting. One that is on its way out, as when `serve` takes over, leaves
-    /// it unread. Linux tells of that, and then the next hub gets it.
+    /// Sends the greeting, and returns once a hub has read it. If the hub is stopping, as when `serve` takes over,
+    /// the next hub is greeted instead.
     pub fn greet(&mut self, purpose: Purpose) -> Result<()> {
         let greeting = Greeting {
             protocol: PROTOCOL,
@@ -109,23 +113,33 @@ impl HubClient {
             cwd: self.cwd.clone().filter(|cwd| cwd.to_str().is_some()),
             purpose,
         };
-        let mut line = serde_json::to_vec(&greeting)?;
-        line.push(b'\n');
-        let mut tries = 1;
-        loop {
-            let sent = self.reader.get_mut().write_all(&line);
-            match sent.and_then(|()| self.reader.fill_buf().map(drop)).map_err(|error| error.kind()) {
-                Ok(()) | Err(ErrorKind::Interrupted) => return Ok(()),
-                Err(ErrorKind::BrokenPipe | ErrorKind::ConnectionReset)
-                    if self.takes_any_hub && tries < MOST_HUBS =>
-                {
-                    (self.reader, tries) = (HubClient::open(&self.locations)?.reader, tries + 1);
-                }
-                Err(_) => bail!(HUB_GONE),
-            }
+        let mut bytes = serde_json::to_vec(&greeting)?;
+        bytes.push(b'\n');
+        let mut attempts = 1;
+        while !self.try_greet(&bytes).map_err(|_| anyhow!(HUB_GONE))? {
+            ensure!(self.may_reconnect && attempts < MAX_GREETINGS, HUB_GONE);
+            (self.reader, attempts) = (HubClient::open(&self.locations)?.reader, attempts + 1);
+        }
+        Ok(())
+    }
+
+    /// Returns false only if the hub has certainly not acted on the greeting.
+    fn try_greet(&mut self, greeting: &[u8]) -> io::Result<bool> {
+        let sent = self.reader.get_mut().write_all(greeting);
+        match sent.and_then(|()| self.reader.fill_buf()) {
+            Ok(reply) => Ok(reply.first() != Some(&DECLINED_MARK)),
+            Err(error) => match error.kind() {
+                ErrorKind::Interrupted => Ok(true),
+                // The hub closed before the write ended. macOS may report that as "not connected".
+                ErrorKind::BrokenPipe | ErrorKind::NotConnected => Ok(false),
+                // The hub died with the greeting unread. Only Linux tells that from a plain end of input.
+                ErrorKind::ConnectionReset => Ok(false),
+                _ => Err(error),
+            },
         }
     }
 
+    /// Reads the answer to a command that [`Self::greet`] has sent.
     pub fn answer<T: DeserializeOwned>(&mut self, on_step: &mut dyn FnMut(&str)) -> Result<T> {
         loop {
             match self.next_note()? {
@@ -137,24 +151,21 @@ impl HubClient {
     }
 
     fn next_note(&mut self) -> Result<Note> {
-        let mut line = String::new();
-        self.reader.read_line(&mut line).context(HUB_GONE)?;
-        if !line.ends_with('\n') {
+        let mut text = String::new();
+        self.reader.read_line(&mut text).context(HUB_GONE)?;
+        if !text.ends_with('\n') {
             bail!(HUB_GONE);
         }
-        serde_json::from_str(&line).context(UNREADABLE)
+        serde_json::from_str(&text).context(UNREADABLE)
     }
 }
 
-const UNREADABLE: &str = "the running hub is of another version. Run `mcpyard stop`, and try again";
-const MOST_HUBS: u8 = 3;
-const HUB_GONE: &str = "the hub stopped before it answered. Try again";
-
-/// Stops the running hub, and returns once it has exited. Gives `false` if there was none.
-pub fn stop_hub(locations: &Locations, spare_state: bool) -> Result<bool> {
-    let Some(mut line) = HubClient::to_any_running_hub(locations)? else { return Ok(false) };
-    line.ask::<()>(Command::Stop { spare_state }, &mut |_| {})?;
+/// Stops the running hub, and returns once it has exited. Returns false if there was none.
+/// With `keep_state`, the hub refuses while a process holds a session's state.
+pub fn stop_hub(locations: &Locations, keep_state: bool) -> Result<bool> {
+    let Some(mut client) = HubClient::to_any_running_hub(locations)? else { return Ok(false) };
+    client.ask::<()>(Command::Stop { spare_state: keep_state }, &mut |_| {})?;
     // The hub keeps this connection open for as long as its process lives.
-    _ = std::io::copy(&mut line.reader, &mut std::io::sink());
+    _ = io::copy(&mut client.reader, &mut io::sink());
     Ok(true)
 }

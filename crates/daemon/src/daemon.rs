@@ -1,6 +1,7 @@
 //! The state that the transports of a running hub share.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
@@ -8,6 +9,9 @@ use tokio_util::task::TaskTracker;
 use yard_config::Timeouts;
 use yard_hub::Hub;
 use yard_ui::Ui;
+
+/// `accept` mostly fails because no file descriptor is left, and retrying at once would spin.
+pub const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(100);
 
 pub struct Daemon {
     pub hub: Arc<Hub>,

@@ -2,7 +2,7 @@
 //!
 //! [`serve`] runs the daemon. [`client`] is how the CLI and the stdio proxy reach it, and start it if need be.
 
-mod budget;
+mod backpressure;
 pub mod client;
 mod daemon;
 mod http;

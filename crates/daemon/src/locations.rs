@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
 
-/// macOS takes 104 bytes, with the closing zero.
-const LONGEST_SOCKET_PATH: usize = 103;
+/// The limit on macOS, whose `sun_path` has 104 bytes with the terminating zero.
+const MAX_SOCKET_PATH_BYTES: usize = 103;
 pub(crate) const UNUSABLE_DATA_DIR: &str =
     "the data directory cannot be used. Make it writable, or choose another with --data-dir";
 
@@ -27,7 +27,7 @@ pub struct LocationFlags {
 #[derive(Clone, Debug)]
 pub struct Locations {
     pub config: PathBuf,
-    /// Whether the caller insists on this file. A running hub with another one then refuses.
+    /// Whether a running hub must serve exactly this file. If it serves another, it refuses the connection.
     pub is_config_named: bool,
     pub data_dir: PathBuf,
 }
@@ -35,7 +35,7 @@ pub struct Locations {
 impl LocationFlags {
     pub fn resolve(self) -> Result<Locations> {
         let defaults = Locations::defaults();
-        let place = |given: Option<PathBuf>, default: fn(&Locations) -> &PathBuf| match given {
+        let resolve = |given: Option<PathBuf>, default: fn(&Locations) -> &PathBuf| match given {
             Some(path) => match (path.strip_prefix("~"), std::env::home_dir()) {
                 // A client's configuration has no shell to expand it.
                 (Ok(rest), Some(home)) => Ok(home.join(rest)),
@@ -46,14 +46,14 @@ impl LocationFlags {
         };
         Ok(Locations {
             is_config_named: self.config.is_some(),
-            config: place(self.config, |defaults| &defaults.config)?,
-            data_dir: place(self.data_dir, |defaults| &defaults.data_dir)?,
+            config: resolve(self.config, |defaults| &defaults.config)?,
+            data_dir: resolve(self.data_dir, |defaults| &defaults.data_dir)?,
         })
     }
 }
 
 impl Locations {
-    /// They follow HOME alone: clients pass no XDG variables, and must find the same hub as a terminal.
+    /// The defaults depend on HOME alone: MCP clients pass no XDG variables, and must find the same hub as a terminal.
     pub fn defaults() -> Option<Locations> {
         let home = std::env::home_dir()?;
         Some(Locations {
@@ -67,7 +67,7 @@ impl Locations {
         Locations::defaults().is_some_and(|defaults| defaults.config == self.config)
     }
 
-    /// What another command needs to find the same hub.
+    /// The flags with which another command finds the same hub.
     pub fn flags(&self) -> impl Iterator<Item = (&'static str, &Path)> {
         let has_default_data =
             Locations::defaults().is_some_and(|defaults| defaults.data_dir == self.data_dir);
@@ -75,18 +75,19 @@ impl Locations {
         config.into_iter().chain((!has_default_data).then_some(("--data-dir", &*self.data_dir)))
     }
 
-    /// In the data directory, unless that is read-only or its path is too long for a socket.
+    /// The socket is in the data directory, unless that is read-only or its path is too long for a socket.
     pub fn socket(&self) -> Result<PathBuf> {
-        match self.usual_socket().filter(|_| !self.is_read_only()) {
+        match self.default_socket().filter(|_| !self.is_read_only()) {
             Some(usual) => Ok(usual),
-            None => own_folder(self.spare_path("sock")),
+            None => in_private_folder(self.fallback_path("sock")),
         }
     }
 
     /// Where a running hub may listen. The directory may have become read-only since it started, or writable.
     pub fn possible_sockets(&self) -> impl Iterator<Item = Result<PathBuf>> {
-        let spare = || Some(self.spare_path("sock")).filter(|spare| spare.exists()).map(own_folder);
-        self.usual_socket().map(Ok).into_iter().chain(std::iter::once_with(spare).flatten())
+        let fallback =
+            || Some(self.fallback_path("sock")).filter(|fallback| fallback.exists()).map(in_private_folder);
+        self.default_socket().map(Ok).into_iter().chain(std::iter::once_with(fallback).flatten())
     }
 
     /// The running hub holds the lock on this file.
@@ -104,24 +105,29 @@ impl Locations {
     }
 
     fn lock_file(&self, name: &str) -> Result<PathBuf> {
-        if self.is_read_only() { own_folder(self.spare_path(name)) } else { Ok(self.data_dir.join(name)) }
+        if self.is_read_only() {
+            in_private_folder(self.fallback_path(name))
+        } else {
+            Ok(self.data_dir.join(name))
+        }
     }
 
-    fn usual_socket(&self) -> Option<PathBuf> {
+    fn default_socket(&self) -> Option<PathBuf> {
         Some(real_path(&self.data_dir).join("hub.sock"))
-            .filter(|it| it.as_os_str().len() <= LONGEST_SOCKET_PATH)
+            .filter(|it| it.as_os_str().len() <= MAX_SOCKET_PATH_BYTES)
     }
 
-    /// It is under /tmp whatever TMPDIR says, as clients do not pass that variable on.
-    fn spare_path(&self, suffix: &str) -> PathBuf {
+    /// A path for when the data directory will not do. It is under /tmp whatever TMPDIR says, as MCP clients do
+    /// not pass that variable on.
+    fn fallback_path(&self, suffix: &str) -> PathBuf {
         let name = hex::encode(&Sha256::digest(real_path(&self.data_dir).as_os_str().as_bytes())[..16]);
         format!("/tmp/mcpyard-{}/{name}.{suffix}", rustix::process::geteuid().as_raw()).into()
     }
 }
 
-/// Gives `file` back once its folder is known to be this user's alone.
-fn own_folder(file: PathBuf) -> Result<PathBuf> {
-    let folder = file.parent().expect("a spare path has a folder");
+/// Creates the folder of `file`, checks that only this user can access it, and returns `file`.
+fn in_private_folder(file: PathBuf) -> Result<PathBuf> {
+    let folder = file.parent().expect("a fallback path has a folder");
     yard_os::fs::create_dir(folder)?;
     let found = fs_err::symlink_metadata(folder)?;
     ensure!(
@@ -132,7 +138,7 @@ fn own_folder(file: PathBuf) -> Result<PathBuf> {
     Ok(file)
 }
 
-/// With links resolved, as far as the path exists.
+/// Resolves the symbolic links in the part of `path` that exists.
 pub fn real_path(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| match (path.parent(), path.file_name()) {
         (Some(parent), Some(name)) => real_path(parent).join(name),

@@ -1,4 +1,4 @@
-//! The hub's owner-only socket. A caller sends a [`Greeting`] on one line, and the hub answers with lines of
+//! The protocol of the hub's socket. A client sends a [`Greeting`] on one line, and the hub answers with lines of
 //! [`yard_api::Note`]. For a session, MCP messages then follow in both directions, one a line.
 
 use std::collections::BTreeMap;
@@ -10,14 +10,17 @@ use yard_wire::Json;
 
 /// Raised only for a change that the other side would misread.
 pub const PROTOCOL: u32 = 1;
-/// Starts a line in which the hub gives a front what to present to the next hub.
+/// Starts a line with the session's state, which the stdio proxy presents to the next hub to resume the session.
 pub const RESUME_MARK: u8 = b'#';
+/// The only byte that a stopping hub sends on a connection whose greeting it will not read. The client may then
+/// greet the next hub, with no risk that a command runs twice.
+pub(crate) const DECLINED_MARK: u8 = b'!';
 
 #[derive(Serialize, Deserialize)]
 pub struct Greeting {
     pub protocol: u32,
     pub version: String,
-    /// The server file that the caller insists on.
+    /// If it is set, a hub that serves another server file refuses the connection.
     pub config: Option<PathBuf>,
     pub env: BTreeMap<String, String>,
     pub cwd: Option<PathBuf>,
@@ -47,7 +50,7 @@ pub struct SessionFlags {
     pub search: bool,
 }
 
-/// This process's variables, without those that are not text.
+/// This process's variables, without those that are not UTF-8.
 pub fn environment() -> BTreeMap<String, String> {
     let variables = std::env::vars_os();
     variables

@@ -1,8 +1,8 @@
-// Posts forms in place, so that a refusal loses nothing that was typed. `reply.rs` lists the answers.
+// Posts forms in place, so that an error loses nothing that was typed. `reply.rs` lists the responses.
 
 import { refresh } from "./live.js";
 
-export const PROOF_KEY = "proof";
+export const CSRF_TOKEN_KEY = "csrfToken";
 const NOTICE_MS = 4000;
 
 /** @param {HTMLFormElement} form */
@@ -11,7 +11,7 @@ export async function submit(form) {
   form.ariaBusy = "true";
   form.querySelector("[data-problem]")?.setAttribute("hidden", "");
   try {
-    const headers = { "x-csrf-token": localStorage.getItem(PROOF_KEY) ?? "" };
+    const headers = { "x-csrf-token": localStorage.getItem(CSRF_TOKEN_KEY) ?? "" };
     await obey(form, await fetch(form.action, { method: "POST", headers, body: fieldsOf(form) }));
   } catch {
     complain(form, "The hub did not answer. Check that it is running, and whether this took effect.");
@@ -85,7 +85,7 @@ function complain(form, text) {
 }
 
 /**
- * A refusal stays until it is clicked away, or another message comes.
+ * An error stays until it is clicked away, or another message comes.
  * @param {string} text
  * @param {"notice" | "notice bad"} className
  */
@@ -98,7 +98,7 @@ export function toast(text, className) {
 }
 
 /**
- * As text, with what stands between backticks as code.
+ * Renders plain text, with what is between backticks as code.
  * @param {Element} place
  * @param {string} text
  */

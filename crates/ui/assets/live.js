@@ -4,7 +4,7 @@ import { morph } from "./morph.js";
 
 const PAUSE_MS = 300;
 const RETRY_MS = 2000;
-/** For a page that is hidden or has nothing live. A browser has few connections to give to one host. */
+/** A hidden or static page polls this rarely, since a browser allows few connections to one host. */
 const HEARTBEAT_MS = 30_000;
 
 let latestRefresh = 0;

@@ -1,11 +1,11 @@
 // Connects the page's events to their handlers.
 
-import { filter, PROOF_KEY, showChosenParts, submit, toast } from "./forms.js";
+import { CSRF_TOKEN_KEY, filter, showChosenParts, submit, toast } from "./forms.js";
 import { stayLive } from "./live.js";
 
-const proof = document.querySelector("main")?.dataset.proof;
-if (proof) {
-  localStorage.setItem(PROOF_KEY, proof);
+const csrfToken = document.querySelector("main")?.dataset.csrfToken;
+if (csrfToken) {
+  localStorage.setItem(CSRF_TOKEN_KEY, csrfToken);
   location.replace("/");
 }
 

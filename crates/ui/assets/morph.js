@@ -1,10 +1,10 @@
 // Changes the page in place, so that focus, typed text, scrolling and open details stay as they are.
 
-/** The attributes that hold what the person did, not what the hub said. */
+/** Attributes that hold the user's state, which a refresh must keep. */
 const OWN_ATTRIBUTES = ["open", "aria-busy"];
 
 /**
- * Makes `old` look like `fresh`, which gives up the nodes that are new.
+ * Makes `old` look like `fresh`, moving new nodes out of `fresh`.
  * @param {Node} old
  * @param {Node} fresh
  */

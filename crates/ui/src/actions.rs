@@ -5,13 +5,13 @@ use axum::{Extension, Form};
 use serde::Deserialize;
 use tokio::sync::mpsc;
 use yard_api::Error;
+use yard_api::words::Quantity;
 use yard_hub::Admin;
 
-use crate::guard::Signed;
+use crate::auth::Auth;
 use crate::jobs::{Reporter, Stage};
 use crate::pages::{entry_of, server_path};
-use crate::reply::{Answer, Fields, Refusal, done, go_to, notice};
-use crate::words::Amount;
+use crate::reply::{Fields, UiError, UiResult, done, notice, redirect};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -28,14 +28,14 @@ pub enum Action {
     Dismiss,
 }
 
-/// What takes a while leads to the server's page, which shows its progress.
+/// A slow action starts a job and redirects to the server's page, which shows its progress.
 pub async fn on_server(
-    Extension(owner): Signed,
+    Extension(user): Auth,
     Path((name, action)): Path<(String, Action)>,
     Form(fields): Form<Fields>,
-) -> Answer {
-    entry_of(&owner, &name)?;
-    let (admin, jobs, server) = (owner.admin.clone(), &owner.ui.jobs, name.clone());
+) -> UiResult {
+    entry_of(&user, &name)?;
+    let (admin, jobs, server) = (user.admin.clone(), &user.ui.jobs, name.clone());
     match action {
         Action::Enable => return Ok(admin.enable(&name).await.map(|_| done())?),
         Action::Disable => return Ok(admin.disable(&name).await.map(|_| done())?),
@@ -59,16 +59,16 @@ pub async fn on_server(
         Action::Login => jobs.start(&name, "Sign-in", |reporter| log_in(admin, server, reporter))?,
         Action::FinishLogin => match jobs.latest(&name).map(|job| job.stage) {
             Some(Stage::SigningIn(_, pasted)) => _ = pasted.try_send(fields.get("address").into()),
-            _ => return Err(Refusal::invalid("No sign-in is waiting. Begin a new one")),
+            _ => return Err(UiError::invalid("No sign-in is waiting. Begin a new one")),
         },
         Action::Dismiss => jobs.dismiss(&name),
     }
-    Ok(go_to(&server_path(&name)))
+    Ok(redirect(&server_path(&name)))
 }
 
 async fn log_in(admin: Admin, server: String, reporter: Reporter) -> Result<Stage, Error> {
     let (sign_in, (paste, mut pasted)) = (admin.begin_login(&server).await?, mpsc::channel(1));
-    // The address comes from the server, and becomes a link.
+    // The URL comes from the server and becomes a link, so other schemes such as `javascript:` are refused.
     if !["https://", "http://"].iter().any(|scheme| sign_in.url().starts_with(scheme)) {
         return Err(Error::new("its sign-in page is not a web address. Tell whoever runs the server"));
     }
@@ -77,14 +77,14 @@ async fn log_in(admin: Admin, server: String, reporter: Reporter) -> Result<Stag
     Ok(Stage::Done("The hub is signed in, for every client."))
 }
 
-pub async fn check_all(Extension(owner): Signed) -> Answer {
-    check(&owner.admin, None).await
+pub async fn check_all(Extension(user): Auth) -> UiResult {
+    check(&user.admin, None).await
 }
 
-async fn check(admin: &Admin, name: Option<&str>) -> Answer {
+async fn check(admin: &Admin, name: Option<&str>) -> UiResult {
     let checked = admin.outdated(name).await?;
     if let Some((name, error)) = checked.iter().find_map(|it| Some((&it.name, it.error.as_ref()?))) {
-        return Err(Refusal::invalid(format!("{name} could not be checked: {error}")));
+        return Err(UiError::invalid(format!("{name} could not be checked: {error}")));
     }
     Ok(notice(&match checked.iter().filter(|it| it.package.is_outdated).count() {
         0 => "There is no newer version.".into(),

@@ -1,9 +1,8 @@
 //! The last 24 hours, drawn as SVG.
 
 use askama::Template;
+use yard_api::words::{LocalTime, Quantity};
 use yard_journal::Bucket;
-
-use crate::words::{Amount, Moment};
 
 /// A bar stands for half an hour.
 const BUCKETS_PER_BAR: usize = 2;
@@ -16,13 +15,13 @@ pub struct Chart {
     tone: &'static str,
     figure: String,
     remark: String,
-    /// What the tallest bar stands for.
+    /// The value of the tallest bar.
     peak: String,
     bars: Vec<Bar>,
 }
 
 struct Bar {
-    /// In hundredths of the chart.
+    /// In percent of the chart's height.
     height: u64,
     label: String,
 }
@@ -34,7 +33,7 @@ pub fn charts(day: &[Bucket]) -> [Chart; 3] {
         let peak = parts.iter().map(read).max().unwrap_or_default();
         let bar = |part: &Bucket| Bar {
             height: scaled(read(part), peak, 100),
-            label: format!("{}: {}", part.start.written("%R"), show(read(part))),
+            label: format!("{}: {}", part.start.formatted("%R"), show(read(part))),
         };
         let figure = if whole.calls == 0 { "–".into() } else { show(read(&whole)) };
         let remark = if whole.calls == 0 { "none in 24 hours".into() } else { remark };
@@ -44,9 +43,9 @@ pub fn charts(day: &[Bucket]) -> [Chart; 3] {
     let share = format!("{:.1}% of calls", 100.0 * whole.errors as f64 / whole.calls.max(1) as f64);
     let slowest = format!("mean; slowest {}", whole.slowest_micros.as_latency());
     [
-        chart("Calls", "calls", |it| it.calls, Amount::grouped, "in 24 hours".into()),
-        chart("Errors", "errors", |it| it.errors, Amount::grouped, share),
-        chart("Latency", "latency", mean_micros, Amount::as_latency, slowest),
+        chart("Calls", "calls", |it| it.calls, Quantity::grouped, "in 24 hours".into()),
+        chart("Errors", "errors", |it| it.errors, Quantity::grouped, share),
+        chart("Latency", "latency", mean_micros, Quantity::as_latency, slowest),
     ]
 }
 
@@ -66,7 +65,7 @@ fn sums(day: &[Bucket], each: usize) -> Vec<Bucket> {
     day.chunks(each).map(Bucket::sum).collect()
 }
 
-/// Anything above zero stays visible.
+/// Scales `value` so that `peak` becomes `full`. Any value above zero stays visible.
 fn scaled(value: u64, peak: u64, full: u64) -> u64 {
     if value == 0 { 0 } else { (value.saturating_mul(full) / peak).max(2) }
 }

@@ -1,4 +1,4 @@
-//! Work on a server that outlasts a request, with its steps so far. Each server shows its latest.
+//! Background jobs, such as updates, with their progress. A server's page shows its latest job.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -10,9 +10,9 @@ use tokio::task::AbortHandle;
 use yard_api::{Error, Updated};
 use yard_hub::Steps;
 
-use crate::reply::Refusal;
+use crate::reply::UiError;
 
-const MOST_STEPS: usize = 100;
+const MAX_STEPS: usize = 100;
 
 #[derive(Clone)]
 pub struct Job {
@@ -24,7 +24,7 @@ pub struct Job {
 #[derive(Clone)]
 pub enum Stage {
     Working,
-    /// It waits for a person to visit the address, or to paste where that visit ended.
+    /// Waiting for the user to open the URL, or to paste the redirect URL.
     SigningIn(String, mpsc::Sender<String>),
     Done(&'static str),
     Updated(Updated),
@@ -37,7 +37,7 @@ impl Job {
     }
 }
 
-/// How the work tells its page what it is doing.
+/// The handle with which a job reports its progress.
 #[derive(Clone)]
 pub struct Reporter {
     job: Arc<Mutex<Job>>,
@@ -52,7 +52,7 @@ impl Reporter {
     pub fn steps(self) -> Steps {
         Arc::new(move |step| {
             self.change(|job| {
-                job.steps.truncate(MOST_STEPS - 1);
+                job.steps.truncate(MAX_STEPS - 1);
                 job.steps.push((Timestamp::now(), step.into()));
             })
         })
@@ -79,25 +79,25 @@ impl Jobs {
         self.by_server.lock().get(server).map(|(reporter, _)| reporter.job.lock().clone())
     }
 
-    /// This gives up a sign-in that is still waiting.
+    /// Forgets the server's job, and cancels it if it is still running.
     pub fn dismiss(&self, server: &str) {
         if let Some((_, task)) = self.by_server.lock().remove(server) {
             task.abort();
         }
     }
 
-    /// The work goes on when the page is closed.
+    /// Starts a job, which keeps running if the page is closed.
     pub fn start<F>(
         &self,
         server: &str,
         title: &'static str,
         work: impl FnOnce(Reporter) -> F,
-    ) -> Result<(), Refusal>
+    ) -> Result<(), UiError>
     where
         F: Future<Output = Result<Stage, Error>> + Send + 'static,
     {
         if self.latest(server).is_some_and(|job| job.is_working()) {
-            return Err(Refusal::invalid(format!(
+            return Err(UiError::invalid(format!(
                 "Work on {server} is under way. Try again when it is done"
             )));
         }

@@ -5,15 +5,16 @@
 mod access;
 mod actions;
 mod assets;
+mod auth;
 mod chart;
 mod entry;
-mod guard;
 mod jobs;
+mod layout;
 mod live;
 mod pages;
 mod reply;
-mod trial;
-mod words;
+mod text;
+mod tool_view;
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -23,26 +24,33 @@ use axum::{Router, middleware};
 use parking_lot::Mutex;
 use yard_hub::{Admin, Hub};
 
-pub use access::LINK_LIFE;
+pub use access::LINK_LIFETIME;
 use pages::{activity, edit, keys, overview, server, tool};
 
-/// Who the web UI is in the journal.
+/// The name under which the journal records the web UI's actions.
 const ACTOR: &str = "web UI";
 
 pub struct Ui {
     hub: Arc<Hub>,
     access: Mutex<access::Access<Admin>>,
     jobs: jobs::Jobs,
+    /// Held during each edit of the server file, so that two pages never interleave theirs.
+    editing: tokio::sync::Mutex<()>,
 }
 
 impl Ui {
     pub fn new(hub: Arc<Hub>) -> Arc<Ui> {
-        Arc::new(Ui { hub, access: Mutex::default(), jobs: jobs::Jobs::default() })
+        Arc::new(Ui {
+            hub,
+            access: Mutex::default(),
+            jobs: jobs::Jobs::default(),
+            editing: Default::default(),
+        })
     }
 
-    /// The path of a one-time link. The browser that opens it acts with the variables and folder of `asker`.
-    pub fn invite(&self, asker: &Admin) -> String {
-        format!("/sign-in?token={}", self.access.lock().invite(asker.relabelled(ACTOR), Instant::now()))
+    /// The path of a one-time link. The browser that opens it acts with the variables and folder of `admin`.
+    pub fn invite(&self, admin: &Admin) -> String {
+        format!("/sign-in?token={}", self.access.lock().invite(admin.relabelled(ACTOR), Instant::now()))
     }
 
     /// The caller checks Host and Origin first.
@@ -62,12 +70,12 @@ impl Ui {
             .route("/keys/revoke", post(keys::revoke))
             .route("/activity", get(activity::show))
             .route("/changes", get(live::wait))
-            .route("/sign-out", post(guard::sign_out))
-            .route_layer(middleware::from_fn_with_state(self.clone(), guard::admit))
-            .route("/sign-in", get(guard::sign_in))
+            .route("/sign-out", post(auth::sign_out))
+            .route_layer(middleware::from_fn_with_state(self.clone(), auth::require_sign_in))
+            .route("/sign-in", get(auth::sign_in))
             .route("/assets/{file}", get(assets::serve))
             .fallback(reply::not_found)
-            .layer(middleware::map_response(guard::harden))
+            .layer(middleware::map_response(auth::add_security_headers))
             .with_state(self.clone())
     }
 }

@@ -1,4 +1,4 @@
-//! Tells an open page when to fetch itself again. Asking also keeps a hub on demand alive.
+//! Long polling, which tells an open page when to refresh. It also keeps a hub on demand alive.
 
 use std::time::Duration;
 
@@ -8,40 +8,42 @@ use axum::response::Response;
 use serde::Deserialize;
 use yard_journal::LogQuery;
 
-use crate::guard::{Owner, Signed};
+use crate::auth::{Auth, SignedIn};
+use crate::layout::Layout;
 use crate::reply::done;
 
-/// Calls, memory and ages change unannounced.
-const LONGEST_WAIT: Duration = Duration::from_secs(3);
+/// A poll ends after this long at the latest, since calls, memory and ages change without an event.
+const POLL_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// What a page has shown.
+/// How up to date the polling page is.
 #[derive(Deserialize)]
-pub struct Seen {
+pub struct PollQuery {
     changes: u64,
-    /// With a server's log, its last line.
+    /// The server whose log the page shows, up to line number `line`.
     server: Option<String>,
     #[serde(default)]
     line: u64,
 }
 
-/// The address that answers once a page begun now is out of date.
-pub fn watch_path(owner: &Owner) -> String {
-    format!("/changes?changes={}", changes(owner))
+/// The layout of a page that keeps itself up to date. Call it before reading the page's data, so that no change
+/// falls between the two.
+pub fn live_layout(title: &str, section: &'static str, user: &SignedIn) -> Layout {
+    Layout { watch: Some(format!("/changes?changes={}", changes(user))), ..Layout::new(title, section) }
 }
 
-fn changes(owner: &Owner) -> u64 {
-    *owner.hub().changes().borrow() + *owner.ui.jobs.changes().borrow()
+fn changes(user: &SignedIn) -> u64 {
+    *user.hub().changes().borrow() + *user.ui.jobs.changes().borrow()
 }
 
-pub async fn wait(Extension(owner): Signed, Query(seen): Query<Seen>) -> Response {
-    let (mut of_hub, mut of_jobs) = (owner.hub().changes(), owner.ui.jobs.changes());
+pub async fn wait(Extension(user): Auth, Query(seen): Query<PollQuery>) -> Response {
+    let (mut of_hub, mut of_jobs) = (user.hub().changes(), user.ui.jobs.changes());
     let log = LogQuery { servers: Some(seen.server.into_iter().collect()), after: seen.line, limit: 1 };
-    if changes(&owner) == seen.changes {
+    if changes(&user) == seen.changes {
         tokio::select! {
             _ = of_hub.changed() => {}
             _ = of_jobs.changed() => {}
-            _ = owner.journal().next_logs(&log) => {}
-            () = tokio::time::sleep(LONGEST_WAIT) => {}
+            _ = user.journal().next_logs(&log) => {}
+            () = tokio::time::sleep(POLL_TIMEOUT) => {}
         }
     }
     done()

@@ -1,60 +1,60 @@
-//! What a handler answers with.
+//! The responses of handlers, and the form fields that they read.
 //!
-//! To a form, the script understands: no content, with a `Location` to go to or without one to refresh the
-//! page; a piece of HTML to show; and a notice or a refusal, as text.
+//! `forms.js` understands these responses to a form: 204 with a `Location` navigates, and without one refreshes
+//! the page; HTML is shown in the page; and plain text is shown as a notice or an error.
 
 use askama::Template;
 use axum::http::{StatusCode, header};
 use axum::response::{Html, IntoResponse, Response};
 
-use crate::pages::Frame;
-use crate::words::Wording;
+use crate::layout::Layout;
+use crate::text::DisplayText;
 
-pub type Answer = Result<Response, Refusal>;
+pub type UiResult = Result<Response, UiError>;
 
 #[derive(Clone, Debug)]
-pub struct Refusal {
+pub struct UiError {
     status: StatusCode,
-    pub advice: String,
+    pub message: String,
 }
 
 #[derive(Template)]
-#[template(path = "refusal.html")]
-struct RefusalPage {
-    frame: Frame,
-    advice: String,
+#[template(path = "error.html")]
+struct ErrorPage {
+    layout: Layout,
+    message: String,
 }
 
-impl Refusal {
-    pub fn new(status: StatusCode, advice: impl ToString) -> Refusal {
-        Refusal { status, advice: advice.to_string() }
+impl UiError {
+    pub fn new(status: StatusCode, message: impl ToString) -> UiError {
+        UiError { status, message: message.to_string() }
     }
 
-    pub fn invalid(advice: impl ToString) -> Refusal {
-        Refusal::new(StatusCode::UNPROCESSABLE_ENTITY, advice)
+    pub fn invalid(message: impl ToString) -> UiError {
+        UiError::new(StatusCode::UNPROCESSABLE_ENTITY, message)
     }
 
-    pub fn missing(advice: impl ToString) -> Refusal {
-        Refusal::new(StatusCode::NOT_FOUND, advice)
+    pub fn missing(message: impl ToString) -> UiError {
+        UiError::new(StatusCode::NOT_FOUND, message)
     }
 
     pub fn into_page(self) -> Response {
         let title =
             if self.status == StatusCode::NOT_FOUND { "Not found" } else { "This page cannot be shown" };
-        (self.status, html(&RefusalPage { frame: Frame::new(title, ""), advice: self.advice }))
+        (self.status, html(&ErrorPage { layout: Layout::new(title, ""), message: self.message }))
             .into_response()
     }
 }
 
-impl<E: std::error::Error> From<E> for Refusal {
-    fn from(error: E) -> Refusal {
-        Refusal::invalid(error)
+impl<E: std::error::Error> From<E> for UiError {
+    fn from(error: E) -> UiError {
+        UiError::invalid(error)
     }
 }
 
-impl IntoResponse for Refusal {
+impl IntoResponse for UiError {
     fn into_response(self) -> Response {
-        (self.status, axum::Extension(self.clone()), self.advice).into_response()
+        (self.status, axum::Extension(self.clone()), self.message).into_response()
     }
 }
 
@@ -70,7 +70,7 @@ pub fn notice(text: &str) -> Response {
     text.to_owned().into_response()
 }
 
-pub fn go_to(path: &str) -> Response {
+pub fn redirect(path: &str) -> Response {
     (StatusCode::NO_CONTENT, [(header::LOCATION, path)]).into_response()
 }
 
@@ -88,12 +88,12 @@ impl Fields {
         self.0.iter().filter(move |(key, _)| key == name).map(|(_, value)| value.as_str())
     }
 
-    /// Empty where it is missing.
+    /// The first value, or an empty string if the field is missing.
     pub fn get(&self, name: &str) -> &str {
         self.all(name).next().unwrap_or_default()
     }
 
-    /// Trimmed, unless nothing is left of it.
+    /// The trimmed value, or `None` if it is blank.
     pub fn filled(&self, name: &str) -> Option<&str> {
         Some(self.get(name).trim()).filter(|value| !value.is_empty())
     }

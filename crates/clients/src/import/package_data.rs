@@ -19,7 +19,7 @@ const NPM_HIDDEN_LOCKFILE: &str = "node_modules/.package-lock.json";
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PackageData {
     /// A `node_modules` or a `site-packages`.
-    folder: PathBuf,
+    pub(super) folder: PathBuf,
     files: Vec<(PathBuf, SystemTime)>,
 }
 

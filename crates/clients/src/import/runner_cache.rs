@@ -31,6 +31,11 @@ impl Runners<'_> {
         })
     }
 
+    /// Reads the folder of [`Self::data_after_restore`] again, without running the package manager.
+    pub fn rescan(rewrite: &Rewrite, data: PackageData) -> Option<PackageData> {
+        PackageData::read(rewrite.run.as_ref()?, data.folder)
+    }
+
     /// The runner's `node_modules` or `site-packages`. Unless `offline`, the runner first installs or updates the
     /// package, because its next run would otherwise replace the folder and lose the data put there.
     fn folder(&self, run: &RunSpec, offline: bool) -> Option<PathBuf> {

@@ -1,4 +1,4 @@
-//! Who may ask: keys, and the Host and Origin checks that keep web pages away.
+//! Access control: keys, and the Host and Origin checks against DNS rebinding and cross-site requests.
 
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -8,12 +8,13 @@ use http::{HeaderMap, StatusCode};
 use url::Url;
 use yard_hub::Hub;
 use yard_keys::{Key, Scope};
+use yard_os::process::platform;
 
-use super::reply::Refusal;
+use super::reply::Rejection;
 
 pub struct Access {
     hub: Arc<Hub>,
-    /// The one key of `--no-auth`.
+    /// With `--no-auth`, the key that every request gets.
     anonymous: Option<Arc<Key>>,
     own_name: String,
 }
@@ -31,8 +32,8 @@ impl Access {
         Access { hub, anonymous, own_name: own_name.into() }
     }
 
-    /// DNS rebinding needs a name that its author controls, so an address is always safe.
-    pub fn check_site(&self, headers: &HeaderMap) -> Result<(), Refusal> {
+    /// An IP address is always accepted as Host, since DNS rebinding needs a name that the attacker controls.
+    pub fn check_host_and_origin(&self, headers: &HeaderMap) -> Result<(), Rejection> {
         let authority = text(headers, header::HOST).unwrap_or_default();
         let host = match authority.strip_prefix('[') {
             Some(rest) => rest.split(']').next(),
@@ -46,8 +47,8 @@ impl Access {
         if !is_own
             && !is_public(&|url| url.host_str().is_some_and(|public| public.eq_ignore_ascii_case(host)))
         {
-            let advice = "The hub does not know this Host. To serve under that name, set `http.publicUrl` in the server file.";
-            return Err(Refusal::new(StatusCode::FORBIDDEN, advice));
+            let message = "The hub does not know this Host. To serve under that name, set `http.publicUrl` in the server file.";
+            return Err(Rejection::new(StatusCode::FORBIDDEN, message));
         }
         let Some(origin) = headers.get(header::ORIGIN) else { return Ok(()) };
         let origin = origin.to_str().unwrap_or_default();
@@ -55,22 +56,38 @@ impl Access {
             is_own && origin.strip_prefix("http://").is_some_and(|from| from.eq_ignore_ascii_case(authority));
         match is_same || is_public(&|url| url.origin().ascii_serialization() == origin) {
             true => Ok(()),
-            false => Err(Refusal::new(StatusCode::FORBIDDEN, "Pages of another origin may not use the hub.")),
+            false => {
+                Err(Rejection::new(StatusCode::FORBIDDEN, "Pages of another origin may not use the hub."))
+            }
         }
     }
 
-    pub fn key(&self, headers: &HeaderMap) -> Result<Arc<Key>, Refusal> {
+    /// Refuses a sign-in link from another user of this machine, who could have read it on the browser's command
+    /// line. A reverse proxy runs as another user too, but with `publicUrl` set, `mcpyard ui` starts no browser.
+    pub async fn check_peer_user(&self, [from, to]: [u16; 2]) -> Result<(), Rejection> {
+        let user =
+            tokio::task::spawn_blocking(move || platform::user_of_connection(from, to)).await.ok().flatten();
+        let is_other_user = user.is_some_and(|user| user != 0 && user != rustix::process::geteuid().as_raw());
+        if is_other_user && self.hub.file().http.public_url.is_none() {
+            let message =
+                "This link works only for the user who runs the hub. Behind a proxy, set `http.publicUrl`.";
+            return Err(Rejection::new(StatusCode::FORBIDDEN, message));
+        }
+        Ok(())
+    }
+
+    pub fn key(&self, headers: &HeaderMap) -> Result<Arc<Key>, Rejection> {
         if let Some(anonymous) = &self.anonymous {
             return Ok(anonymous.clone());
         }
         let credentials = text(headers, header::AUTHORIZATION).and_then(|value| value.split_once(' '));
         let Some((_, token)) = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) else {
-            let advice = "Send a key as `Authorization: Bearer KEY`. `mcpyard key create NAME` makes one.";
-            return Err(Refusal::new(StatusCode::UNAUTHORIZED, advice));
+            let message = "Send a key as `Authorization: Bearer KEY`. `mcpyard key create NAME` makes one.";
+            return Err(Rejection::new(StatusCode::UNAUTHORIZED, message));
         };
         self.hub.keyring().check(token.trim()).map_err(|refusal| match refusal {
-            yard_keys::Refusal::Unknown => Refusal::new(StatusCode::UNAUTHORIZED, refusal.to_string()),
-            yard_keys::Refusal::Damaged(_) => Refusal::new(
+            yard_keys::Refusal::Unknown => Rejection::new(StatusCode::UNAUTHORIZED, refusal.to_string()),
+            yard_keys::Refusal::Damaged(_) => Rejection::new(
                 StatusCode::SERVICE_UNAVAILABLE,
                 "The hub cannot read keys.json. `mcpyard key list` says why.",
             ),

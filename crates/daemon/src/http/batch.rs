@@ -1,4 +1,4 @@
-//! The one response to a batch, which clients of 2025-03-26 may send.
+//! The response to a batch, which clients of 2025-03-26 may send.
 
 use axum::body::Body;
 use bytes::Bytes;
@@ -7,13 +7,13 @@ use futures_util::stream::{iter, select_all};
 use http::StatusCode;
 use yard_wire::{Message, sse};
 
+use super::delivery::Delivery;
 use super::reply::{self, Response};
-use super::stream::Delivery;
 
-/// An array where every response comes first and soon, else one stream of events. `refused` are the responses
-/// to the members that were not taken.
+/// Responds with a JSON array if every response comes first and soon, else with one event stream. `refused` are
+/// the error responses to the batch's invalid members.
 pub async fn respond(mut deliveries: Vec<Delivery>, refused: Vec<Message>, may_stream: bool) -> Response {
-    let firsts = join_all(deliveries.iter_mut().map(|delivery| delivery.first(may_stream))).await;
+    let firsts = join_all(deliveries.iter_mut().map(|delivery| delivery.first_message(may_stream))).await;
     let is_complete = firsts.iter().all(|first| matches!(first, Ok(None | Some(Message::Response { .. }))));
     let begun = deliveries.into_iter().zip(firsts.into_iter().map(|first| first.ok().flatten()));
     if !is_complete {
@@ -24,7 +24,7 @@ pub async fn respond(mut deliveries: Vec<Delivery>, refused: Vec<Message>, may_s
         return reply::event_stream(Body::from_stream(select_all(streams)));
     }
     let answers = begun.filter_map(|(delivery, first)| delivery.finish_with(first));
-    let answers = answers.map(|(message, held)| held.along_with(message.to_bytes()));
+    let answers = answers.map(|(message, reservation)| reservation.attach_to(message.to_bytes()));
     let mut pieces = Vec::new();
     for answer in answers.chain(refused.iter().map(Message::to_bytes)) {
         pieces.extend([Bytes::from_static(if pieces.is_empty() { b"[" } else { b"," }), answer]);

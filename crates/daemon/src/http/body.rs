@@ -3,56 +3,50 @@
 use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
-use futures_util::FutureExt;
 use http::StatusCode;
 use http_body_util::BodyExt;
 use hyper::body::{Body, Incoming};
 use tokio::time::{Instant, timeout_at};
 use yard_wire::MAX_MESSAGE_BYTES;
 
-use super::reply::Refusal;
-use crate::budget::{self, ByteBudget, Reservation};
+use super::reply::Rejection;
+use crate::backpressure::{self, ByteBudget, Reservation};
 
-/// A body that drips in never stalls, so the whole has this many times as long.
+/// A body that trickles in never stalls, so it also has a deadline, of this many stall timeouts.
 const STALLS_PER_BODY: u32 = 10;
 
 pub async fn read(
     mut body: Incoming,
     budget: &ByteBudget,
     stall: Duration,
-) -> Result<(Bytes, Reservation), Refusal> {
-    let (mut whole, mut held, mut deadline) = (Bytes::new(), Reservation::default(), None);
+) -> Result<(Bytes, Reservation), Rejection> {
+    let (mut whole, mut reservation) = (Bytes::new(), Reservation::default());
+    let deadline = Instant::now() + stall * STALLS_PER_BODY;
     loop {
         if body.size_hint().lower().saturating_add(whole.len() as u64) > MAX_MESSAGE_BYTES as u64 {
-            return Err(Refusal::too_large());
+            return Err(Rejection::too_large());
         }
         if body.is_end_stream() {
             break;
         }
-        let frame = match body.frame().now_or_never() {
-            Some(frame) => frame,
-            None => {
-                let now = Instant::now();
-                let deadline = *deadline.get_or_insert(now + stall * STALLS_PER_BODY);
-                timeout_at(deadline.min(now + stall), body.frame()).await.map_err(|_| too_slow())?
-            }
-        };
-        let Some(frame) = frame else { break };
         let frame =
-            frame.map_err(|_| Refusal::new(StatusCode::BAD_REQUEST, "The request's body was cut short."))?;
+            timeout_at(deadline.min(Instant::now() + stall), body.frame()).await.map_err(|_| too_slow())?;
+        let Some(frame) = frame else { break };
+        let frame = frame
+            .map_err(|_| Rejection::new(StatusCode::BAD_REQUEST, "The request's body was cut short."))?;
         whole = joined(whole, frame.into_data().unwrap_or_default());
-        held = budget
-            .grow(held, whole.len())
-            .ok_or_else(|| Refusal::new(StatusCode::TOO_MANY_REQUESTS, budget::too_much_open()))?;
+        reservation = budget
+            .grow(reservation, whole.len())
+            .ok_or_else(|| Rejection::new(StatusCode::TOO_MANY_REQUESTS, backpressure::too_much_open()))?;
     }
-    Ok((whole, held))
+    Ok((whole, reservation))
 }
 
-fn too_slow() -> Refusal {
-    Refusal::new(StatusCode::REQUEST_TIMEOUT, "The request's body came too slowly. Send it again.")
+fn too_slow() -> Rejection {
+    Rejection::new(StatusCode::REQUEST_TIMEOUT, "The request's body came too slowly. Send it again.")
 }
 
-/// Most bodies come in one piece, which is not copied.
+/// Avoids a copy for a body that comes in one frame, as most do.
 fn joined(start: Bytes, more: Bytes) -> Bytes {
     if start.is_empty() {
         return more;

@@ -1,4 +1,4 @@
-//! Takes connections, up to a limit, and drops those that stall.
+//! Accepts connections, up to a limit, and drops those that stall.
 
 use std::convert::Infallible;
 use std::io::Write;
@@ -14,47 +14,50 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_io_timeout::TimeoutWriter;
 
-use super::Site;
 use super::reply::Response;
+use super::router::Router;
+use crate::daemon::{ACCEPT_RETRY_DELAY, Daemon};
 
 /// A connection that sends no request for this long is closed.
-const SILENCE: Duration = Duration::from_mins(2);
-const MOST: u64 = 20_000;
-const FULL: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\nretry-after: 1\r\nconnection: close\r\n\r\n\
+const IDLE_TIMEOUT: Duration = Duration::from_mins(2);
+const MAX_CONNECTIONS: u64 = 20_000;
+const AT_LIMIT: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\nretry-after: 1\r\nconnection: close\r\n\r\n\
     The hub is at its limit on HTTP connections. Close some, and try again.\n";
 
-impl Site {
-    pub(super) async fn accept(self: Arc<Self>, listener: TcpListener) {
-        // The other half of the descriptors is for servers, `connect` sessions and the CLI.
-        let limit = getrlimit(Resource::Nofile).current.map_or(MOST, |open_files| MOST.min(open_files / 2));
-        let places = Arc::new(Semaphore::new(limit as usize));
-        while let Some(accepted) = self.daemon.stopping.run_until_cancelled(listener.accept()).await {
-            match (accepted, places.clone().try_acquire_owned()) {
-                (Ok((stream, _)), Ok(place)) => {
-                    _ = self.daemon.connections.spawn(self.clone().attend(stream, place))
-                }
-                (Ok((stream, _)), Err(_)) => _ = stream.into_std().and_then(|mut stream| stream.write(FULL)),
-                // Most likely no descriptor is left, and trying again at once would spin.
-                (Err(_), _) => tokio::time::sleep(Duration::from_millis(100)).await,
+pub async fn accept(daemon: Arc<Daemon>, router: Arc<Router>, listener: TcpListener) {
+    // Half of the file descriptors are left for servers, `connect` sessions and the CLI.
+    let open_files = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
+    let permits = Arc::new(Semaphore::new(MAX_CONNECTIONS.min(open_files / 2) as usize));
+    while let Some(accepted) = daemon.stopping.run_until_cancelled(listener.accept()).await {
+        match (accepted, permits.clone().try_acquire_owned()) {
+            (Ok((stream, _)), Ok(permit)) => {
+                daemon.connections.spawn(serve_connection(daemon.clone(), router.clone(), stream, permit));
             }
+            (Ok((stream, _)), Err(_)) => _ = stream.into_std().and_then(|mut stream| stream.write(AT_LIMIT)),
+            (Err(_), _) => tokio::time::sleep(ACCEPT_RETRY_DELAY).await,
         }
     }
+}
 
-    async fn attend(self: Arc<Self>, stream: TcpStream, _place: OwnedSemaphorePermit) {
-        let _client = self.daemon.track_client();
-        _ = stream.set_nodelay(true);
-        let ports = [stream.peer_addr(), stream.local_addr()].map(|end| end.map_or(0, |end| end.port()));
-        let mut stream = TimeoutWriter::new(stream);
-        stream.set_timeout(Some(self.daemon.timeouts.http_stall));
-        let service = service_fn(|request| async {
-            Ok::<_, Infallible>(self.route(request, ports).await.unwrap_or_else(Response::from))
-        });
-        let mut builder = http1::Builder::new();
-        builder.timer(TokioTimer::new()).header_read_timeout(SILENCE);
-        let mut connection = pin!(builder.serve_connection(TokioIo::new(Box::pin(stream)), service));
-        if self.daemon.stopping.run_until_cancelled(connection.as_mut()).await.is_none() {
-            connection.as_mut().graceful_shutdown();
-            _ = connection.await;
-        }
+async fn serve_connection(
+    daemon: Arc<Daemon>,
+    router: Arc<Router>,
+    stream: TcpStream,
+    _permit: OwnedSemaphorePermit,
+) {
+    let _client = daemon.track_client();
+    _ = stream.set_nodelay(true);
+    let ports = [stream.peer_addr(), stream.local_addr()].map(|end| end.map_or(0, |end| end.port()));
+    let mut stream = TimeoutWriter::new(stream);
+    stream.set_timeout(Some(daemon.timeouts.http_stall));
+    let service = service_fn(|request| async {
+        Ok::<_, Infallible>(router.route(request, ports).await.unwrap_or_else(Response::from))
+    });
+    let mut builder = http1::Builder::new();
+    builder.timer(TokioTimer::new()).header_read_timeout(IDLE_TIMEOUT);
+    let mut connection = pin!(builder.serve_connection(TokioIo::new(Box::pin(stream)), service));
+    if daemon.stopping.run_until_cancelled(connection.as_mut()).await.is_none() {
+        connection.as_mut().graceful_shutdown();
+        _ = connection.await;
     }
 }

@@ -1,4 +1,4 @@
-//! Streamable HTTP, in both eras.
+//! MCP over Streamable HTTP, with sessions (before 2026-07-28) and without.
 
 use std::sync::Arc;
 
@@ -10,45 +10,60 @@ use yard_wire::era::{self, Profile};
 use yard_wire::{Era, Json, MAX_BATCH_MESSAGES, Message, Object, Revision, RpcError, code, headers};
 
 use super::access::text;
-use super::reply::{self, Refusal, Response};
-use super::stream::Delivery;
-use super::{Request, Site, batch};
+use super::delivery::{Delivery, Recipient};
+use super::reply::{self, Rejection, Response};
+use super::sessions::Sessions;
+use super::{batch, body};
+use crate::backpressure::Reservation;
+use crate::daemon::Daemon;
 
 static SESSION: HeaderName = HeaderName::from_static(headers::SESSION);
 static VERSION: HeaderName = HeaderName::from_static(headers::VERSION);
 static METHOD: HeaderName = HeaderName::from_static(headers::METHOD);
 static NAME: HeaderName = HeaderName::from_static(headers::NAME);
 
-impl Site {
-    pub(super) async fn mcp(
+pub struct McpHandler {
+    pub daemon: Arc<Daemon>,
+    pub sessions: Arc<Sessions>,
+}
+
+impl McpHandler {
+    pub async fn handle(
         &self,
         key: Arc<Key>,
         endpoint: Endpoint,
-        request: Request,
-    ) -> Result<Response, Refusal> {
+        request: http::Request<hyper::body::Incoming>,
+    ) -> Result<Response, Rejection> {
         let (head, body) = request.into_parts();
         let session_id = text(&head.headers, &SESSION);
         let budgets = self.sessions.budgets(&key)?;
+        let recipient = |session: &Arc<Session>, era| Recipient {
+            daemon: self.daemon.clone(),
+            session: session.clone(),
+            era,
+            unread: budgets.unread.clone(),
+        };
         match (&head.method, session_id) {
             (&Method::POST, _) => {}
             (&Method::GET, Some(id)) => {
-                let (feed, replaced) = self.sessions.feed(&key, &endpoint, id)?;
-                return Ok(Delivery::new(&self.daemon, feed, Era::Legacy, budgets.results)
-                    .stream(None, Some(replaced)));
+                let (session, replaced) = self.sessions.replace_feed(&key, &endpoint, id)?;
+                let delivery =
+                    Delivery::new(recipient(&session, Era::Legacy), session.feed(), Reservation::default());
+                return Ok(delivery.stream(None, Some(replaced)));
             }
             (&Method::DELETE, Some(id)) => {
                 self.sessions.delete(&key, &endpoint, id)?;
                 return Ok(reply::empty(StatusCode::OK));
             }
             _ => {
-                return Err(Refusal::new(
+                return Err(Rejection::new(
                     StatusCode::METHOD_NOT_ALLOWED,
                     "Send MCP messages here with POST.",
                 ));
             }
         }
-        let (body, held) =
-            super::body::read(body, &budgets.requests, self.daemon.timeouts.http_stall).await?;
+        let (body, reservation) =
+            body::read(body, &budgets.requests, self.daemon.timeouts.http_stall).await?;
         if let Some(members) =
             Message::split_batch(&body).filter(|members| members.len() <= MAX_BATCH_MESSAGES)
         {
@@ -59,11 +74,14 @@ impl Site {
             let declared = text(&head.headers, &VERSION).and_then(Revision::parse);
             let agreed = session.profile().map(|profile| profile.revision);
             if agreed.or(declared).is_some_and(Revision::has_batches) {
-                let (exchanges, refused) = take_batch(&session, session_id.is_some(), members);
-                let mut held = Some(held);
+                let (exchanges, refused) = start_batch(&session, session_id.is_some(), members);
+                let mut reservation = Some(reservation);
                 let deliveries = exchanges.into_iter().map(|exchange| {
-                    Delivery::new(&self.daemon, exchange, Era::Legacy, budgets.results.clone())
-                        .holding(held.take().unwrap_or_default())
+                    Delivery::new(
+                        recipient(&session, Era::Legacy),
+                        exchange,
+                        reservation.take().unwrap_or_default(),
+                    )
                 });
                 return Ok(Box::pin(batch::respond(
                     deliveries.collect(),
@@ -74,16 +92,16 @@ impl Site {
             }
         }
         let message =
-            Message::parse_from_client(body).map_err(|bad| Refusal::bad_request(bad.id, bad.error))?;
+            Message::parse_from_client(body).map_err(|bad| Rejection::bad_request(bad.id, bad.error))?;
         let Message::Request { id, method, params } = message else {
-            // Without a session, an id may be that of another program with the same key.
+            // Without a session, the message is ignored: its request id may be that of another program with this key.
             if let Some(session_id) = session_id {
                 self.sessions.find(&key, &endpoint, session_id)?.hear(message);
             }
             return Ok(reply::empty(StatusCode::ACCEPTED));
         };
-        let incoming = read(&head.headers, id.clone(), method, params)
-            .map_err(|error| Refusal::bad_request(Some(id), error))?;
+        let incoming = read_request(&head.headers, id.clone(), method, params)
+            .map_err(|error| Rejection::bad_request(Some(id), error))?;
         let era = incoming.profile.as_ref().map_or(Era::Legacy, Profile::era);
         let mut new_id = None;
         let session = match (era, &*incoming.request.method, session_id) {
@@ -94,16 +112,12 @@ impl Site {
             }
             (Era::Legacy, _, Some(id)) => self.sessions.find(&key, &endpoint, id)?,
             (Era::Legacy, method, None) if needs_session(method) => {
-                return Err(Refusal::bad_request(Some(incoming.id), no_session()));
+                return Err(Rejection::bad_request(Some(incoming.id), no_session()));
             }
             _ => self.sessions.stateless(&key, &endpoint)?,
         };
-        let delivery =
-            Delivery::new(&self.daemon, session.answer(incoming), era, budgets.results).holding(held);
-        let (may_stream, mut headers) = (accepts_streams(&head.headers), head.headers);
-        // hyper reads the next request into the response's map, so one that is large enough saves it growing another.
-        headers.clear();
-        let mut response = delivery.respond(may_stream, headers).await;
+        let delivery = Delivery::new(recipient(&session, era), session.answer(incoming), reservation);
+        let mut response = delivery.respond(accepts_streams(&head.headers)).await;
         if let Some(id) = new_id.and_then(|id| HeaderValue::try_from(id).ok()) {
             response.headers_mut().insert(&SESSION, id);
         }
@@ -120,7 +134,7 @@ fn no_session() -> RpcError {
 }
 
 /// Returns the exchanges of a batch's requests, and the responses to the members that it refuses.
-fn take_batch(
+fn start_batch(
     session: &Arc<Session>,
     has_session_id: bool,
     members: Vec<Bytes>,
@@ -157,8 +171,8 @@ fn accepts_streams(headers: &HeaderMap) -> bool {
         .any(|accept| accept.as_bytes().array_windows().any(|kind| kind == STREAM))
 }
 
-/// Refuses a request whose headers say something else than its body, as a proxy may have acted on them.
-fn read(
+/// Refuses a request whose headers disagree with its body, as a proxy may have acted on them.
+fn read_request(
     all: &HeaderMap,
     id: Json,
     method: std::borrow::Cow<'static, str>,

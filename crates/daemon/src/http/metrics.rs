@@ -1,16 +1,15 @@
-//! `/metrics`, which shows a key its own servers.
+//! `/metrics`, limited to the servers that the key may use.
 
-use http::{HeaderMap, StatusCode};
-use yard_hub::Client;
+use std::sync::Arc;
 
-use super::Site;
-use super::reply::{Refusal, Response, with_type};
+use http::StatusCode;
+use yard_hub::{Client, Hub};
+use yard_keys::Key;
 
-impl Site {
-    pub(super) async fn metrics(&self, headers: &HeaderMap) -> Result<Response, Refusal> {
-        let key = self.access.key(headers)?;
-        let page = self.daemon.hub.admin_within(Client::key(&key, None), key.scope.clone()).metrics().await;
-        let page = page.map_err(|error| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, error.0))?;
-        Ok(with_type(StatusCode::OK, yard_journal::PROMETHEUS_TYPE, page))
-    }
+use super::reply::{Rejection, Response, with_type};
+
+pub async fn page(hub: &Arc<Hub>, key: &Key) -> Result<Response, Rejection> {
+    let page = hub.admin_within(Client::key(key, None), key.scope.clone()).metrics().await;
+    let page = page.map_err(|error| Rejection::new(StatusCode::INTERNAL_SERVER_ERROR, error.0))?;
+    Ok(with_type(StatusCode::OK, yard_journal::PROMETHEUS_TYPE, page))
 }

@@ -6,39 +6,39 @@ use std::task::{Context, Poll};
 
 use axum::body::Body;
 use bytes::{Buf, Bytes};
-use http::{HeaderMap, HeaderValue, StatusCode, header};
+use http::{HeaderValue, StatusCode, header};
 use hyper::body::{Frame, SizeHint};
 use yard_wire::{Json, Message, Pieces, RpcError, code};
 
-use crate::budget::Reservation;
+use crate::backpressure::Reservation;
 
 pub type Response = http::Response<Body>;
 
-/// A request that the hub does not take.
-pub struct Refusal {
+/// The reason for which a request is rejected before it reaches a session.
+pub struct Rejection {
     status: StatusCode,
     id: Json,
     error: RpcError,
 }
 
-impl Refusal {
-    pub fn new(status: StatusCode, advice: impl AsRef<str>) -> Refusal {
-        Refusal { status, id: Json::NULL, error: RpcError::new(code::INVALID_REQUEST, advice) }
+impl Rejection {
+    pub fn new(status: StatusCode, message: impl AsRef<str>) -> Rejection {
+        Rejection { status, id: Json::NULL, error: RpcError::new(code::INVALID_REQUEST, message) }
     }
 
-    pub fn bad_request(id: Option<Json>, error: RpcError) -> Refusal {
-        Refusal { status: StatusCode::BAD_REQUEST, id: id.unwrap_or(Json::NULL), error }
+    pub fn bad_request(id: Option<Json>, error: RpcError) -> Rejection {
+        Rejection { status: StatusCode::BAD_REQUEST, id: id.unwrap_or(Json::NULL), error }
     }
 
-    pub fn too_large() -> Refusal {
-        Refusal { status: StatusCode::PAYLOAD_TOO_LARGE, id: Json::NULL, error: RpcError::too_large() }
+    pub fn too_large() -> Rejection {
+        Rejection { status: StatusCode::PAYLOAD_TOO_LARGE, id: Json::NULL, error: RpcError::too_large() }
     }
 }
 
-impl From<Refusal> for Response {
-    fn from(Refusal { status, id, error }: Refusal) -> Response {
+impl From<Rejection> for Response {
+    fn from(Rejection { status, id, error }: Rejection) -> Response {
         let message = Message::Response { id, outcome: Err(error) };
-        let mut response = json(status, HeaderMap::new(), &message, Reservation::default());
+        let mut response = json(status, &message, Reservation::default());
         let extra = match status {
             StatusCode::UNAUTHORIZED => Some((header::WWW_AUTHENTICATE, "Bearer realm=\"mcpyard\"")),
             StatusCode::METHOD_NOT_ALLOWED => Some((header::ALLOW, "POST")),
@@ -50,37 +50,28 @@ impl From<Refusal> for Response {
 }
 
 pub fn with_type(status: StatusCode, content_type: &'static str, body: impl Into<Body>) -> Response {
-    build(status, HeaderMap::new(), HeaderValue::from_static(content_type), body.into())
-}
-
-fn build(status: StatusCode, mut headers: HeaderMap, content_type: HeaderValue, body: Body) -> Response {
-    headers.insert(header::CONTENT_TYPE, content_type);
-    let mut response = Response::new(body);
-    (*response.status_mut(), *response.headers_mut()) = (status, headers);
+    let mut response = Response::new(body.into());
+    *response.status_mut() = status;
+    response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(content_type));
     response
 }
 
-/// `held` is given back once the last byte has left.
-pub fn json(status: StatusCode, headers: HeaderMap, message: &Message, held: Reservation) -> Response {
+/// The reservation is released once the last byte has been written.
+pub fn json(status: StatusCode, message: &Message, reservation: Reservation) -> Response {
     let mut pieces = Pieces::for_size(message.size());
     message.write(&mut pieces);
-    let (left, (earlier, last)) = (pieces.remaining(), pieces.split_last());
-    let pieces = earlier.into_iter().chain([held.along_with(last)]);
-    build(
-        status,
-        headers,
-        const { HeaderValue::from_static("application/json") },
-        Body::new(InPieces { pieces, left }),
-    )
+    let (remaining, (earlier, last)) = (pieces.remaining(), pieces.split_last());
+    let pieces = earlier.into_iter().chain([reservation.attach_to(last)]);
+    with_type(status, "application/json", Body::new(SizedBody { pieces, remaining }))
 }
 
-/// A body of a known length, which clients then read into one buffer.
-struct InPieces<I> {
+/// A body that is sent without joining its pieces, and still has a Content-Length.
+struct SizedBody<I> {
     pieces: I,
-    left: usize,
+    remaining: usize,
 }
 
-impl<I: Iterator<Item = Bytes> + Unpin> hyper::body::Body for InPieces<I> {
+impl<I: Iterator<Item = Bytes> + Unpin> hyper::body::Body for SizedBody<I> {
     type Data = Bytes;
     type Error = Infallible;
 
@@ -88,16 +79,16 @@ impl<I: Iterator<Item = Bytes> + Unpin> hyper::body::Body for InPieces<I> {
         mut self: Pin<&mut Self>,
         _: &mut Context,
     ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
-        let piece = self.pieces.next().inspect(|piece| self.left -= piece.len());
+        let piece = self.pieces.next().inspect(|piece| self.remaining -= piece.len());
         Poll::Ready(piece.map(Frame::data).map(Ok))
     }
 
     fn is_end_stream(&self) -> bool {
-        self.left == 0
+        self.remaining == 0
     }
 
     fn size_hint(&self) -> SizeHint {
-        SizeHint::with_exact(self.left as u64)
+        SizeHint::with_exact(self.remaining as u64)
     }
 }
 

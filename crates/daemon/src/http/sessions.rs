@@ -1,5 +1,5 @@
-//! Each key's sessions. The id of one of the `initialize` era is sealed and holds what it takes to open that
-//! session again, so it survives a restart of the hub, and an idle one can be dropped from memory.
+//! Each key's HTTP sessions. A session id is a signed token that holds what is needed to reopen the session, so
+//! a session survives a restart of the hub, and an idle one can be evicted from memory.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,151 +11,155 @@ use parking_lot::Mutex;
 use tokio::time::Instant;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::AbortOnDropHandle;
-use yard_hub::{Client, Endpoint, Exchange, Hub, Resume, Session};
+use yard_hub::{Client, Endpoint, Hub, Resume, Session};
 use yard_keys::Key;
 use yard_wire::era::Profile;
 
-use super::reply::Refusal;
-use crate::budget::ByteBudget;
+use super::reply::Rejection;
+use crate::backpressure::ByteBudget;
 use crate::session_guard::SessionGuard;
 
-const MOST_PER_KEY: usize = 10_000;
-const MOST_REMEMBERED: usize = 10_000;
-/// Proxies refuse long headers.
-const LONGEST_CAPABILITIES: usize = 1024;
+const MAX_SESSIONS_PER_KEY: usize = 10_000;
+const MAX_EVICTED_PER_KEY: usize = 10_000;
+/// A client's capabilities go into its session id only up to this size, since proxies refuse long headers.
+const MAX_CAPABILITIES_BYTES: usize = 1024;
 
 pub struct Sessions {
     hub: Arc<Hub>,
-    idle_limit: Duration,
+    idle_timeout: Duration,
     /// By the key's id.
-    tenants: Mutex<HashMap<String, Tenant>>,
+    by_key: Mutex<HashMap<String, KeySessions>>,
 }
 
-/// What all of a key's connections draw on.
+/// The budgets that all of a key's connections share.
 #[derive(Clone, Default)]
 pub struct Budgets {
     pub requests: ByteBudget,
-    pub results: ByteBudget,
+    pub unread: ByteBudget,
 }
 
-struct Tenant {
+struct KeySessions {
     key: Arc<Key>,
     budgets: Budgets,
     stateless: HashMap<Endpoint, SessionGuard>,
-    live: HashMap<String, Live>,
-    /// What the ids of past sessions do not say, oldest first.
-    past: IndexMap<String, Resume>,
+    live: HashMap<String, LiveSession>,
+    /// The state of evicted sessions that their ids do not hold, oldest first.
+    evicted: IndexMap<String, Resume>,
 }
 
-struct Live {
+struct LiveSession {
     session: SessionGuard,
     endpoint: Endpoint,
     used_at: Instant,
-    /// Ends the open GET stream.
+    /// Dropping it ends the open GET stream.
     feed: Option<DropGuard>,
     _expiry: AbortOnDropHandle<()>,
 }
 
-impl Tenant {
-    fn put_away(&mut self, id: &str) {
+impl KeySessions {
+    fn evict(&mut self, id: &str) {
         let Some((id, live)) = self.live.remove_entry(id) else { return };
-        let Some(resume) = live.session.0.resume_if_needed() else { return };
-        if self.past.len() >= MOST_REMEMBERED {
-            self.past.drain(..MOST_REMEMBERED / 4);
+        let Some(resume) = live.session.resume_if_needed() else { return };
+        if self.evicted.len() >= MAX_EVICTED_PER_KEY {
+            self.evicted.drain(..MAX_EVICTED_PER_KEY / 4);
         }
-        self.past.insert(id, resume);
+        self.evicted.insert(id, resume);
     }
 
-    fn make_room(&mut self) -> Result<(), Refusal> {
-        if self.live.len() >= MOST_PER_KEY {
-            let idle = self.live.iter().filter(|(_, live)| !live.session.0.is_busy());
+    fn make_room(&mut self) -> Result<(), Rejection> {
+        if self.live.len() >= MAX_SESSIONS_PER_KEY {
+            let idle = self.live.iter().filter(|(_, live)| !live.session.is_busy());
             let (oldest, _) = idle.min_by_key(|(_, live)| live.used_at).ok_or_else(|| {
-                Refusal::new(
+                Rejection::new(
                     StatusCode::TOO_MANY_REQUESTS,
-                    format!("This key has {MOST_PER_KEY} busy sessions, which is the limit."),
+                    format!("This key has {MAX_SESSIONS_PER_KEY} busy sessions, which is the limit."),
                 )
             })?;
-            self.put_away(&oldest.clone());
+            self.evict(&oldest.clone());
         }
         Ok(())
     }
 }
 
+/// What a session id is signed for. It is not valid with another key or endpoint.
 fn binding<'a>(key: &'a Key, endpoint: &'a Endpoint) -> (&'static str, &'a str, Option<&'a str>) {
     ("session", &key.id, if let Endpoint::Single(server) = endpoint { Some(server) } else { None })
 }
 
-fn not_found() -> Refusal {
-    Refusal::new(
+fn not_found() -> Rejection {
+    Rejection::new(
         StatusCode::NOT_FOUND,
         "This session has ended, or belongs to another key or endpoint. Send `initialize` again.",
     )
 }
 
 impl Sessions {
-    pub fn new(hub: Arc<Hub>, idle_limit: Duration) -> Arc<Sessions> {
-        Arc::new(Sessions { hub, idle_limit, tenants: Mutex::default() })
+    pub fn new(hub: Arc<Hub>, idle_timeout: Duration) -> Arc<Sessions> {
+        Arc::new(Sessions { hub, idle_timeout, by_key: Mutex::default() })
     }
 
-    fn with_tenant<T>(
+    fn with_key<T>(
         self: &Arc<Self>,
         key: &Arc<Key>,
-        act: impl FnOnce(&mut Tenant) -> Result<T, Refusal>,
-    ) -> Result<T, Refusal> {
-        let mut tenants = self.tenants.lock();
-        if let Some(tenant) = tenants.get_mut(&key.id).filter(|tenant| Arc::ptr_eq(&tenant.key, key)) {
-            return act(tenant);
+        act: impl FnOnce(&mut KeySessions) -> Result<T, Rejection>,
+    ) -> Result<T, Rejection> {
+        let mut by_key = self.by_key.lock();
+        if let Some(of_key) = by_key.get_mut(&key.id).filter(|of_key| Arc::ptr_eq(&of_key.key, key)) {
+            return act(of_key);
         }
         if key.revoked.is_cancelled() {
-            return Err(Refusal::new(StatusCode::UNAUTHORIZED, yard_keys::Refusal::Unknown.to_string()));
+            return Err(Rejection::new(StatusCode::UNAUTHORIZED, yard_keys::Refusal::Unknown.to_string()));
         }
         let (sessions, watched) = (self.clone(), key.clone());
         tokio::spawn(async move {
             watched.revoked.cancelled().await;
-            sessions.tenants.lock().retain(|_, tenant| !Arc::ptr_eq(&tenant.key, &watched));
+            sessions.by_key.lock().retain(|_, of_key| !Arc::ptr_eq(&of_key.key, &watched));
             sessions.hub.dismiss(&Client::key(&watched, None));
         });
-        let tenant = Tenant {
+        let of_key = KeySessions {
             key: key.clone(),
             budgets: Budgets::default(),
             stateless: HashMap::default(),
             live: HashMap::default(),
-            past: IndexMap::new(),
+            evicted: IndexMap::new(),
         };
-        act(tenants.entry(key.id.clone()).insert_entry(tenant).into_mut())
+        act(by_key.entry(key.id.clone()).insert_entry(of_key).into_mut())
     }
 
-    pub fn budgets(self: &Arc<Self>, key: &Arc<Key>) -> Result<Budgets, Refusal> {
-        self.with_tenant(key, |tenant| Ok(tenant.budgets.clone()))
+    pub fn budgets(self: &Arc<Self>, key: &Arc<Key>) -> Result<Budgets, Rejection> {
+        self.with_key(key, |of_key| Ok(of_key.budgets.clone()))
     }
 
-    /// For requests of the newer era, and others that name no session.
-    pub fn stateless(self: &Arc<Self>, key: &Arc<Key>, endpoint: &Endpoint) -> Result<Arc<Session>, Refusal> {
+    /// The key's shared session, for requests that have no session id.
+    pub fn stateless(
+        self: &Arc<Self>,
+        key: &Arc<Key>,
+        endpoint: &Endpoint,
+    ) -> Result<Arc<Session>, Rejection> {
         let open = || {
-            SessionGuard(self.hub.open_session(Client::key(key, None), endpoint.clone(), key.scope.clone()))
+            SessionGuard::open(&self.hub, Client::key(key, None), endpoint.clone(), key.scope.clone(), None)
         };
-        self.with_tenant(key, |tenant| {
-            Ok(tenant.stateless.entry(endpoint.clone()).or_insert_with(open).0.clone())
-        })
+        self.with_key(key, |of_key| Ok(of_key.stateless.entry(endpoint.clone()).or_insert_with(open).clone()))
     }
 
-    /// The id for a new session.
+    /// Makes the id for a new session, which is opened on its first use.
     pub fn issue(&self, key: &Key, endpoint: &Endpoint, mut profile: Profile) -> String {
-        if profile.capabilities.bytes().len() > LONGEST_CAPABILITIES {
+        if profile.capabilities.bytes().len() > MAX_CAPABILITIES_BYTES {
             profile = Profile::plain(profile.revision);
         }
         self.hub.seal().close(&(yard_hub::random_id(), profile), &binding(key, endpoint))
     }
 
+    /// Runs `act` on the session, after reopening it if it is not in memory.
     fn with_live<T>(
         self: &Arc<Self>,
         key: &Arc<Key>,
         endpoint: &Endpoint,
         id: &str,
-        act: impl FnOnce(&mut Live) -> T,
-    ) -> Result<T, Refusal> {
-        self.with_tenant(key, |tenant| {
-            if let Some(live) = tenant.live.get_mut(id).filter(|live| live.endpoint == *endpoint) {
+        act: impl FnOnce(&mut LiveSession) -> T,
+    ) -> Result<T, Rejection> {
+        self.with_key(key, |of_key| {
+            if let Some(live) = of_key.live.get_mut(id).filter(|live| live.endpoint == *endpoint) {
                 live.used_at = Instant::now();
                 return Ok(act(live));
             }
@@ -164,20 +168,20 @@ impl Sessions {
             if self.hub.has_session_ended(id) {
                 return Err(not_found());
             }
-            tenant.make_room()?;
-            let resume = tenant.past.shift_remove(id).unwrap_or(profile.into());
+            of_key.make_room()?;
+            let resume = of_key.evicted.shift_remove(id).unwrap_or(profile.into());
+            let client = Client::key(key, Some(id));
             let session =
-                self.hub.open_session(Client::key(key, Some(id)), endpoint.clone(), key.scope.clone());
-            session.go_on_from(resume);
+                SessionGuard::open(&self.hub, client, endpoint.clone(), key.scope.clone(), Some(resume));
             let _expiry = AbortOnDropHandle::new(tokio::spawn(self.clone().expire(key.clone(), id.into())));
-            let live = Live {
-                session: SessionGuard(session),
+            let live = LiveSession {
+                session,
                 endpoint: endpoint.clone(),
                 used_at: Instant::now(),
                 feed: None,
                 _expiry,
             };
-            Ok(act(tenant.live.entry(id.into()).or_insert(live)))
+            Ok(act(of_key.live.entry(id.into()).or_insert(live)))
         })
     }
 
@@ -186,44 +190,44 @@ impl Sessions {
         key: &Arc<Key>,
         endpoint: &Endpoint,
         id: &str,
-    ) -> Result<Arc<Session>, Refusal> {
-        self.with_live(key, endpoint, id, |live| live.session.0.clone())
+    ) -> Result<Arc<Session>, Rejection> {
+        self.with_live(key, endpoint, id, |live| live.session.clone())
     }
 
-    /// The session's GET stream, and the sign that a newer one has replaced it.
-    pub fn feed(
+    /// Ends the session's open GET stream, if it has one. The returned token ends the new stream in its turn.
+    pub fn replace_feed(
         self: &Arc<Self>,
         key: &Arc<Key>,
         endpoint: &Endpoint,
         id: &str,
-    ) -> Result<(Exchange, CancellationToken), Refusal> {
+    ) -> Result<(Arc<Session>, CancellationToken), Rejection> {
         let replaced = CancellationToken::new();
         self.with_live(key, endpoint, id, |live| {
             live.feed = Some(replaced.clone().drop_guard());
-            (live.session.0.feed(), replaced)
+            (live.session.clone(), replaced)
         })
     }
 
-    pub fn delete(self: &Arc<Self>, key: &Arc<Key>, endpoint: &Endpoint, id: &str) -> Result<(), Refusal> {
+    pub fn delete(self: &Arc<Self>, key: &Arc<Key>, endpoint: &Endpoint, id: &str) -> Result<(), Rejection> {
         self.find(key, endpoint, id)?;
-        self.with_tenant(key, |tenant| {
-            tenant.live.remove(id);
+        self.with_key(key, |of_key| {
+            of_key.live.remove(id);
             self.hub.note_session_end(id);
             Ok(())
         })
     }
 
-    /// Many clients vanish without DELETE.
+    /// Evicts the session once it has been idle, since many clients leave without a DELETE.
     async fn expire(self: Arc<Self>, key: Arc<Key>, id: String) {
-        let mut due = Instant::now() + self.idle_limit;
+        let mut due = Instant::now() + self.idle_timeout;
         loop {
             tokio::time::sleep_until(due).await;
-            let mut tenants = self.tenants.lock();
-            let Some(tenant) = tenants.get_mut(&key.id) else { return };
-            let Some(live) = tenant.live.get(&id) else { return };
-            due = if live.session.0.is_busy() { Instant::now() } else { live.used_at } + self.idle_limit;
+            let mut by_key = self.by_key.lock();
+            let Some(of_key) = by_key.get_mut(&key.id) else { return };
+            let Some(live) = of_key.live.get(&id) else { return };
+            due = if live.session.is_busy() { Instant::now() } else { live.used_at } + self.idle_timeout;
             if due <= Instant::now() {
-                return tenant.put_away(&id);
+                return of_key.evict(&id);
             }
         }
     }

@@ -12,10 +12,10 @@ use tracing_subscriber::prelude::*;
 use crate::locations::Locations;
 use crate::on_demand::LOG_FILE;
 
-/// A file that has reached this size becomes `hub.old.log`.
-const FILE_BYTES: i64 = 1 << 20;
+/// At this size, the log is rotated to `hub.old.log`.
+const MAX_FILE_BYTES: i64 = 1 << 20;
 
-/// The file that stderr has become.
+/// The file to which stderr has been redirected.
 static FILE: OnceLock<PathBuf> = OnceLock::new();
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -25,7 +25,7 @@ pub enum Format {
 }
 
 pub fn start(format: Format) {
-    // Libraries may log URLs and tokens.
+    // Only our own crates are logged, since libraries may log URLs and tokens.
     let own = Targets::new().with_target("mcpyard", Level::INFO).with_target("yard_", Level::INFO);
     let lines =
         tracing_subscriber::fmt::layer().with_writer(output).with_target(false).log_internal_errors(false);
@@ -37,10 +37,10 @@ pub fn start(format: Format) {
     tracing_subscriber::registry().with(lines).with(own).init();
 }
 
-/// Stderr. What a pipe that nobody reads has no room for is dropped, as waiting would stop the whole hub.
-struct Lossy;
+/// Writes to stderr, and drops output while that is a full pipe, since blocking would freeze the hub.
+struct LossyStderr;
 
-impl io::Write for Lossy {
+impl io::Write for LossyStderr {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         match poll(&mut [PollFd::new(&io::stderr(), PollFlags::OUT)], Some(&Timespec::default()))? {
             0 => Ok(bytes.len()),
@@ -53,21 +53,22 @@ impl io::Write for Lossy {
     }
 }
 
-fn output() -> Lossy {
-    let is_full = || rustix::fs::fstat(io::stderr()).is_ok_and(|file| file.st_size >= FILE_BYTES);
-    // Opening it again would bring back a data directory that was deleted.
+fn output() -> LossyStderr {
+    let is_full = || rustix::fs::fstat(io::stderr()).is_ok_and(|file| file.st_size >= MAX_FILE_BYTES);
+    // Rotating a deleted log would recreate the data directory.
     if let Some(path) = FILE.get().filter(|path| is_full() && path.exists()) {
-        begin_file(path);
+        rotate(path);
     }
-    Lossy
+    LossyStderr
 }
 
-/// Whoever started the hub reads its stderr to the end, and takes that as the sign that it listens.
-pub fn leave_terminal(locations: &Locations) {
-    begin_file(FILE.get_or_init(|| locations.data_dir.join(LOG_FILE)));
+/// Sends stderr to the log file. This closes the pipe to the process that started the hub, which takes that as the
+/// sign that the hub listens.
+pub fn redirect_to_file(locations: &Locations) {
+    rotate(FILE.get_or_init(|| locations.data_dir.join(LOG_FILE)));
 }
 
-fn begin_file(path: &Path) {
+fn rotate(path: &Path) {
     _ = std::fs::rename(path, path.with_extension("old.log"));
     if let Ok(file) = yard_os::fs::open_private(path).or_else(|_| std::fs::File::create("/dev/null")) {
         _ = rustix::stdio::dup2_stderr(file);

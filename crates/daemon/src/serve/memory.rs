@@ -15,13 +15,13 @@ pub fn note_work() {
     WOKE.notify_one();
 }
 
-/// Never ends, and never wakes an idle hub.
+/// Trims the heap shortly after each spell of work. It never returns, and sets no timer while the hub is idle.
 pub async fn trim_after_work() {
     loop {
         WOKE.notified().await;
         tokio::time::sleep(TRIM_AFTER).await;
         allocator::trim();
-        // The end of that sleep woke the thread too.
+        // Discard the wake-up that our own sleep caused.
         WOKE.notified().now_or_never();
     }
 }

@@ -1,10 +1,10 @@
-//! `serve`: the hub's process, from taking the data directory to its exit.
+//! `serve`: the hub's process, from locking the data directory to shutdown.
 
-mod files;
+mod banner;
 mod instance_lock;
 mod log;
 mod memory;
-mod welcome;
+mod watcher;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -20,10 +20,10 @@ use crate::locations::Locations;
 use crate::{http, on_demand, protocol, socket};
 use instance_lock::InstanceLock;
 
-/// For the last answers to reach their clients, once every process is gone.
-const LAST_WRITES: Duration = Duration::from_secs(2);
-/// A thread for disk work ends this long after its last, and then nothing is left to wake an idle hub.
-const SPARE_THREADS_STAY: Duration = Duration::from_secs(1);
+/// How long shutdown waits for the last responses to be written, after the servers have stopped.
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(2);
+/// How long an idle thread of the blocking pool stays. It is short, so that an idle hub soon has no timer left.
+const THREAD_KEEP_ALIVE: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -54,14 +54,15 @@ pub fn run(locations: Locations, flags: Flags) -> Result<()> {
         (!flags.on_demand).then(|| http::address(&flags.host, flags.port, flags.no_auth)).transpose()?;
     let timeouts = flags.timeouts.unwrap_or_default();
 
-    // One thread does all: a call costs microseconds, and nothing has to cross to another core.
+    // One I/O thread is enough, as a call costs microseconds. Disk work goes to the blocking pool.
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
-        .thread_keep_alive(SPARE_THREADS_STAY)
+        .thread_keep_alive(THREAD_KEEP_ALIVE)
         .on_thread_unpark(memory::note_work)
         .build()?;
     runtime.spawn(memory::trim_after_work());
-    // A port that is taken must not cost the user the hub that runs on demand.
+    // Bind before taking over, so that a port in use does not stop the hub that runs on demand. If another `serve`
+    // has the data directory, the error that says so is the more useful one.
     let listener = match runtime.block_on(async { address.map(http::bind).transpose() }) {
         Err(error) if !instance_lock::is_served(&locations) => return Err(error),
         listener => listener,
@@ -87,10 +88,10 @@ pub fn run(locations: Locations, flags: Flags) -> Result<()> {
         daemon.stopping.cancel();
         daemon.connections.close();
         daemon.hub.stop().await;
-        _ = tokio::time::timeout(LAST_WRITES, daemon.connections.wait()).await;
+        _ = tokio::time::timeout(FLUSH_TIMEOUT, daemon.connections.wait()).await;
         outcome
     });
-    // Dropping its tasks would answer `stop` before the process has ended.
+    // Dropping the runtime would close `stop`'s connection before the process has exited.
     std::mem::forget(runtime);
     outcome
 }
@@ -105,17 +106,17 @@ async fn serve(
     let kinds = [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup()];
     let [terminate, interrupt, hangup] = kinds.map(|kind| signal(kind).context("cannot listen for signals"));
     let (mut terminate, mut interrupt, mut hangup) = (terminate?, interrupt?, hangup?);
-    tokio::spawn(socket::accept(daemon.clone(), lock.listen()?));
-    let watching = files::watch(&daemon.hub, locations, &lock);
+    let socket = lock.listen()?;
+    let watching = watcher::watch(&daemon.hub, locations, lock.file().clone());
     match listener {
         Some(listener) => {
             http::start(daemon, listener, flags.no_auth, &flags.host)?;
             match flags.log_format {
-                log::Format::Text => welcome::print(&daemon.hub, locations, flags.no_auth),
+                log::Format::Text => banner::print(&daemon.hub, locations, flags.no_auth),
                 log::Format::Json => tracing::info!(url = daemon.hub.url(), "listening"),
             }
         }
-        None => log::leave_terminal(locations),
+        None => log::redirect_to_file(locations),
     }
     let reload_on_hangup = async {
         while hangup.recv().await.is_some() {
@@ -126,10 +127,14 @@ async fn serve(
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
         () = reload_on_hangup => {}
+        () = socket::accept(daemon, &socket) => {}
         () = daemon.stopping.cancelled() => {}
         () = daemon.until_unused(), if flags.on_demand => tracing::info!("no client is left"),
         () = watching => tracing::warn!("the data directory is gone"),
     }
     tracing::info!("stopping");
+    // This unlinks the socket, so that no client joins the backlog after it has been emptied.
+    drop(lock);
+    socket::decline_pending(socket);
     Ok(())
 }

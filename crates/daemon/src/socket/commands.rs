@@ -8,39 +8,44 @@ use yard_api::{Command, Error, Note};
 use yard_hub::{Admin, Client, Hub, Steps};
 use yard_wire::{Frame, Json};
 
-use super::{Caller, Farewell, tell};
+use super::connection::{Close, Connection, send_note};
 use crate::daemon::Daemon;
 
-pub(super) async fn run(caller: &mut Caller, console: Client, command: Command) -> Result<Farewell, Error> {
-    let Caller { daemon, input, output } = caller;
+pub(super) async fn run(
+    connection: &mut Connection,
+    console: Client,
+    command: Command,
+) -> Result<Close, Error> {
+    let Connection { daemon, input, output } = connection;
     if let Command::Stop { spare_state } = command {
         if spare_state {
             check_takeover(&daemon.hub).await?;
         }
         daemon.hub.journal().record_action("CLI", "stop", None, None);
         daemon.stopping.cancel();
-        tell(output, &Note::Answer(Json::NULL));
-        return Ok(Farewell::AtExit);
+        send_note(output, &Note::Answer(Json::NULL));
+        return Ok(Close::AtExit);
     }
     if !matches!(command, Command::Reload) {
         daemon.hub.follow_files();
     }
-    let listener = output.clone();
-    let steps: Steps = Arc::new(move |step| tell(&listener, &Note::Step(step.into())));
+    let progress = output.clone();
+    let steps: Steps = Arc::new(move |step| send_note(&progress, &Note::Step(step.into())));
     let admin = daemon.hub.admin(console);
     let (paste, pasted) = oneshot::channel();
-    let leaving = async {
+    // A further line from the client is the redirect URL that `login` lets the user paste.
+    let disconnected = async {
         if let Some(Frame::Line(line)) = input.next().await {
             _ = paste.send(String::from_utf8_lossy(&line).into_owned());
             input.next().await;
         }
     };
     tokio::select! {
-        answer = answer(daemon, &admin, command, steps, pasted) => tell(output, &Note::Answer(answer?)),
-        // The person has given up. Work that must not be cut short runs in a task of its own.
-        () = leaving => {}
+        answer = answer(daemon, &admin, command, steps, pasted) => send_note(output, &Note::Answer(answer?)),
+        // The client has disconnected. Work that must not be cancelled runs in a task of its own.
+        () = disconnected => {}
     }
-    Ok(Farewell::Now)
+    Ok(Close::Now)
 }
 
 async fn answer(
@@ -76,7 +81,7 @@ async fn answer(
             json(finished.unwrap_or_else(|| Err(Error::new("the hub was stopped. Sign in again"))))
         }
         Command::Logout { name } => json(admin.logout(&name).await),
-        Command::Ui => json(crate::http::invite(daemon, admin).map_err(Error::new)),
+        Command::Ui => json(crate::http::ui_link(daemon, admin).map_err(Error::new)),
         Command::Outdated { name } => json(admin.outdated(name.as_deref()).await),
         Command::Update { name, version } => json(admin.update(&name, version.as_deref(), steps).await),
         Command::UpdateAll => json(admin.update_all(steps).await),
@@ -92,7 +97,7 @@ async fn answer(
             hub.journal().record_action("CLI", &action, None, None);
             json(hub.keyring().reload().map_err(Error::new))
         }
-        Command::Stop { .. } => unreachable!("it is the daemon's own"),
+        Command::Stop { .. } => unreachable!("`run` handles it"),
     }
 }
 
@@ -100,6 +105,7 @@ fn json(answer: Result<impl Serialize, Error>) -> Result<Json, Error> {
     Ok(Json::of(&answer?))
 }
 
+/// `serve` may replace only a hub on demand, and only if no session would lose state.
 async fn check_takeover(hub: &Hub) -> Result<(), Error> {
     if !hub.is_on_demand() {
         return Err(Error(format!(

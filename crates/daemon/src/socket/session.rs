@@ -1,4 +1,4 @@
-//! The hub's side of a `connect` session.
+//! An MCP session on the socket, with a stdio proxy at the other end.
 
 use std::sync::{Arc, Once};
 
@@ -9,34 +9,33 @@ use yard_keys::Scope;
 use yard_upstream::pipe::Outbox;
 use yard_wire::{Frame, Json, Message, RpcError, Sink};
 
-use super::{Caller, tell};
-use crate::budget::{self, BEHIND_BYTES, ByteBudget, CLIENT_BYTES, Reservation, SMALL_BYTES};
+use super::connection::{Connection, send_note};
+use crate::backpressure::{
+    self, ByteBudget, DROP_NOTIFICATIONS_BYTES, MAX_CLIENT_BYTES, PAUSE_READING_BYTES, Reservation, Verdict,
+};
 use crate::daemon::Daemon;
 use crate::protocol::{RESUME_MARK, SessionFlags};
 use crate::session_guard::SessionGuard;
 
-/// No further request is read while a client has this much left to read.
-const PAUSE_BYTES: usize = 64 << 20;
-
-struct Conversation {
+struct SocketSession {
     daemon: Arc<Daemon>,
     session: Arc<Session>,
     output: Outbox,
     requests: ByteBudget,
     exchanges: TaskTracker,
-    has_feed: Once,
+    feed_opened: Once,
 }
 
 pub(super) async fn run(
-    caller: &mut Caller,
+    connection: &mut Connection,
     client: Client,
     flags: SessionFlags,
     resume: Option<Json>,
 ) -> Result<(), Error> {
-    let (daemon, hub) = (caller.daemon.clone(), caller.daemon.hub.clone());
+    let (daemon, hub) = (connection.daemon.clone(), connection.daemon.hub.clone());
     hub.follow_files();
     let mut named = flags.server.iter().chain(flags.servers.iter().flatten());
-    // A session that goes on from an earlier hub keeps its other servers.
+    // A resumed session is not refused for a server that has been removed since, so it keeps its other servers.
     if let Some(name) = named.find(|name| resume.is_none() && !hub.has_server(name)) {
         return Err(Error(format!("{} has no server named {name:.100}", hub.config_path().display())));
     }
@@ -50,26 +49,24 @@ pub(super) async fn run(
     }
     let scope =
         Scope { servers: flags.servers, admin: flags.admin, search: flags.search, ..Scope::default() };
-    let session = hub.open_session(client, flags.server.map_or(Endpoint::Merged, Endpoint::Single), scope);
-    let _open = SessionGuard(session.clone());
-    tell(&caller.output, &Note::Answer(Json::NULL));
-    let conversation = Arc::new(Conversation {
+    let (endpoint, resume) =
+        (flags.server.map_or(Endpoint::Merged, Endpoint::Single), resume.and_then(|resume| resume.read()));
+    let session = SessionGuard::open(&hub, client, endpoint, scope, resume);
+    send_note(&connection.output, &Note::Answer(Json::NULL));
+    let state = Arc::new(SocketSession {
         daemon,
-        session,
-        output: caller.output.clone(),
+        session: session.clone(),
+        output: connection.output.clone(),
         requests: ByteBudget::default(),
         exchanges: TaskTracker::new(),
-        has_feed: Once::new(),
+        feed_opened: Once::new(),
     });
-    let Conversation { daemon, session, exchanges, .. } = &*conversation;
-    if let Some(resume) = resume.and_then(|resume| resume.read()) {
-        session.go_on_from(resume);
-    }
-    conversation.open_feed();
+    let SocketSession { daemon, exchanges, .. } = &*state;
+    state.open_feed();
     let reading = async {
-        while let Some(frame) = caller.input.next().await {
-            conversation.take(frame);
-            conversation.output.until_unread_is_below(PAUSE_BYTES).await;
+        while let Some(frame) = connection.input.next().await {
+            state.receive(frame);
+            state.output.until_unread_is_below(PAUSE_READING_BYTES).await;
         }
     };
     let finishing = async {
@@ -82,8 +79,8 @@ pub(super) async fn run(
     Ok(())
 }
 
-impl Conversation {
-    fn take(self: &Arc<Self>, frame: Frame) {
+impl SocketSession {
+    fn receive(self: &Arc<Self>, frame: Frame) {
         let message = match frame {
             Frame::Line(line) => Message::parse_from_client(line),
             Frame::TooLong { head, tail } => Err(yard_wire::Malformed {
@@ -91,57 +88,55 @@ impl Conversation {
                 error: RpcError::too_large(),
             }),
         };
-        let held = self.requests.hold(message.as_ref().map_or(0, Message::size));
+        let reservation = self.requests.reserve(message.as_ref().map_or(0, Message::size));
         match message {
             Ok(Message::Request { id, .. }) if self.daemon.stopping.is_cancelled() => {
                 let error = RpcError::internal(
                     "The mcpyard hub is stopping, and did not take this request. Send it again.",
                 );
-                self.push(&Message::Response { id, outcome: Err(error) });
+                self.send(Message::Response { id, outcome: Err(error) });
             }
             Ok(Message::Request { id, method, params }) => {
-                match (Incoming::new(id.clone(), method, params), held) {
-                    (Ok(incoming), Some(held)) => self.carry(self.session.answer(incoming), held),
-                    (Ok(_), None) => self.push(&Message::Response {
+                match (Incoming::new(id.clone(), method, params), reservation) {
+                    (Ok(incoming), Some(reservation)) => {
+                        self.spawn_delivery(self.session.answer(incoming), reservation)
+                    }
+                    (Ok(_), None) => self.send(Message::Response {
                         id,
-                        outcome: Err(RpcError::internal(budget::too_much_open())),
+                        outcome: Err(RpcError::internal(backpressure::too_much_open())),
                     }),
-                    (Err(error), _) => self.push(&Message::Response { id, outcome: Err(error) }),
+                    (Err(error), _) => self.send(Message::Response { id, outcome: Err(error) }),
                 }
             }
             Ok(other) => self.session.hear(other),
-            Err(malformed) => self.push(&malformed.into_response()),
+            Err(malformed) => self.send(malformed.into_response()),
         }
     }
 
     /// Never waits, so that a slow client holds up no server.
-    fn push(&self, message: &Message) {
-        let is_over = |limit| self.output.unread() + message.size() > limit;
-        let queue = |message: &Message, limit| _ = self.output.try_push(limit, |out| message.write(out));
-        match message {
-            Message::Notification { .. } => queue(message, BEHIND_BYTES),
-            Message::Request { id, .. } if is_over(CLIENT_BYTES) => {
-                let outcome = Err(RpcError::internal("The client is not reading."));
-                self.session.hear(Message::Response { id: id.clone(), outcome });
-            }
-            Message::Response { id, .. } if message.size() > SMALL_BYTES && is_over(CLIENT_BYTES) => {
-                queue(&budget::too_much_unread(id), usize::MAX);
-            }
-            _ => queue(message, usize::MAX),
-        }
+    fn send(&self, message: Message) {
+        // The outbox counts its unread bytes itself, so the reservation has nothing to hold.
+        let reserve = |bytes| (self.output.unread() + bytes <= MAX_CLIENT_BYTES).then(Reservation::default);
+        let (message, max_queued) = match backpressure::admit(message, reserve) {
+            Verdict::Send(message, _) => (message, usize::MAX),
+            Verdict::SendUnlessBehind(message) => (message, DROP_NOTIFICATIONS_BYTES),
+            Verdict::Reject(response) => return self.session.hear(response),
+        };
+        _ = self.output.try_push(max_queued, |out| message.write(out));
     }
 
-    /// Only a client of the older era has one, from its `initialize` on.
+    /// Starts the stream of notifications that belong to no request. Only a client that has sent `initialize` has one.
     fn open_feed(self: &Arc<Self>) {
         if self.session.profile().is_some() {
-            self.has_feed.call_once(|| self.carry(self.session.feed(), Reservation::default()));
+            self.feed_opened.call_once(|| self.spawn_delivery(self.session.feed(), Reservation::default()));
         }
     }
 
-    fn carry(self: &Arc<Self>, mut exchange: Exchange, held: Reservation) {
+    /// Sends the messages of `exchange` from a task, which keeps the reservation for its request.
+    fn spawn_delivery(self: &Arc<Self>, mut exchange: Exchange, reservation: Reservation) {
         let this = self.clone();
         self.exchanges.spawn(async move {
-            let _held = held;
+            let _reservation = reservation;
             match exchange.is_standing() {
                 true => _ = this.daemon.stopping.run_until_cancelled(this.deliver(&mut exchange)).await,
                 false => this.deliver(&mut exchange).await,
@@ -154,13 +149,14 @@ impl Conversation {
 
     async fn deliver(&self, exchange: &mut Exchange) {
         while let Some(message) = exchange.next().await {
+            // The state goes first, so that the proxy has it before its client sees the message.
             if self.session.take_news() {
                 let resume = Json::of(&self.session.resume());
                 _ = self.output.try_push(usize::MAX, |out| {
                     out.text().extend([RESUME_MARK].iter().chain(resume.bytes()))
                 });
             }
-            self.push(&message);
+            self.send(message);
         }
     }
 }

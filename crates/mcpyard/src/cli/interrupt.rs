@@ -1,4 +1,4 @@
-//! Lets a command take back what it has half done when it is interrupted.
+//! Lets a command roll back its unfinished work when it is interrupted.
 
 use std::io;
 

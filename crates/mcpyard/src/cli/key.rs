@@ -1,16 +1,17 @@
-//! `key`: it works on `keys.json` itself, and tells a running hub.
+//! `key`: edits `keys.json`, and notifies a running hub.
 
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use yard_api::Command;
+use yard_api::words::LocalTime;
 use yard_config::{Filter, ServerFile, split_globs};
 use yard_daemon::client::HubClient;
 use yard_daemon::locations::Locations;
 use yard_hub::KeyReach;
 use yard_keys::{KeyView, Keyring, Scope};
 
-use super::terminal::{remark, say, say_json, say_table};
+use super::terminal::{print_json, print_line, print_stderr, print_table};
 
 #[derive(clap::Subcommand)]
 pub enum Action {
@@ -68,19 +69,19 @@ pub fn run(locations: &Locations, action: Action) -> Result<()> {
             show_reach(locations, &scope);
             // The hub also notices by itself, a moment later.
             _ = tell_hub(locations, format!("create key {name}"));
-            say(token);
-            remark("This token is shown only now. Send it as `Authorization: Bearer TOKEN`.");
+            print_line(token);
+            print_stderr("This token is shown only now. Send it as `Authorization: Bearer TOKEN`.");
         }
-        Action::List { json: true } => say_json(&keyring.list()?),
+        Action::List { json: true } => print_json(&keyring.list()?),
         Action::List { json: false } => match &keyring.list()?[..] {
-            [] => remark("No keys. `mcpyard key create NAME` makes one."),
-            keys => say_table(["KEY", "SCOPE", "CREATED", "LAST USED"], keys.iter().map(row)),
+            [] => print_stderr("No keys. `mcpyard key create NAME` makes one."),
+            keys => print_table(["KEY", "SCOPE", "CREATED", "LAST USED"], keys.iter().map(row)),
         },
         Action::Revoke { name } => {
             keyring.revoke(&name)?;
             tell_hub(locations, format!("revoke key {name}"))
                 .context("the key is deleted, but the running hub did not confirm it")?;
-            say(format!("Revoked {name}."));
+            print_line(format!("Revoked {name}."));
         }
     }
     Ok(())
@@ -89,14 +90,14 @@ pub fn run(locations: &Locations, action: Action) -> Result<()> {
 fn show_reach(locations: &Locations, scope: &Scope) {
     let Ok(file) = ServerFile::load(&locations.config) else { return };
     let KeyReach { servers, warnings } = KeyReach::of(scope, &file, &locations.config, &locations.data_dir);
-    remark(if servers.is_empty() { "This key reaches no server." } else { "This key reaches:" });
-    servers.iter().for_each(|server| remark(format!("  {server}")));
-    warnings.iter().for_each(|warning| remark(format!("warning: {warning}")));
+    print_stderr(if servers.is_empty() { "This key reaches no server." } else { "This key reaches:" });
+    servers.iter().for_each(|server| print_stderr(format!("  {server}")));
+    warnings.iter().for_each(|warning| print_stderr(format!("warning: {warning}")));
 }
 
 fn tell_hub(locations: &Locations, action: String) -> Result<()> {
-    let line = HubClient::to_any_running_hub(locations)?;
-    line.map_or(Ok(()), |mut line| line.ask(Command::ReloadKeys { action }, &mut |_| {}))
+    let client = HubClient::to_any_running_hub(locations)?;
+    client.map_or(Ok(()), |mut client| client.ask(Command::ReloadKeys { action }, &mut |_| {}))
 }
 
 fn row(key: &KeyView) -> [String; 4] {
@@ -110,7 +111,7 @@ fn row(key: &KeyView) -> [String; 4] {
     [
         key.name.clone(),
         scope.join("; "),
-        super::local_time(key.created_at),
-        key.last_used_at.map_or("never".into(), super::local_time),
+        key.created_at.clock(),
+        key.last_used_at.map_or("never".into(), LocalTime::clock),
     ]
 }

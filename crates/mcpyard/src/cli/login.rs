@@ -4,12 +4,13 @@ use std::io::Write;
 use std::os::unix::net::UnixStream;
 
 use anyhow::Result;
+use yard_api::words::Quantity;
 use yard_api::{Command, ServerView};
 use yard_daemon::client::{HubClient, ask};
 use yard_daemon::locations::Locations;
 use yard_daemon::protocol::Purpose;
 
-use super::terminal::{counted, remark, say};
+use super::terminal::{print_line, print_stderr};
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -21,30 +22,30 @@ pub struct Flags {
 }
 
 pub fn run(locations: &Locations, Flags { name, no_browser }: Flags) -> Result<()> {
-    let mut line = HubClient::open(locations)?;
-    line.greet(Purpose::Command(Command::Login { name: name.clone() }))?;
-    let mut hub = Some(line.reader.get_ref().try_clone()?);
+    let mut client = HubClient::open(locations)?;
+    client.greet(Purpose::Command(Command::Login { name: name.clone() }))?;
+    let mut hub = Some(client.reader.get_ref().try_clone()?);
     let mut show = |page: &str| {
-        remark(format!("To sign in to {name}, open {page}"));
-        remark(
+        print_stderr(format!("To sign in to {name}, open {page}"));
+        print_stderr(
             "If that browser is on another machine, it ends on a page that cannot load. Paste its address here.",
         );
         if !no_browser {
             let page = page.to_owned();
-            // A browser in the terminal holds its caller until it is closed.
+            // A text-mode browser blocks until it is closed.
             std::thread::spawn(move || webbrowser::open(&page));
         }
         if let Some(hub) = hub.take() {
-            std::thread::spawn(move || pass_on_paste(hub));
+            std::thread::spawn(move || forward_pasted_url(hub));
         }
     };
-    let server: ServerView = line.answer(&mut show)?;
-    say(format!("{name}: signed in, with {}", counted(server.tools, "tool")));
+    let server: ServerView = client.answer(&mut show)?;
+    print_line(format!("{name}: signed in, with {}", server.tools.counted("tool")));
     Ok(())
 }
 
-/// Without input, the browser can still finish the sign-in.
-fn pass_on_paste(mut hub: UnixStream) {
+/// Sends a pasted redirect URL to the hub. Without one, the browser can still finish the sign-in.
+fn forward_pasted_url(mut hub: UnixStream) {
     if let Some(address) = std::io::stdin().lines().map_while(Result::ok).find(|line| !line.trim().is_empty())
     {
         _ = hub.write_all(format!("{address}\n").as_bytes());
@@ -53,6 +54,6 @@ fn pass_on_paste(mut hub: UnixStream) {
 
 pub fn logout(locations: &Locations, name: String) -> Result<()> {
     let was_signed_in = ask(locations, Command::Logout { name: name.clone() })?;
-    say(format!("{name}: {}", if was_signed_in { "signed out" } else { "was not signed in" }));
+    print_line(format!("{name}: {}", if was_signed_in { "signed out" } else { "was not signed in" }));
     Ok(())
 }

@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 use yard_api::Command;
+use yard_api::words::LocalTime;
 use yard_daemon::client::HubClient;
 use yard_daemon::locations::Locations;
 use yard_journal::LogLine;
 
-use super::terminal::say;
+use super::terminal::print_line;
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -25,8 +26,8 @@ pub struct Flags {
 
 pub fn run(locations: &Locations, Flags { name, follow, lines, json }: Flags) -> Result<()> {
     let mut show = |step: &str| match serde_json::from_str::<LogLine>(step) {
-        Ok(line) if !json => say(format!("{} {} | {}", super::local_time(line.at), line.server, line.text)),
-        _ => say(step),
+        Ok(line) if !json => print_line(format!("{} {} | {}", line.at.clock(), line.server, line.text)),
+        _ => print_line(step),
     };
     HubClient::open(locations)?.ask(Command::Logs { name, lines, follow }, &mut show)
 }

@@ -1,4 +1,4 @@
-//! This machine, as the clients' files have to know it.
+//! What is needed to find clients' files on this machine, and to name this program in them.
 
 use std::path::Path;
 
@@ -7,7 +7,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use yard_clients::{Client, Launcher, UserEnv};
 use yard_daemon::locations::{Locations, real_path};
 
-use super::terminal::remark;
+use super::terminal::print_stderr;
 
 pub fn this_machine() -> Result<UserEnv> {
     Ok(UserEnv {
@@ -20,11 +20,11 @@ pub fn this_machine() -> Result<UserEnv> {
 
 pub fn launcher(locations: &Locations) -> Result<Launcher> {
     let running = real_path(&std::env::current_exe()?);
-    // An installer's link on PATH outlives the versioned folder that it points into.
+    // Prefer a package manager's symlink on PATH, which outlives the versioned folder that it points into.
     let linked = which::which("mcpyard").ok().filter(|link| link.is_absolute() && real_path(link) == running);
     let program = text(&linked.unwrap_or(running))?;
     if program.contains("/.cache/") || program.contains("/Library/Caches/") {
-        remark(format!(
+        print_stderr(format!(
             "warning: clients will run {program}, which is in a cache. Install mcpyard for good first"
         ));
     }

@@ -16,15 +16,15 @@ mod setup;
 mod status;
 mod terminal;
 mod tools;
-mod trial;
 mod ui;
+mod verify;
 mod versions;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
-use yard_api::Command as Ask;
+use yard_api::Command as HubCommand;
 use yard_daemon::locations::LocationFlags;
 use yard_daemon::protocol::SessionFlags;
 use yard_daemon::{on_demand, serve};
@@ -42,9 +42,7 @@ pub struct Cli {
     locations: LocationFlags,
 }
 
-// A `connect` front would otherwise keep the memory that building every command's flags took.
 #[derive(Subcommand)]
-#[command(defer = true)]
 enum Command {
     /// Run the hub in the foreground, on HTTP and on its socket
     Serve(serve::Flags),
@@ -163,7 +161,7 @@ pub fn run() -> ExitCode {
     match dispatch(Cli::parse()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            terminal::remark(format!("error: {error:#}"));
+            terminal::print_stderr(format!("error: {error:#}"));
             ExitCode::FAILURE
         }
     }
@@ -186,9 +184,9 @@ fn dispatch(cli: Cli) -> Result<()> {
         Command::Logs(flags) => logs::run(&locations, flags),
         Command::Ui { no_browser } => ui::run(&locations, no_browser),
 
-        Command::Enable { name } => operate::on_server(&locations, Ask::Enable { name }),
-        Command::Disable { name } => operate::on_server(&locations, Ask::Disable { name }),
-        Command::Restart { name } => operate::on_server(&locations, Ask::Restart { name }),
+        Command::Enable { name } => operate::on_server(&locations, HubCommand::Enable { name }),
+        Command::Disable { name } => operate::on_server(&locations, HubCommand::Disable { name }),
+        Command::Restart { name } => operate::on_server(&locations, HubCommand::Restart { name }),
         Command::Login(flags) => login::run(&locations, flags),
         Command::Logout { name } => login::logout(&locations, name),
         Command::Reload => operate::reload(&locations),
@@ -197,29 +195,22 @@ fn dispatch(cli: Cli) -> Result<()> {
         Command::Outdated { name, json } => versions::outdated(&locations, name, json),
         Command::Update(flags) => versions::update(&locations, flags),
         Command::Rollback { name, json } => {
-            versions::change_version(&locations, Ask::Rollback { name }, json)
+            versions::change_version(&locations, HubCommand::Rollback { name }, json)
         }
         Command::Prune(flags) => prune::run(&locations, flags),
 
         Command::Key(action) => key::run(&locations, action),
         Command::Check => operate::check(&locations),
         Command::Doctor { json } => doctor::run(&locations, json),
-        Command::Completions { shell } => say_completions(shell),
+        Command::Completions { shell } => print_completions(shell),
 
         Command::Detach => on_demand::detach(&locations),
     }
 }
 
-fn say_completions(shell: clap_complete::Shell) -> Result<()> {
+fn print_completions(shell: clap_complete::Shell) -> Result<()> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "mcpyard", &mut script);
-    terminal::say(String::from_utf8(script)?.trim_end());
+    terminal::print_line(String::from_utf8(script)?.trim_end());
     Ok(())
-}
-
-/// In the machine's time zone, and with its date unless that is today.
-fn local_time(at: jiff::Timestamp) -> String {
-    let now = jiff::ZonedDateTime::now();
-    let at = jiff::ZonedDateTime::new(at, now.time_zone().clone());
-    at.strftime(if at.date() == now.date() { "%T" } else { "%F %T" }).to_string()
 }

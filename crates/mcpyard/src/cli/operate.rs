@@ -1,16 +1,17 @@
 //! `enable`, `disable`, `restart`, `reload`, `stop` and `check`.
 
 use anyhow::Result;
+use yard_api::words::Quantity;
 use yard_api::{Command, Reloaded, ServerView};
 use yard_config::{ServerFile, dotenv_path, load_dotenv_with_timeout};
 use yard_daemon::client::{ask, stop_hub};
 use yard_daemon::locations::Locations;
 
-use super::terminal::{counted, remark, say};
+use super::terminal::{print_line, print_stderr};
 
 pub fn on_server(locations: &Locations, command: Command) -> Result<()> {
     let server: ServerView = ask(locations, command)?;
-    say(format!("{}: {}", server.name, server.state));
+    print_line(format!("{}: {}", server.name, server.state));
     Ok(())
 }
 
@@ -18,16 +19,16 @@ pub fn reload(locations: &Locations) -> Result<()> {
     let Reloaded { added, changed, removed } = ask(locations, Command::Reload)?;
     let groups = [("added", added), ("changed", changed), ("removed", removed)];
     let touched: Vec<_> = groups.iter().filter(|(_, names)| !names.is_empty()).collect();
-    touched.iter().for_each(|(verb, names)| say(format!("{verb}: {}", names.join(", "))));
+    touched.iter().for_each(|(verb, names)| print_line(format!("{verb}: {}", names.join(", "))));
     if touched.is_empty() {
-        say("The hub matches the server file.");
+        print_line("The hub matches the server file.");
     }
     Ok(())
 }
 
 pub fn stop(locations: &Locations) -> Result<()> {
     let was_running = stop_hub(locations, false)?;
-    say(if was_running { "The hub has stopped." } else { "No hub is running." });
+    print_line(if was_running { "The hub has stopped." } else { "No hub is running." });
     Ok(())
 }
 
@@ -35,7 +36,7 @@ pub fn check(locations: &Locations) -> Result<()> {
     let path = locations.config.display();
     let file = match ServerFile::load(&locations.config) {
         Err(error) if error.is_missing_file() && locations.has_default_config() => {
-            say(format!("There is no {path} yet, so there are no servers."));
+            print_line(format!("There is no {path} yet, so there are no servers."));
             return Ok(());
         }
         file => file?,
@@ -49,11 +50,11 @@ pub fn check(locations: &Locations) -> Result<()> {
     };
     for (name, entry) in file.servers.iter().filter(|(_, entry)| entry.enabled) {
         for missing in entry.templates().filter_map(|template| template.expand(&look_up).err()) {
-            remark(format!(
+            print_stderr(format!(
                 "warning: {name}: {missing}, here or in .env. Only clients that have it will see this server"
             ));
         }
     }
-    say(format!("{path} is valid: {}.", counted(file.servers.len(), "server")));
+    print_line(format!("{path} is valid: {}.", file.servers.len().counted("server")));
     Ok(())
 }

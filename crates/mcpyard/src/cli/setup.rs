@@ -8,7 +8,7 @@ use yard_config::load_dotenv_with_timeout;
 use yard_daemon::locations::Locations;
 
 use super::machine::{client_parser, launcher, this_machine};
-use super::terminal::{remark, say};
+use super::terminal::{print_line, print_stderr};
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -36,8 +36,8 @@ pub fn run(locations: &Locations, flags: Flags) -> Result<()> {
     let (client, machine) = (flags.client, this_machine()?);
     let path = machine.main_file_of(client);
     if let Some(url) = &flags.url {
-        say(client.http_snippet(url.as_str(), Some("TOKEN")).trim_end());
-        remark(format!("Put this in {}, with a TOKEN from `mcpyard key create NAME`.", path.display()));
+        print_line(client.http_snippet(url.as_str(), Some("TOKEN")).trim_end());
+        print_stderr(format!("Put this in {}, with a TOKEN from `mcpyard key create NAME`.", path.display()));
         return Ok(());
     }
     let (draft, dotenv) = (Draft::open(&locations.config)?, load_dotenv_with_timeout(&locations.config)?);
@@ -55,17 +55,20 @@ pub fn run(locations: &Locations, flags: Flags) -> Result<()> {
     let launcher = launcher(locations)?;
     let entry = launcher.entry(client, &flags.for_connect(), &variables);
     if flags.print {
-        say(client.snippet(&entry).trim_end());
-        remark(format!("Put this in {}.", path.display()));
+        print_line(client.snippet(&entry).trim_end());
+        print_stderr(format!("Put this in {}.", path.display()));
         return Ok(());
     }
     let mut file = ClientFile::open(client, &path)?;
     launcher.register(&mut file, entry)?;
-    say(format!("{client} now has the entry mcpyard, in {}. Restart it to get the tools.", path.display()));
+    print_line(format!(
+        "{client} now has the entry mcpyard, in {}. Restart it to get the tools.",
+        path.display()
+    ));
     for (place, entry) in file.entries() {
         let connection = ConnectCommand::of(entry, &launcher.program);
         if connection.is_some_and(|it| it.option("--server").is_some_and(is_chosen)) {
-            remark(format!(
+            print_stderr(format!(
                 "warning: {place} offers some of the same tools. Delete it, or choose others with --servers"
             ));
         }

@@ -1,17 +1,18 @@
 //! `status`: what is running, for whom, and why.
 
 use anyhow::Result;
+use yard_api::words::{LocalTime, Quantity};
 use yard_api::{Command, ServerView, Status};
 use yard_daemon::client::ask;
 use yard_daemon::locations::Locations;
 
-use super::terminal::{brief, counted, megabytes, say, say_json, say_table};
+use super::terminal::{first_line, print_json, print_line, print_table};
 
 pub fn run(locations: &Locations, name: Option<String>, json: bool) -> Result<()> {
     let is_about_one = name.is_some();
     let status: Status = ask(locations, Command::Status { name })?;
     if json {
-        say_json(&status);
+        print_json(&status);
         return Ok(());
     }
     let Status { hub, servers, sessions } = &status;
@@ -19,31 +20,31 @@ pub fn run(locations: &Locations, name: Option<String>, json: bool) -> Result<()
         Some(url) => format!("at {url}"),
         None => "on demand".into(),
     };
-    let memory = hub.memory_bytes.map_or(String::new(), |bytes| format!(", {}", megabytes(bytes)));
-    say(format!(
+    let memory = hub.memory_bytes.map_or(String::new(), |bytes| format!(", {}", bytes.as_size()));
+    print_line(format!(
         "mcpyard {} {place} (pid {}{memory}), {}\n",
         hub.version,
         hub.pid,
-        counted(sessions.len(), "session")
+        sessions.len().counted("session")
     ));
     if let Some(error) = &hub.config_error {
-        say(format!("The server file was not applied: {error}\n"));
+        print_line(format!("The server file was not applied: {error}\n"));
     }
     if servers.is_empty() {
-        say(format!("No servers in {}. Run `mcpyard add` or `mcpyard import`.", hub.config.display()));
+        print_line(format!("No servers in {}. Run `mcpyard add` or `mcpyard import`.", hub.config.display()));
         return Ok(());
     }
-    say_table(["SERVER", "STATE", "TOOLS", "VERSION", "SOURCE"], servers.iter().map(summary));
-    say_processes(servers);
+    print_table(["SERVER", "STATE", "TOOLS", "VERSION", "SOURCE"], servers.iter().map(summary));
+    print_processes(servers);
     if !sessions.is_empty() && !is_about_one {
-        say("");
+        print_line("");
         let rows = sessions.iter().map(|session| {
             let workspace = session.workspace.as_ref().map(|folder| folder.display().to_string());
-            [session.label.clone(), super::local_time(session.since), workspace.unwrap_or_default()]
+            [session.label.clone(), session.since.clock(), workspace.unwrap_or_default()]
         });
-        say_table(["SESSION", "SINCE", "WORKSPACE"], rows);
+        print_table(["SESSION", "SINCE", "WORKSPACE"], rows);
     }
-    servers.iter().for_each(say_remarks);
+    servers.iter().for_each(print_notes);
     Ok(())
 }
 
@@ -62,30 +63,30 @@ fn summary(server: &ServerView) -> [String; 5] {
         state,
         server.tools.to_string(),
         version.unwrap_or_default(),
-        brief(&server.source, 60),
+        first_line(&server.source, 60),
     ]
 }
 
-fn say_processes(servers: &[ServerView]) {
+fn print_processes(servers: &[ServerView]) {
     let all = servers.iter().flat_map(|server| server.processes.iter().map(move |process| (server, process)));
     let rows: Vec<_> = all
         .map(|(server, process)| {
             let pid = process.pid.map_or("-".into(), |pid| pid.to_string());
-            let memory = process.memory_bytes.map_or("-".into(), megabytes);
+            let memory = process.memory_bytes.map_or("-".into(), Quantity::as_size);
             [server.name.clone(), pid, process.owner.clone(), memory, process.reason.clone()]
         })
         .collect();
     if !rows.is_empty() {
-        say("");
-        say_table(["PROCESS OF", "PID", "OWNER", "MEMORY", "WHY IT RUNS"], rows);
+        print_line("");
+        print_table(["PROCESS OF", "PID", "OWNER", "MEMORY", "WHY IT RUNS"], rows);
     }
 }
 
-fn say_remarks(server: &ServerView) {
-    let retry = server.retry_at.map(|at| format!("next try at {}", super::local_time(at)));
+fn print_notes(server: &ServerView) {
+    let retry = server.retry_at.map(|at| format!("next try at {}", at.clock()));
     let remarks: Vec<_> =
         server.error.iter().chain(&retry).chain(&server.notes).map(String::as_str).collect();
     if !remarks.is_empty() {
-        say(format!("\n{}: {}", server.name, remarks.join("\n").replace('\n', "\n  ")));
+        print_line(format!("\n{}: {}", server.name, remarks.join("\n").replace('\n', "\n  ")));
     }
 }

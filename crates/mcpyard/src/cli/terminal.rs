@@ -1,26 +1,26 @@
-//! All that the commands print. Text from servers and files stays text: it cannot steer the terminal.
+//! All output of the commands. Control characters are escaped, so text from servers cannot steer the terminal.
 
 use std::io::{self, IsTerminal, Write};
 
 use comfy_table::Table;
 use serde::Serialize;
 
-/// Shows each control character but line ends and tabs as its escape.
-pub fn plain(text: &str) -> String {
+/// Escapes control characters, except line ends and tabs, and those that reorder text.
+pub fn escape_controls(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
-    for letter in text.replace("\r\n", "\n").chars() {
-        let reorders = matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        match reorders || (letter.is_control() && !matches!(letter, '\n' | '\t')) {
-            true => shown.extend(letter.escape_default()),
-            false => shown.push(letter),
+    for character in text.replace("\r\n", "\n").chars() {
+        let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        match reorders || (character.is_control() && !matches!(character, '\n' | '\t')) {
+            true => shown.extend(character.escape_default()),
+            false => shown.push(character),
         }
     }
     shown
 }
 
-/// A line on stdout. A reader that has left, such as `head`, ends the program.
-pub fn say(text: impl AsRef<str>) {
-    write(&plain(text.as_ref()));
+/// Prints to stdout. The program exits quietly if the reader has gone, as `head` does.
+pub fn print_line(text: impl AsRef<str>) {
+    write(&escape_controls(text.as_ref()));
 }
 
 fn write(text: &str) {
@@ -28,56 +28,47 @@ fn write(text: &str) {
         Ok(()) => {}
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => std::process::exit(0),
         Err(error) => {
-            remark(format!("error: cannot write the output: {error}"));
+            print_stderr(format!("error: cannot write the output: {error}"));
             std::process::exit(1);
         }
     }
 }
 
-/// A line on stderr, for a person and not for a pipe.
-pub fn remark(text: impl AsRef<str>) {
-    _ = writeln!(io::stderr(), "{}", plain(text.as_ref()));
+/// Prints to stderr, for messages that should stay out of a pipe.
+pub fn print_stderr(text: impl AsRef<str>) {
+    _ = writeln!(io::stderr(), "{}", escape_controls(text.as_ref()));
 }
 
 /// Asks on stderr. Anything but a yes, the end of input included, is a no.
 pub fn confirm(question: &str) -> bool {
-    _ = write!(io::stderr(), "{} [y/N] ", plain(question));
+    _ = write!(io::stderr(), "{} [y/N] ", escape_controls(question));
     let mut answer = String::new();
     _ = io::stdin().read_line(&mut answer);
     // A terminal has echoed the line's end.
     if !(io::stdin().is_terminal() && answer.ends_with('\n')) {
-        remark("");
+        print_stderr("");
     }
     ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())
 }
 
-pub fn say_json(value: &impl Serialize) {
+pub fn print_json(value: &impl Serialize) {
     write(&serde_json::to_string_pretty(value).expect("plain data"));
 }
 
 /// Aligned columns, with no borders.
-pub fn say_table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) {
+pub fn print_table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) {
     let mut table = Table::new();
     table.load_style(comfy_table::presets::NOTHING).set_header(header);
-    table.add_rows(rows.into_iter().map(|row| row.map(|cell| plain(&cell))));
+    table.add_rows(rows.into_iter().map(|row| row.map(|cell| escape_controls(&cell))));
     table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
     write(&table.trim_fmt());
 }
 
-/// The first line of `text`, in at most `letters`.
-pub fn brief(text: &str, letters: usize) -> String {
+/// The first line of `text`, truncated to `max_chars`.
+pub fn first_line(text: &str, max_chars: usize) -> String {
     let line = text.trim().lines().next().unwrap_or_default();
-    match line.chars().count() > letters {
-        true => line.chars().take(letters - 1).chain(['…']).collect(),
+    match line.chars().count() > max_chars {
+        true => line.chars().take(max_chars - 1).chain(['…']).collect(),
         false => line.into(),
     }
-}
-
-pub fn counted(count: usize, noun: &str) -> String {
-    let ending = if noun.ends_with('s') { "es" } else { "s" };
-    format!("{count} {noun}{}", if count == 1 { "" } else { ending })
-}
-
-pub fn megabytes(bytes: u64) -> String {
-    format!("{:.1} MB", bytes as f64 / 1e6)
 }

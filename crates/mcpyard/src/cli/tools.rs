@@ -4,42 +4,43 @@ use std::io::{self, Read};
 
 use anyhow::{Context, Result, bail, ensure};
 use indexmap::IndexMap;
+use yard_api::words::Quantity;
 use yard_api::{Command, ToolView};
 use yard_daemon::client::ask;
 use yard_daemon::locations::Locations;
 use yard_wire::Json;
 
-use super::terminal::{brief, counted, remark, say, say_json, say_table};
+use super::terminal::{first_line, print_json, print_line, print_stderr, print_table};
 
 pub fn list(locations: &Locations, name: Option<String>, json: bool) -> Result<()> {
     let tools: Vec<ToolView> = ask(locations, Command::Tools { name })?;
     match json {
-        true => say_json(&tools),
-        false => say_tools(&tools),
+        true => print_json(&tools),
+        false => print_tools(&tools),
     }
     Ok(())
 }
 
-pub fn say_tools(tools: &[ToolView]) {
+pub fn print_tools(tools: &[ToolView]) {
     if tools.is_empty() {
-        return remark("No tools. `mcpyard status` shows the servers.");
+        return print_stderr("No tools. `mcpyard status` shows the servers.");
     }
     let rows = tools.iter().map(|tool| {
         let about = match &tool.withheld {
             Some(cause) => format!("withheld: {cause}"),
-            None => brief(tool.description.as_deref().unwrap_or_default(), 70),
+            None => first_line(tool.description.as_deref().unwrap_or_default(), 70),
         };
-        [brief(&tool.name, 80), if tool.is_read_only { "read" } else { "write" }.into(), about]
+        [first_line(&tool.name, 80), if tool.is_read_only { "read" } else { "write" }.into(), about]
     });
-    say_table(["TOOL", "KIND", "DESCRIPTION"], rows);
+    print_table(["TOOL", "KIND", "DESCRIPTION"], rows);
     let mut costs = IndexMap::<&str, (usize, usize)>::new();
     for tool in tools.iter().filter(|tool| tool.withheld.is_none()) {
         let cost = costs.entry(&tool.server).or_default();
         *cost = (cost.0 + 1, cost.1 + tool.tokens);
     }
-    say("");
+    print_line("");
     for (server, (count, tokens)) in costs {
-        say(format!("{server}: {}, about {tokens} tokens", counted(count, "tool")));
+        print_line(format!("{server}: {}, about {tokens} tokens", count.counted("tool")));
     }
 }
 
@@ -58,13 +59,12 @@ pub fn call(locations: &Locations, tool: String, arguments: Option<String>, json
     let result: Json = ask(locations, Command::Call { tool: tool.clone(), arguments })?;
     let blocks = result.at(&["content"]).and_then(|content| content.items()).unwrap_or_default();
     match result.at(&["structuredContent"]) {
-        _ if json => say_json(&result),
-        Some(structured) if blocks.is_empty() => say_json(&structured),
+        _ if json => print_json(&result),
+        Some(structured) if blocks.is_empty() => print_json(&structured),
         // The hub's own notice is kept out of a pipe.
-        _ => blocks
-            .iter()
-            .map(describe)
-            .for_each(|text| if text.starts_with("[mcpyard] ") { remark(text) } else { say(text) }),
+        _ => blocks.iter().map(describe).for_each(|text| {
+            if text.starts_with("[mcpyard] ") { print_stderr(text) } else { print_line(text) }
+        }),
     }
     ensure!(!result.at(&["isError"]).is_some_and(|flag| flag.is_true()), "{tool} reported a failure");
     Ok(())

@@ -2,11 +2,12 @@
 
 use anyhow::{Result, ensure};
 use serde::de::DeserializeOwned;
+use yard_api::words::Quantity;
 use yard_api::{Checked, Command, Updated, UpdatedAll};
 use yard_daemon::client::{HubClient, ask};
 use yard_daemon::locations::Locations;
 
-use super::terminal::{counted, remark, say, say_json, say_table};
+use super::terminal::{print_json, print_line, print_stderr, print_table};
 
 #[derive(clap::Args)]
 pub struct UpdateFlags {
@@ -23,18 +24,18 @@ pub struct UpdateFlags {
 pub fn outdated(locations: &Locations, name: Option<String>, json: bool) -> Result<()> {
     let checked: Vec<Checked> = ask(locations, Command::Outdated { name })?;
     if json {
-        say_json(&serde_json::json!({ "servers": checked }));
+        print_json(&serde_json::json!({ "servers": checked }));
     } else if checked.is_empty() {
-        say("No server is a `package`, so there is nothing to check.");
+        print_line("No server is a `package`, so there is nothing to check.");
     } else {
-        say_table(["SERVER", "PACKAGE", "INSTALLED", "LATEST", "STATUS"], checked.iter().map(row));
+        print_table(["SERVER", "PACKAGE", "INSTALLED", "LATEST", "STATUS"], checked.iter().map(row));
         for Checked { name, package, .. } in &checked {
-            package.passed_over.iter().for_each(|why| say(format!("{name}: {why}")));
+            package.passed_over.iter().for_each(|why| print_line(format!("{name}: {why}")));
         }
     }
     let failures = checked.iter().filter_map(|server| Some((&server.name, server.error.as_ref()?)));
-    let count = failures.inspect(|(name, error)| remark(format!("{name}: {error}"))).count();
-    ensure!(count == 0, "{} could not be checked", counted(count, "server"));
+    let count = failures.inspect(|(name, error)| print_stderr(format!("{name}: {error}"))).count();
+    ensure!(count == 0, "{} could not be checked", count.counted("server"));
     Ok(())
 }
 
@@ -55,42 +56,42 @@ pub fn update(locations: &Locations, UpdateFlags { name, to, json }: UpdateFlags
     if let Some(name) = name {
         return change_version(locations, Command::Update { name, version: to }, json);
     }
-    let all: UpdatedAll = ask_aloud(locations, Command::UpdateAll)?;
+    let all: UpdatedAll = ask_with_progress(locations, Command::UpdateAll)?;
     if json {
-        say_json(&all);
+        print_json(&all);
     } else if all.updated.is_empty() && all.failed.is_empty() && all.skipped.is_empty() {
-        say("Every server is up to date.");
+        print_line("Every server is up to date.");
     } else {
-        all.updated.iter().for_each(say_updated);
-        all.skipped.iter().for_each(say);
+        all.updated.iter().for_each(print_updated);
+        all.skipped.iter().for_each(print_line);
     }
-    all.failed.iter().for_each(|failed| remark(format!("{}: {}", failed.name, failed.error)));
-    ensure!(all.failed.is_empty(), "{} could not be updated", counted(all.failed.len(), "server"));
+    all.failed.iter().for_each(|failed| print_stderr(format!("{}: {}", failed.name, failed.error)));
+    ensure!(all.failed.is_empty(), "{} could not be updated", all.failed.len().counted("server"));
     Ok(())
 }
 
 pub fn change_version(locations: &Locations, command: Command, json: bool) -> Result<()> {
-    let updated: Updated = ask_aloud(locations, command)?;
+    let updated: Updated = ask_with_progress(locations, command)?;
     if json {
-        say_json(&updated)
+        print_json(&updated)
     } else {
-        say_updated(&updated)
+        print_updated(&updated)
     }
     Ok(())
 }
 
-fn ask_aloud<T: DeserializeOwned>(locations: &Locations, command: Command) -> Result<T> {
-    HubClient::open(locations)?.ask(command, &mut |step| remark(format!("  {step}")))
+fn ask_with_progress<T: DeserializeOwned>(locations: &Locations, command: Command) -> Result<T> {
+    HubClient::open(locations)?.ask(command, &mut |step| print_stderr(format!("  {step}")))
 }
 
-fn say_updated(updated: &Updated) {
+fn print_updated(updated: &Updated) {
     let Updated { name, from, to, passed_over, tools, reset, kept } = updated;
-    say(match from {
+    print_line(match from {
         _ if updated.is_unchanged() => format!("{name} is already at {to}."),
         Some(from) => format!("{name}: {from} -> {to}"),
         None => format!("{name}: installed {to}"),
     });
-    passed_over.iter().for_each(|why| say(format!("  {why}")));
+    passed_over.iter().for_each(|why| print_line(format!("  {why}")));
     let kept: Vec<_> = kept.iter().map(|file| file.display().to_string()).collect();
     let details = [
         ("tools added", &tools.added),
@@ -100,6 +101,6 @@ fn say_updated(updated: &Updated) {
         ("other files, which gave way and are kept in", &kept),
     ];
     for (what, names) in details.into_iter().filter(|(_, names)| !names.is_empty()) {
-        say(format!("  {what}: {}", names.join(", ")));
+        print_line(format!("  {what}: {}", names.join(", ")));
     }
 }

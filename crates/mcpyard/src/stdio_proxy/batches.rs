@@ -16,7 +16,7 @@ struct Batch {
 }
 
 impl Batches {
-    /// Takes note of a client's message. Returns the reply to a batch that a cancellation has completed.
+    /// Records a client's message. Returns the reply to a batch that a cancellation has completed.
     pub fn sent(&mut self, message: &Message) -> Option<Bytes> {
         match message {
             Message::Request { method, params, .. } if method == "initialize" => {
@@ -55,7 +55,8 @@ impl Batches {
         Some((members, self.take_if_complete(self.open.len() - 1)))
     }
 
-    /// What the client gets for a line: the line itself, nothing yet, or the reply that it completes.
+    /// Returns what to send the client for a line from the hub: the line itself, nothing while its batch is
+    /// incomplete, or the whole batch's reply.
     pub fn collect(&mut self, line: Bytes) -> Option<Bytes> {
         if self.open.is_empty() {
             return Some(line);
@@ -67,7 +68,7 @@ impl Batches {
         self.take_if_complete(at)
     }
 
-    /// Returns the position of the batch that waited for this id.
+    /// Marks a request as answered, and returns the index of its batch.
     fn settle(&mut self, id: &[u8]) -> Option<usize> {
         self.open.iter_mut().position(|batch| {
             let at = batch.unanswered.iter().position(|open| open.bytes() == id);

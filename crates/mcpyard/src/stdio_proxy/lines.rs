@@ -1,4 +1,4 @@
-//! Blocking reads and writes of lines, in buffers that stay small at rest.
+//! Blocking reads and writes of lines.
 
 use std::io::{self, BufReader, ErrorKind, IoSlice, Write};
 use std::os::fd::{AsFd, OwnedFd};
@@ -6,54 +6,48 @@ use std::os::unix::net::UnixStream;
 
 use bytes::Buf;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::Errno;
 use yard_os::allocator;
-use yard_os::socket::read_into;
 use yard_wire::{Frame, LineBuffer, MAX_MESSAGE_BYTES};
 
-const SMALL_BYTES: usize = 4 << 10;
-const AT_REST_AFTER: Timespec = Timespec { tv_sec: 1, tv_nsec: 0 };
+const READ_BYTES: usize = 64 << 10;
+/// After more than this has been buffered, the heap is trimmed once input pauses for `TRIM_AFTER`.
+const TRIM_THRESHOLD_BYTES: usize = 4 << 10;
+const TRIM_AFTER: Timespec = Timespec { tv_sec: 1, tv_nsec: 0 };
 
-pub struct Lines {
+pub struct LineReader {
     source: OwnedFd,
+    chunk: Vec<u8>,
     buffer: LineBuffer,
-    /// A client may leave out its last line end. From the hub, such a line is torn.
-    takes_unended_line: bool,
-    /// The buffer holds what came along with the hub's greeting.
+    /// A client may omit its last newline. From the hub, such a line has been cut short.
+    accepts_unterminated_line: bool,
+    /// Whether the buffer has bytes that arrived along with the hub's answer to the greeting.
     has_early_bytes: bool,
-    /// Stdin may be non-blocking, and Linux wakes whoever waits in `read` on a socket each time the other side reads.
-    must_poll: bool,
-    /// Whether memory may have been freed since the heap was last trimmed.
     is_trim_due: bool,
 }
 
-impl Lines {
-    pub fn from_client(source: OwnedFd) -> Lines {
-        Lines {
+impl LineReader {
+    pub fn from_client(source: OwnedFd) -> LineReader {
+        LineReader {
             source,
+            chunk: vec![0; READ_BYTES],
             buffer: LineBuffer::new(MAX_MESSAGE_BYTES),
-            takes_unended_line: true,
+            accepts_unterminated_line: true,
             has_early_bytes: false,
-            must_poll: false,
-            is_trim_due: false,
-        }
-    }
-
-    /// A merged list may be larger than any one server's message.
-    pub fn from_hub(hub: BufReader<UnixStream>) -> Lines {
-        let mut buffer = LineBuffer::new(usize::MAX);
-        buffer.space().extend_from_slice(hub.buffer());
-        let source = hub.into_inner().into();
-        Lines {
-            source,
-            buffer,
-            takes_unended_line: false,
-            has_early_bytes: true,
-            must_poll: true,
+            // The first trim returns what parsing the command line took.
             is_trim_due: true,
         }
     }
 
-    /// Reads once, and gives the lines that are now whole. `None` is the end.
+    /// Lines from the hub have no limit, since a merged list may be larger than any one server's message.
+    pub fn from_hub(hub: BufReader<UnixStream>) -> LineReader {
+        let mut buffer = LineBuffer::new(usize::MAX);
+        buffer.space().extend_from_slice(hub.buffer());
+        let defaults = LineReader::from_client(hub.into_inner().into());
+        LineReader { buffer, accepts_unterminated_line: false, has_early_bytes: true, ..defaults }
+    }
+
+    /// Reads once, and returns the lines that are now complete, or `None` at the end of input.
     pub fn read(&mut self) -> Option<impl Iterator<Item = Frame>> {
         if !std::mem::take(&mut self.has_early_bytes) {
             self.fill()?;
@@ -63,28 +57,26 @@ impl Lines {
     }
 
     fn fill(&mut self) -> Option<()> {
-        let limit = self.is_trim_due.then_some(&AT_REST_AFTER);
-        if (self.must_poll || self.is_trim_due)
-            && poll(&mut [PollFd::new(&self.source, PollFlags::IN)], limit) == Ok(0)
-        {
+        // Polling first also covers a stdin that the client has made non-blocking.
+        let timeout = self.is_trim_due.then_some(&TRIM_AFTER);
+        if poll(&mut [PollFd::new(&self.source, PollFlags::IN)], timeout) == Ok(0) {
             self.is_trim_due = false;
             allocator::trim();
             return Some(());
         }
-        let space = self.buffer.space();
-        let read = read_into(&self.source, space);
-        self.is_trim_due |= space.len() > SMALL_BYTES;
-        match read.map_err(|error| error.kind()) {
-            Ok(1..) | Err(ErrorKind::Interrupted) => {}
-            Err(ErrorKind::WouldBlock) => self.must_poll = true,
-            _ if !space.is_empty() && self.takes_unended_line => space.extend_from_slice(b"\n"),
+        let buffered = self.buffer.space();
+        match rustix::io::read(&self.source, &mut self.chunk[..]) {
+            Ok(count @ 1..) => buffered.extend_from_slice(&self.chunk[..count]),
+            Err(Errno::INTR | Errno::AGAIN) => {}
+            _ if !buffered.is_empty() && self.accepts_unterminated_line => buffered.extend_from_slice(b"\n"),
             _ => return None,
         }
+        self.is_trim_due |= buffered.len() > TRIM_THRESHOLD_BYTES;
         Some(())
     }
 }
 
-/// Also waits on a descriptor that its other user has made non-blocking.
+/// Writes all of `bytes`, even if another process has made the descriptor non-blocking.
 pub fn write_all(mut sink: impl Write + AsFd, bytes: &mut impl Buf) -> io::Result<()> {
     while bytes.has_remaining() {
         let mut slices = [IoSlice::new(&[]); 8];

@@ -1,10 +1,10 @@
-//! `connect`: carries lines between a client's stdio and the hub's socket.
+//! `connect`: a proxy between a client's stdio and the hub's socket.
 //!
-//! Dozens of these run all day, so it has no runtime and knows nothing of MCP but request ids. It outlives
-//! any hub, because clients do not restart a stdio server.
+//! Dozens of proxies run all day, so each has no async runtime, and tracks little more than request ids. When the
+//! hub stops, the proxy resumes its session with the next one, because clients do not restart a stdio server.
 
 mod batches;
-mod ledger;
+mod in_flight;
 mod lines;
 
 use std::io::{self, IsTerminal, Write};
@@ -23,14 +23,14 @@ use yard_daemon::protocol::{Purpose, RESUME_MARK, SessionFlags};
 use yard_wire::{Frame, Json, Message, Pieces, RpcError, Sink};
 
 use batches::Batches;
-use ledger::Ledger;
-use lines::Lines;
+use in_flight::InFlight;
+use lines::LineReader;
 
-/// How long answers are awaited after the client has closed its side.
-const LAST_ANSWERS: Duration = Duration::from_secs(3);
-const MOST_GREETINGS: u8 = 10;
-const FIRST_REQUEST: Timespec = Timespec { tv_sec: 2, tv_nsec: 0 };
-const READER_STACK_BYTES: usize = 256 << 10;
+/// How long to wait for open requests after the client has closed stdin.
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(3);
+const MAX_GREETINGS: u8 = 10;
+/// How long to wait for a request to answer with the error, when no hub can be reached at the start.
+const FIRST_REQUEST_TIMEOUT: Timespec = Timespec { tv_sec: 2, tv_nsec: 0 };
 
 struct Proxy {
     locations: Locations,
@@ -43,17 +43,18 @@ struct Proxy {
 #[derive(Default)]
 struct State {
     hub: Option<Arc<UnixStream>>,
-    ledger: Ledger,
+    in_flight: InFlight,
     batches: Batches,
+    /// The session's latest state from the hub, with which the next hub resumes it.
     resume: Option<Json>,
 }
 
 pub fn run(mut locations: Locations, flags: SessionFlags) -> Result<()> {
     // A client must never get another file's servers in place of the user's own.
     locations.is_config_named |= locations.config.exists();
-    // Unlike std's own handles, these have no buffer.
+    // Duplicating the descriptors bypasses std's buffering.
     let stdout = Mutex::new(io::stdout().as_fd().try_clone_to_owned()?.into());
-    let mut input = Lines::from_client(io::stdin().as_fd().try_clone_to_owned()?);
+    let mut input = LineReader::from_client(io::stdin().as_fd().try_clone_to_owned()?);
     let proxy =
         Arc::new(Proxy { locations, flags, state: Mutex::default(), answered: Condvar::new(), stdout });
     if let Err(error) = proxy.connect() {
@@ -62,49 +63,47 @@ pub fn run(mut locations: Locations, flags: SessionFlags) -> Result<()> {
     }
     let mut pending = Pieces::default();
     while let Some(frames) = input.read() {
-        frames.for_each(|frame| proxy.take(frame, &mut pending));
+        frames.for_each(|frame| proxy.forward(frame, &mut pending));
         proxy.send(&mut pending);
     }
     proxy.answered.wait_while_for(
         &mut proxy.state.lock(),
-        |state| state.ledger.awaits_answers(),
-        LAST_ANSWERS,
+        |state| state.in_flight.has_open_requests(),
+        DRAIN_TIMEOUT,
     );
-    // An answer that is on its way out is not cut short.
-    std::mem::forget(proxy.stdout.try_lock_for(LAST_ANSWERS));
+    // Let a response that is being written finish, and keep another from starting before the exit.
+    std::mem::forget(proxy.stdout.try_lock_for(DRAIN_TIMEOUT));
     Ok(())
 }
 
 impl Proxy {
-    /// The next hub may be asked even if the last one read the greeting, as that has no effect. A refusal stands.
+    /// Opens the session. Any failure but the hub's own refusal is retried, which is safe as this greeting runs nothing.
     fn greet(&self, tries_left: u8) -> Result<HubClient> {
-        let mut line = HubClient::open(&self.locations)?;
+        let mut client = HubClient::open(&self.locations)?;
         let purpose =
             Purpose::Session { flags: self.flags.clone(), resume: self.state.lock().resume.clone() };
-        match line.greet(purpose).and_then(|()| line.answer::<()>(&mut |_| {})) {
+        match client.greet(purpose).and_then(|()| client.answer::<()>(&mut |_| {})) {
             Err(error) if tries_left > 1 && !error.is::<yard_api::Error>() => self.greet(tries_left - 1),
-            outcome => outcome.map(|()| line),
+            outcome => outcome.map(|()| client),
         }
     }
 
     fn connect(self: &Arc<Self>) -> Result<()> {
-        let line = self.greet(MOST_GREETINGS)?;
-        let hub = Arc::new(line.reader.get_ref().try_clone()?);
-        let standing = {
+        let client = self.greet(MAX_GREETINGS)?;
+        let hub = Arc::new(client.reader.get_ref().try_clone()?);
+        let subscriptions = {
             let mut state = self.state.lock();
             state.hub = Some(hub.clone());
-            state.ledger.standing_requests()
+            state.in_flight.replay_subscriptions()
         };
         let proxy = self.clone();
-        std::thread::Builder::new()
-            .stack_size(READER_STACK_BYTES)
-            .spawn(move || proxy.relay(Lines::from_hub(line.reader)))?;
-        _ = (&*hub).write_all(&standing);
+        std::thread::Builder::new().spawn(move || proxy.relay(LineReader::from_hub(client.reader)))?;
+        _ = (&*hub).write_all(&subscriptions);
         Ok(())
     }
 
-    /// Adds a client's line to `pending`, or answers it if no hub can be had.
-    fn take(self: &Arc<Self>, frame: Frame, pending: &mut Pieces) {
+    /// Adds a client's line to `pending`, or answers it with an error if no hub can be reached.
+    fn forward(self: &Arc<Self>, frame: Frame, pending: &mut Pieces) {
         let line = match frame {
             Frame::Line(line) => line,
             Frame::TooLong { head, tail } => {
@@ -124,11 +123,11 @@ impl Proxy {
         };
         self.write(reply);
         if let Some(members) = members {
-            return members.into_iter().for_each(|member| self.take(Frame::Line(member), pending));
+            return members.into_iter().for_each(|member| self.forward(Frame::Line(member), pending));
         }
         let mut state = self.state.lock();
         if state.hub.is_none() {
-            // What is in there was meant for the hub that is gone, and has been answered.
+            // The pending lines were for the hub that stopped, and their requests have been failed already.
             pending.clear();
             match message {
                 Ok(Message::Request { ref id, .. }) => {
@@ -136,9 +135,9 @@ impl Proxy {
                     if let Err(error) = self.connect() {
                         return self.fail(id.clone(), unreachable_hub(&error));
                     }
-                    return self.take(Frame::Line(line), pending);
+                    return self.forward(Frame::Line(line), pending);
                 }
-                Ok(message) => return state.ledger.sent(&message, &line),
+                Ok(message) => return state.in_flight.sent(&message, &line),
                 Err(malformed) => {
                     drop(state);
                     return self.fail(malformed.id.unwrap_or(Json::NULL), malformed.error);
@@ -146,7 +145,7 @@ impl Proxy {
             }
         }
         if let Ok(message) = &message {
-            state.ledger.sent(message, &line);
+            state.in_flight.sent(message, &line);
         }
         pending.share(&line);
         pending.put(b"\n");
@@ -154,12 +153,13 @@ impl Proxy {
 
     fn send(&self, pending: &mut Pieces) {
         let hub = self.state.lock().hub.clone();
-        // A failure shows on the reading side too, which answers what is open.
+        // If the write fails, `relay` sees the end of input and fails the open requests.
         _ = hub.map(|hub| lines::write_all(&*hub, pending));
         pending.clear();
     }
 
-    fn relay(&self, mut lines: Lines) {
+    /// Copies the hub's lines to stdout until the hub disconnects, and then fails the open requests.
+    fn relay(&self, mut lines: LineReader) {
         let mut pending = Pieces::default();
         while let Some(frames) = lines.read() {
             let stdout = self.stdout.lock();
@@ -168,7 +168,7 @@ impl Proxy {
                 let Frame::Line(line) = frame else { continue };
                 if let [RESUME_MARK, resume @ ..] = &line[..] {
                     state.resume = serde_json::from_slice(resume).ok();
-                } else if state.ledger.received(&line)
+                } else if state.in_flight.received(&line)
                     && let Some(line) = state.batches.collect(line)
                 {
                     pending.share(&line);
@@ -183,7 +183,7 @@ impl Proxy {
         let open = {
             let mut state = self.state.lock();
             state.hub = None;
-            state.ledger.take_open()
+            state.in_flight.take_open()
         };
         for id in open {
             let cause = "The mcpyard hub stopped during this request, which may or may not have taken effect. \
@@ -193,10 +193,11 @@ impl Proxy {
         self.answered.notify_one();
     }
 
-    /// Clients show an error that answers their request, and seldom stderr.
-    fn refuse_first_request(&self, input: &mut Lines, error: &anyhow::Error) {
+    /// Reports a failure to start as the response to the first request, since clients seldom show stderr.
+    fn refuse_first_request(&self, input: &mut LineReader, error: &anyhow::Error) {
         let stdin = io::stdin();
-        let has_input = || poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&FIRST_REQUEST)) == Ok(1);
+        let has_input =
+            || poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&FIRST_REQUEST_TIMEOUT)) == Ok(1);
         if !stdin.is_terminal() && has_input() {
             for frame in input.read().into_iter().flatten() {
                 if let Frame::Line(line) = frame

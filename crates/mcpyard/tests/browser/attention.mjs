@@ -3,10 +3,10 @@ import { writeFileSync } from "node:fs";
 import { browse, mcpyard, statusOf } from "./harness.mjs";
 
 await browse(async ({ page, sees, press }) => {
-  await sees("#matter-flaky", "no database");
-  await sees("#matter-tracker", "needs sign-in");
+  await sees("#alert-flaky", "no database");
+  await sees("#alert-tracker", "needs sign-in");
   await press("Check for updates");
-  await sees("#matter-notes", "1.1.0 is out");
+  await sees("#alert-notes", "1.1.0 is out");
 
   // Changes from elsewhere arrive with no reload, and disturb neither typing nor focus.
   await page.keyboard.press("/");
@@ -18,13 +18,13 @@ await browse(async ({ page, sees, press }) => {
   assert.equal(await page.getByRole("searchbox").inputValue(), "notes");
   await page.getByRole("switch", { name: "notes on" }).press("Space");
 
-  await press("Update", "#matter-notes");
+  await press("Update", "#alert-notes");
   await sees("#job", "1.0.0 → 1.1.0");
   await sees("#job p:has(.tag.good)", "whoami");
   await sees("#job p:has(.tag.bad)", "sleep");
 
   await page.goto("/");
-  await press("Sign in", "#matter-tracker");
+  await press("Sign in", "#alert-tracker");
   await page.getByRole("link", { name: "Open the sign-in page" }).click();
   await sees("#job", "is signed in");
   assert.ok(statusOf("tracker").tools > 0);

@@ -11,7 +11,7 @@ await browse(async ({ page, sees, press }) => {
     assert.ok(overflow <= 0, `${page.url()} is ${overflow}px too wide`);
   };
   await page.setViewportSize({ width: 360, height: 700 });
-  await sees("#matter-b", markup);
+  await sees("#alert-b", markup);
   for (const path of ["/", "/servers/a", "/servers/b", "/servers/a/edit", "/keys", `/activity?find=${markup}`]) {
     await page.goto(path);
     await page.waitForFunction(() => document.documentElement.outerHTML.includes("planted"));

@@ -39,17 +39,17 @@ fn both_sdks_list_and_call_the_examples_servers_in_both_eras() {
             yard.write("client.py", include_str!("../sdk-clients/client.py")),
         ),
     ];
-    let fronts =
+    let transports =
         [json!({"url": hub.url("/mcp"), "token": token}), json!({"command": env!("CARGO_BIN_EXE_mcpyard")})];
     for (program, script) in &sdks {
-        for front in &fronts {
+        for transport in &transports {
             for (mode, revision) in [("legacy", LEGACY[3]), ("auto", MODERN)] {
-                let mut plan = front.clone();
+                let mut plan = transport.clone();
                 plan["mode"] = mode.into();
                 plan["calls"] = calls();
                 let seen = run(yard.program(program).arg(script).arg(plan.to_string()));
                 let seen: Value = serde_json::from_str(&seen).unwrap();
-                assert_eq!(seen["revision"], revision, "{script:?} with {front}");
+                assert_eq!(seen["revision"], revision, "{script:?} with {transport}");
                 assert_mentions(&seen["tools"], &["everything-echo", "time-get_current_time"]);
                 assert_mentions(&seen["texts"], &["Echo: héllo", "is 42", "T21:00:00+09:00"]);
             }

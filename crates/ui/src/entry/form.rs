@@ -1,12 +1,14 @@
-//! Only the fields that a person changed are applied, so all else in the entry stays as it was written.
+//! The form for an entry. Only the fields that a person changed are applied, so the rest of the entry stays
+//! as it was written.
 
 use serde_json::{Map, Value, json};
 use yard_config::Entry;
 use yard_journal::Journal;
 
-use super::secrets::{Hidden, MARK_START};
-use super::settings::{BASIC, FURTHER, Setting, Shape};
-use crate::reply::{Fields, Refusal};
+use super::parse::parse;
+use super::secrets::{Hidden, PLACEHOLDER_START};
+use super::settings::{ADVANCED, BASIC, Setting, Shape};
+use crate::reply::{Fields, UiError};
 
 /// Each kind of server with its label, and the setting that makes a server one of that kind.
 const KINDS: [(&str, &str, &str); 4] = [
@@ -18,7 +20,7 @@ const KINDS: [(&str, &str, &str); 4] = [
 
 #[derive(Default)]
 pub struct EntryForm {
-    /// The entry, with a mark in the place of each hidden value.
+    /// The entry, with a placeholder for each hidden value.
     shown: Value,
     hidden: Hidden,
 }
@@ -30,11 +32,11 @@ pub struct Input {
 
 impl EntryForm {
     pub fn of(entry: &Entry, journal: &Journal) -> EntryForm {
-        let (shown, hidden) = Hidden::take_from(entry, journal);
+        let (shown, hidden) = Hidden::extract(entry, journal);
         EntryForm { shown, hidden }
     }
 
-    /// Each with its label, and whether it is this entry's.
+    /// Each kind of server with its label, and whether this entry is of that kind.
     pub fn kinds(&self) -> [(&'static str, &'static str, bool); 4] {
         let own = KINDS.iter().find(|(.., path)| !self.at(path).is_null()).unwrap_or(&KINDS[0]);
         KINDS.map(|(kind, label, _)| (kind, label, kind == own.0))
@@ -44,22 +46,22 @@ impl EntryForm {
         BASIC.iter().map(|setting| Input { setting, value: self.text(setting) }).collect()
     }
 
-    pub fn further(&self) -> Vec<Input> {
-        FURTHER.iter().map(|setting| Input { setting, value: self.text(setting) }).collect()
+    pub fn advanced(&self) -> Vec<Input> {
+        ADVANCED.iter().map(|setting| Input { setting, value: self.text(setting) }).collect()
     }
 
     pub fn hides_values(&self) -> bool {
-        self.shown.to_string().contains(MARK_START)
+        self.shown.to_string().contains(PLACEHOLDER_START)
     }
 
-    pub fn apply(&self, fields: &Fields) -> Result<Entry, Refusal> {
+    pub fn apply(&self, fields: &Fields) -> Result<Entry, UiError> {
         let kind = fields.get("kind");
         let source = KINDS.iter().find(|(known, ..)| *known == kind);
         if source.is_none_or(|(.., path)| fields.filled(path).is_none()) {
-            return Err(Refusal::invalid("Say what to run: a package, a program or an address"));
+            return Err(UiError::invalid("Say what to run: a package, a program or an address"));
         }
         let mut entry = if self.shown.is_null() { json!({}) } else { self.shown.clone() };
-        for setting in BASIC.iter().chain(FURTHER) {
+        for setting in BASIC.iter().chain(ADVANCED) {
             let typed = fields.get(setting.path).replace("\r\n", "\n");
             if !setting.kinds.split(' ').any(|it| it == kind) {
                 put(&mut entry, setting.path, None);
@@ -70,7 +72,7 @@ impl EntryForm {
         if kind != "url" {
             put(&mut entry, "oauth", None);
         }
-        self.hidden.put_back(&mut entry)?;
+        self.hidden.restore(&mut entry)?;
         parse(&entry)
     }
 
@@ -93,13 +95,7 @@ impl EntryForm {
     }
 }
 
-pub(super) fn parse(entry: &Value) -> Result<Entry, Refusal> {
-    // A line number would be that of a text which nobody sees.
-    Entry::parse(&entry.to_string())
-        .map_err(|error| Refusal::invalid(error.to_string().replacen("line 1: ", "", 1)))
-}
-
-fn read(setting: &Setting, typed: &str) -> Result<Option<Value>, Refusal> {
+fn read(setting: &Setting, typed: &str) -> Result<Option<Value>, UiError> {
     let lines = typed.lines().map(str::trim).filter(|line| !line.is_empty());
     Ok(Some(match setting.shape {
         _ if typed.trim().is_empty() => return Ok(None),
@@ -109,7 +105,7 @@ fn read(setting: &Setting, typed: &str) -> Result<Option<Value>, Refusal> {
         Shape::Pairs(between) => {
             let mut pairs = Map::new();
             for (at, line) in lines.enumerate() {
-                let refuse = |fault| Refusal::invalid(format!("{}, line {}: {fault}", setting.label, at + 1));
+                let refuse = |fault| UiError::invalid(format!("{}, line {}: {fault}", setting.label, at + 1));
                 let pair = line.split_once(between.trim());
                 let (name, value) =
                     pair.ok_or_else(|| refuse(format!("write it as `NAME{between}value`")))?;
@@ -122,7 +118,7 @@ fn read(setting: &Setting, typed: &str) -> Result<Option<Value>, Refusal> {
     }))
 }
 
-/// Without a value, it removes the setting, and its group if that is then empty.
+/// Sets the value at a dotted path. `None` removes the setting, and its parent if that is then empty.
 fn put(entry: &mut Value, path: &str, value: Option<Value>) {
     let Value::Object(members) = entry else { return };
     let (key, value) = match path.split_once('.') {

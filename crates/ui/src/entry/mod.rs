@@ -2,6 +2,7 @@
 
 pub mod file;
 mod form;
+mod parse;
 mod secrets;
 mod settings;
 

@@ -7,20 +7,20 @@ use yard_clients::{extract_credentials, extract_secrets};
 use yard_config::Entry;
 use yard_journal::Journal;
 
-use super::form::parse;
-use crate::reply::Refusal;
+use super::parse::parse;
+use crate::reply::UiError;
 
-pub const MARK_START: &str = "[hidden ";
+pub const PLACEHOLDER_START: &str = "[hidden ";
 
-/// The values that a page does not get. A mark counts all of the entry's texts, so that it means the same
-/// when the form comes back, even if the hub has learned of more secrets meanwhile.
+/// The values that placeholders stand for in a form. Placeholders are numbered over all of the entry's strings, so
+/// they mean the same when the form is posted, even if the hub has learned of more secrets meanwhile.
 #[derive(Default)]
 pub struct Hidden(Vec<String>);
 
 impl Hidden {
-    /// Hides what looks like a credential or is known as one, any query, variable or header that is written
-    /// out, and whatever a field could not give back unchanged.
-    pub fn take_from(entry: &Entry, journal: &Journal) -> (Value, Hidden) {
+    /// Hides likely and known credentials, literal queries, variables and headers, and any value that would not
+    /// survive a round trip through a form field.
+    pub fn extract(entry: &Entry, journal: &Journal) -> (Value, Hidden) {
         let (mut shown, mut hidden) = (entry.to_json(), Vec::new());
         let mut cleaned = entry.clone();
         extract_credentials("", &mut cleaned, &BTreeMap::new());
@@ -30,26 +30,27 @@ impl Hidden {
                 || (key == "url" && text.contains('?') && !text.contains("${"))
                 || (["env", "headers", "args", "url"].contains(&key) && journal.mask(text) != *text);
             let is_fragile = text.contains(['\n', '\r'])
-                || text.contains(MARK_START)
+                || text.contains(PLACEHOLDER_START)
                 || text.trim() != text
                 || (key == "args" && text.is_empty());
             hidden.push(text.clone());
             if is_secret || is_fragile {
-                *text = mark(hidden.len() - 1);
+                *text = placeholder(hidden.len() - 1);
             }
         });
         (shown, Hidden(hidden))
     }
 
-    pub fn put_back(&self, entry: &mut Value) -> Result<(), Refusal> {
+    pub fn restore(&self, entry: &mut Value) -> Result<(), UiError> {
         let mut outcome = Ok(());
         each_text(entry, &Value::Null, "", &mut |key, text, _| match (0..self.0.len())
-            .find(|&at| mark(at) == *text)
+            .find(|&at| placeholder(at) == *text)
         {
             Some(at) => text.clone_from(&self.0[at]),
-            None if text.contains(MARK_START) => {
-                let advice = format!("{key}: a hidden value cannot be changed in part. Type the whole of it");
-                outcome = Err(Refusal::invalid(advice));
+            None if text.contains(PLACEHOLDER_START) => {
+                let message =
+                    format!("{key}: a hidden value cannot be changed in part. Type the whole of it");
+                outcome = Err(UiError::invalid(message));
             }
             None => {}
         });
@@ -57,17 +58,17 @@ impl Hidden {
     }
 }
 
-fn mark(at: usize) -> String {
-    format!("{MARK_START}{}]", at + 1)
+fn placeholder(at: usize) -> String {
+    format!("{PLACEHOLDER_START}{}]", at + 1)
 }
 
-/// Puts a variable in the place of each credential that `old` did not have, and gives their values for `.env`.
+/// Replaces each credential that `old` did not have with a variable, and returns their values for `.env`.
 pub fn move_new_secrets(
     name: &str,
     entry: &Entry,
     old: &Entry,
     dotenv: &BTreeMap<String, String>,
-) -> Result<(Entry, BTreeMap<String, String>), Refusal> {
+) -> Result<(Entry, BTreeMap<String, String>), UiError> {
     let (mut written, mut cleaned) = (entry.to_json(), entry.clone());
     let mut values = extract_secrets(name, &mut cleaned, dotenv);
     each_text(&mut written, &cleaned.to_json(), "", &mut |_, text, clean| {
@@ -81,7 +82,7 @@ pub fn move_new_secrets(
     Ok((entry, values))
 }
 
-/// Gives `visit` each string with the entry's key that it is under, and what stands at its place in `twin`.
+/// Calls `visit` for each string, with its top-level key and the string at the same path in `twin`.
 fn each_text(value: &mut Value, twin: &Value, key: &str, visit: &mut dyn FnMut(&str, &mut String, &str)) {
     match value {
         Value::String(text) => visit(key, text, twin.as_str().unwrap_or_default()),

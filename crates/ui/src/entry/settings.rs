@@ -20,7 +20,7 @@ pub enum Shape {
     Pairs(&'static str),
     /// Each value with its label. The first is empty, for the default.
     Choice(&'static [(&'static str, &'static str)]),
-    /// Ticked, it has this value. Otherwise it is left out.
+    /// A checkbox. If it is ticked the setting has this value, and otherwise the setting is left out.
     Flag(bool),
 }
 
@@ -67,7 +67,7 @@ pub const BASIC: &[Setting] = &[
         .hint(SECRETS_HINT),
 ];
 
-pub const FURTHER: &[Setting] = &[
+pub const ADVANCED: &[Setting] = &[
     setting("title", "Title", Text, ANY),
     setting("share", "Processes", SHARES, ANY),
     setting("projects", "Only in these projects", Lines, ANY).like("~/code/shop"),

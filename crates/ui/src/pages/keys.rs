@@ -3,24 +3,25 @@
 use askama::Template;
 use axum::http::{HeaderMap, header};
 use axum::{Extension, Form};
+use yard_api::words::LocalTime;
 use yard_clients::Client;
 use yard_config::{Filter, split_globs};
 use yard_hub::{Hub, KeyReach};
 use yard_keys::{KeyView, Scope};
 
-use super::Frame;
 use crate::ACTOR;
-use crate::guard::Signed;
-use crate::reply::{Answer, Fields, Refusal, done, html};
-use crate::words::Moment;
+use crate::auth::Auth;
+use crate::layout::Layout;
+use crate::live::live_layout;
+use crate::reply::{Fields, UiError, UiResult, done, html};
 
-/// Where `serve` listens unless told otherwise. The port of a hub on demand does not last.
+/// Where `serve` listens unless told otherwise. A hub on demand has a temporary port, which no snippet should name.
 const SERVE_ORIGIN: &str = "http://127.0.0.1:3000";
 
 #[derive(Template)]
 #[template(path = "keys.html")]
 struct KeysPage {
-    frame: Frame,
+    layout: Layout,
     keys: Vec<KeyView>,
     servers: Vec<String>,
     is_on_demand: bool,
@@ -35,20 +36,22 @@ struct NewKey<'a> {
     snippets: [(Client, String); Client::ALL.len()],
 }
 
-pub async fn show(Extension(owner): Signed) -> Answer {
-    let hub = owner.hub();
+pub async fn show(Extension(user): Auth) -> UiResult {
+    let (hub, layout) = (user.hub(), live_layout("Keys", "/keys", &user));
+    let keyring = hub.keyring().clone();
+    let keys = tokio::task::spawn_blocking(move || keyring.list()).await??;
     Ok(html(&KeysPage {
-        frame: Frame::live("Keys", "/keys", &owner),
-        keys: hub.keyring().list()?,
+        layout,
+        keys,
         servers: hub.file().servers.keys().cloned().collect(),
         is_on_demand: hub.is_on_demand(),
     }))
 }
 
-pub async fn create(Extension(owner): Signed, headers: HeaderMap, Form(fields): Form<Fields>) -> Answer {
+pub async fn create(Extension(user): Auth, headers: HeaderMap, Form(fields): Form<Fields>) -> UiResult {
     let servers = (fields.get("reach") == "some").then(|| fields.all("server").map(String::from).collect());
     if servers.as_ref().is_some_and(Vec::is_empty) {
-        return Err(Refusal::invalid("No server is ticked. Tick at least one, or choose all servers"));
+        return Err(UiError::invalid("No server is ticked. Tick at least one, or choose all servers"));
     }
     let globs = |name| split_globs(fields.get(name));
     let scope = Scope {
@@ -58,24 +61,24 @@ pub async fn create(Extension(owner): Signed, headers: HeaderMap, Form(fields): 
         search: fields.filled("search").is_some(),
         workspace: None,
     };
-    let reach = KeyReach::of(&scope, &owner.hub().file(), owner.hub().config_path(), owner.hub().data_dir());
+    let reach = KeyReach::of(&scope, &user.hub().file(), user.hub().config_path(), user.hub().data_dir());
     let name = fields.get("name").trim();
-    let token = owner.hub().keyring().create(name, scope)?;
-    owner.journal().record_action(ACTOR, &format!("create key {name}"), None, None);
+    let token = user.hub().keyring().create(name, scope)?;
+    user.journal().record_action(ACTOR, &format!("create key {name}"), None, None);
     let of_browser = headers.get(header::ORIGIN).and_then(|origin| origin.to_str().ok());
-    let url = format!("{}/mcp", origin(owner.hub(), of_browser));
+    let url = format!("{}/mcp", origin(user.hub(), of_browser));
     let snippets = Client::ALL.map(|client| (client, client.http_snippet(&url, Some(&token))));
     Ok(html(&NewKey { name, token, reach, snippets }))
 }
 
-pub async fn revoke(Extension(owner): Signed, Form(fields): Form<Fields>) -> Answer {
+pub async fn revoke(Extension(user): Auth, Form(fields): Form<Fields>) -> UiResult {
     let name = fields.get("name");
-    owner.hub().keyring().revoke(name)?;
-    owner.journal().record_action(ACTOR, &format!("revoke key {name}"), None, None);
+    user.hub().keyring().revoke(name)?;
+    user.journal().record_action(ACTOR, &format!("revoke key {name}"), None, None);
     Ok(done())
 }
 
-/// Unless the server file says otherwise, a client reaches the hub as this browser does.
+/// The origin for clients' snippets: `publicUrl` if it is set, else the one that this browser uses.
 fn origin(hub: &Hub, of_browser: Option<&str>) -> String {
     match &hub.file().http.public_url {
         Some(public) => public.as_str().trim_end_matches('/').into(),

@@ -11,43 +11,23 @@ pub mod tool;
 use yard_api::{ServerView, State};
 use yard_config::Entry;
 
-use crate::guard::Owner;
-use crate::reply::Refusal;
-
-/// What the layout around every page needs.
-pub struct Frame {
-    pub title: String,
-    /// The path of the navigation's current link.
-    pub section: &'static str,
-    /// Set on a page that keeps itself up to date.
-    pub watch: Option<String>,
-}
-
-impl Frame {
-    pub fn new(title: &str, section: &'static str) -> Frame {
-        Frame { title: title.into(), section, watch: None }
-    }
-
-    /// To be made before the page's facts are gathered, so that no change falls between the two.
-    fn live(title: &str, section: &'static str, owner: &Owner) -> Frame {
-        Frame { watch: Some(crate::live::watch_path(owner)), ..Frame::new(title, section) }
-    }
-}
+use crate::auth::SignedIn;
+use crate::reply::UiError;
 
 /// A server's name needs no escaping in an address.
 pub fn server_path(name: &str) -> String {
     format!("/servers/{name}")
 }
 
-pub fn entry_of(owner: &Owner, name: &str) -> Result<Entry, Refusal> {
-    let entry = owner.hub().file().servers.get(name).cloned();
+pub fn entry_of(user: &SignedIn, name: &str) -> Result<Entry, UiError> {
+    let entry = user.hub().file().servers.get(name).cloned();
     entry.ok_or_else(|| {
-        Refusal::missing(format!("There is no server named {name:.100}. The overview lists them"))
+        UiError::missing(format!("There is no server named {name:.100}. The overview lists them"))
     })
 }
 
-/// What the templates ask about a server.
-trait ServerFacts {
+/// Helpers on `ServerView` for the templates.
+trait ServerViewExt {
     fn is_on(&self) -> bool;
     fn is_failing(&self) -> bool;
     fn memory(&self) -> u64;
@@ -55,7 +35,7 @@ trait ServerFacts {
     fn newer(&self) -> Option<&str>;
 }
 
-impl ServerFacts for ServerView {
+impl ServerViewExt for ServerView {
     fn is_on(&self) -> bool {
         self.state != State::Stopped
     }
@@ -73,7 +53,7 @@ impl ServerFacts for ServerView {
     }
 }
 
-/// Whether any of `texts` holds `wanted`, in any case.
+/// Whether any of `texts` contains `wanted`, ignoring case. True if nothing is wanted.
 fn mentions<'a>(texts: impl IntoIterator<Item = &'a str>, wanted: Option<&str>) -> bool {
     let wanted = wanted.map(str::to_lowercase);
     wanted.is_none_or(|wanted| texts.into_iter().any(|text| text.to_lowercase().contains(&wanted)))

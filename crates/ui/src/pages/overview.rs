@@ -3,26 +3,29 @@
 use askama::Template;
 use axum::Extension;
 use axum::extract::Query;
+use yard_api::words::{LocalTime, Quantity};
 use yard_api::{ServerView, Status};
 use yard_journal::Bucket;
 
-use super::{Frame, ServerFacts, mentions};
+use super::{ServerViewExt, mentions};
+use crate::auth::Auth;
 use crate::chart::{Chart, charts, mean_micros, sparkline};
-use crate::guard::Signed;
-use crate::reply::{Answer, Fields, html};
-use crate::words::{Amount, Moment, Wording};
+use crate::layout::Layout;
+use crate::live::live_layout;
+use crate::reply::{Fields, UiResult, html};
+use crate::text::DisplayText;
 
-/// More matters than these are folded away, so that the servers stay in sight.
-const MATTERS_IN_SIGHT: usize = 5;
+/// Further alerts are collapsed, so that the list of servers stays in sight.
+const MAX_VISIBLE_ALERTS: usize = 5;
 
 #[derive(Template)]
 #[template(path = "overview.html")]
 struct Overview<'a> {
-    frame: Frame,
+    layout: Layout,
     status: &'a Status,
-    /// The most pressing first.
-    matters: Vec<&'a ServerView>,
-    folded_matters: Vec<&'a ServerView>,
+    /// The servers that need attention, the most urgent first.
+    alerts: Vec<&'a ServerView>,
+    collapsed_alerts: Vec<&'a ServerView>,
     charts: [Chart; 3],
     filter: &'a str,
     rows: Vec<Row<'a>>,
@@ -65,7 +68,7 @@ impl Overview<'_> {
     }
 }
 
-/// Lower is more pressing.
+/// Lower is more urgent. `None` needs no attention.
 fn urgency(server: &ServerView) -> Option<u8> {
     match server {
         _ if server.needs_login => Some(1),
@@ -75,27 +78,27 @@ fn urgency(server: &ServerView) -> Option<u8> {
     }
 }
 
-pub async fn show(Extension(owner): Signed, Query(query): Query<Fields>) -> Answer {
-    let frame = Frame::live("Overview", "/", &owner);
-    let status = owner.admin.glance(None).await?;
-    let mut matters: Vec<_> = status.servers.iter().filter(|server| urgency(server).is_some()).collect();
-    matters.sort_by_key(|server| urgency(server));
-    let folded_matters = matters.split_off(matters.len().min(MATTERS_IN_SIGHT));
+pub async fn show(Extension(user): Auth, Query(query): Query<Fields>) -> UiResult {
+    let layout = live_layout("Overview", "/", &user);
+    let status = user.admin.glance(None).await?;
+    let mut alerts: Vec<_> = status.servers.iter().filter(|server| urgency(server).is_some()).collect();
+    alerts.sort_by_key(|server| urgency(server));
+    let collapsed_alerts = alerts.split_off(alerts.len().min(MAX_VISIBLE_ALERTS));
     let wanted = status.servers.iter().filter(|server| {
         let (state, title) = (server.state.to_string(), server.title.as_deref().unwrap_or_default());
         mentions([&server.name, title, &server.source, &state], query.filled("find"))
     });
     let rows = wanted.map(|server| {
-        let history = owner.journal().history(Some(&server.name));
+        let history = user.journal().history(Some(&server.name));
         let day = Bucket::sum(&history);
         Row { server, day, mean_micros: mean_micros(&day), sparkline: sparkline(&history) }
     });
-    let (charts, filter) = (charts(&owner.journal().history(None)), query.get("find"));
+    let (charts, filter) = (charts(&user.journal().history(None)), query.get("find"));
     Ok(html(&Overview {
-        frame,
+        layout,
         status: &status,
-        matters,
-        folded_matters,
+        alerts,
+        collapsed_alerts,
         charts,
         filter,
         rows: rows.collect(),

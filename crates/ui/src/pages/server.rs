@@ -3,18 +3,21 @@
 use askama::Template;
 use axum::Extension;
 use axum::extract::{Path, Query};
+use yard_api::words::{LocalTime, Quantity};
 use yard_api::{ServerView, ToolView};
 use yard_config::{Share, Source};
 use yard_journal::LogLine;
 
 use super::paging::{Pager, paged};
-use super::{Frame, ServerFacts, entry_of, mentions};
+use super::{ServerViewExt, entry_of, mentions};
+use crate::auth::Auth;
 use crate::chart::{Chart, charts};
-use crate::guard::Signed;
 use crate::jobs::{Job, Stage};
-use crate::reply::{Answer, Fields, html};
-use crate::trial::Tool;
-use crate::words::{Amount, Moment, Wording};
+use crate::layout::Layout;
+use crate::live::live_layout;
+use crate::reply::{Fields, UiResult, html};
+use crate::text::DisplayText;
+use crate::tool_view::Tool;
 
 const TOOLS_PER_PAGE: usize = 50;
 const LOG_LINES: usize = 300;
@@ -22,11 +25,11 @@ const LOG_LINES: usize = 300;
 #[derive(Template)]
 #[template(path = "server.html")]
 struct ServerPage<'a> {
-    frame: Frame,
+    layout: Layout,
     server: ServerView,
     can_sign_in: bool,
     job: Option<Job>,
-    /// Unless it has had no call.
+    /// `None` if the server has had no call in 24 hours.
     charts: Option<[Chart; 3]>,
     tools: ToolList<'a>,
     log: Vec<LogLine>,
@@ -35,7 +38,7 @@ struct ServerPage<'a> {
 struct ToolList<'a> {
     shown: Vec<Tool>,
     known: usize,
-    /// Of those that are exposed.
+    /// The total for the tools that clients see.
     tokens: usize,
     filter: &'a str,
     pager: Pager,
@@ -46,7 +49,7 @@ impl ServerPage<'_> {
         matches!(self.job, Some(Job { stage: Stage::SigningIn(..), .. }))
     }
 
-    /// The last failure, unless the job above it says the same.
+    /// The last failure, unless the job on the page already shows it.
     fn unreported_error(&self) -> Option<&str> {
         let is_reported = |error: &str| matches!(&self.job, Some(Job { stage: Stage::Failed(cause), .. }) if cause.contains(error));
         self.server.error.as_deref().filter(|error| !self.server.needs_login && !is_reported(error))
@@ -61,18 +64,18 @@ impl ServerPage<'_> {
     }
 }
 
-pub async fn show(Extension(owner): Signed, Path(name): Path<String>, Query(query): Query<Fields>) -> Answer {
-    let can_sign_in = match entry_of(&owner, &name)?.source {
+pub async fn show(Extension(user): Auth, Path(name): Path<String>, Query(query): Query<Fields>) -> UiResult {
+    let can_sign_in = match entry_of(&user, &name)?.source {
         Source::Remote(remote) => !remote.headers.keys().any(|it| it.eq_ignore_ascii_case("authorization")),
         _ => false,
     };
-    let (mut frame, journal) = (Frame::live(&name, "/", &owner), owner.journal());
-    let server = owner.admin.glance(Some(&name)).await?.servers.remove(0);
-    let log = journal.logs(&owner.admin.log_query(Some(&name), LOG_LINES)?);
+    let (mut layout, journal) = (live_layout(&name, "/", &user), user.journal());
+    let server = user.admin.glance(Some(&name)).await?.servers.remove(0);
+    let log = journal.logs(&user.admin.log_query(Some(&name), LOG_LINES)?);
     let line = log.last().map_or(0, |line| line.number);
-    frame.watch = frame.watch.map(|watch| format!("{watch}&server={name}&line={line}"));
+    layout.watch = layout.watch.map(|watch| format!("{watch}&server={name}&line={line}"));
 
-    let known = owner.admin.known_tools(Some(&name));
+    let known = user.admin.known_tools(Some(&name));
     let is_wanted = |tool: &&ToolView| {
         mentions([&tool.own_name, tool.description.as_deref().unwrap_or_default()], query.filled("find"))
     };
@@ -84,7 +87,7 @@ pub async fn show(Extension(owner): Signed, Path(name): Path<String>, Query(quer
         filter: query.get("find"),
         pager,
     };
-    let (job, day) = (owner.ui.jobs.latest(&name), journal.history(Some(&name)));
+    let (job, day) = (user.ui.jobs.latest(&name), journal.history(Some(&name)));
     let charts = day.iter().any(|part| part.calls > 0).then(|| charts(&day));
-    Ok(html(&ServerPage { frame, server, can_sign_in, job, charts, tools, log }))
+    Ok(html(&ServerPage { layout, server, can_sign_in, job, charts, tools, log }))
 }

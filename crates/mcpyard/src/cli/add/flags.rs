@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use yard_clients::{PastedServer, is_add_command, parse_snippet, pass_proxies, run_in_workspace};
 use yard_config::{Entry, Package, Registry, Template};
 
-use crate::cli::terminal::remark;
+use crate::cli::terminal::print_stderr;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("package").conflicts_with("url"))]
@@ -61,7 +61,7 @@ impl Flags {
 
     fn source(&self) -> Result<Option<Value>> {
         let anchor = |word: &String| {
-            if self.cwd.is_none() && is_nearby(word) { absolute(word) } else { Ok(word.clone()) }
+            if self.cwd.is_none() && is_relative_path(word) { absolute(word) } else { Ok(word.clone()) }
         };
         let words = self.command.iter().skip(1).map(anchor).collect::<Result<Vec<_>>>()?;
         let npm = self.npm.as_ref().map(|spec| (Registry::Npm, "npm", spec));
@@ -111,7 +111,7 @@ impl Flags {
         pasted.into_iter().map(named).collect()
     }
 
-    /// With the flags that suit any source. The server file's reader checks the whole.
+    /// Adds the flags that apply to every kind of server, and validates the entry.
     fn complete(&self, mut keys: Value) -> Result<Entry> {
         for pair in &self.env {
             let (name, value) =
@@ -142,7 +142,7 @@ impl Flags {
 
 fn read_snippet() -> Result<Vec<PastedServer>> {
     if io::stdin().is_terminal() {
-        remark(
+        print_stderr(
             "Paste the JSON, TOML or `claude mcp add` line from the server's README, then press Ctrl-D on a new line.",
         );
     }
@@ -154,8 +154,8 @@ fn read_snippet() -> Result<Vec<PastedServer>> {
     parse_snippet(&text).context("the snippet on stdin")
 }
 
-/// Whether the word is a path from this working directory, which will not be the server's.
-fn is_nearby(word: &str) -> bool {
+/// Whether an argument is a relative path. It has to be made absolute, as the server runs in another folder.
+fn is_relative_path(word: &str) -> bool {
     let path = Path::new(word);
     path.starts_with(".") || path.starts_with("..") || (word.contains(['.', '/']) && path.exists())
 }

@@ -1,6 +1,6 @@
 //! `add` and `remove`.
 
-mod audience;
+mod clients;
 mod flags;
 
 use std::io::{self, IsTerminal};
@@ -16,19 +16,19 @@ use yard_packages::{InstallDir, Versions};
 
 use super::interrupt::on_interrupt;
 use super::machine::this_machine;
-use super::terminal::{plain, remark, say};
-use super::tools::say_tools;
-use super::trial::{self, Failure};
+use super::terminal::{escape_controls, print_line, print_stderr};
+use super::tools::print_tools;
+use super::verify::{self, Failure};
 pub use flags::Flags;
 
 pub fn add(locations: &Locations, flags: Flags) -> Result<()> {
-    let locations = &trial::insisting(locations);
+    let locations = &verify::require_config(locations);
     let (mut entries, mut typed) = (flags.entries()?, Vec::new());
     for (name, entry) in &mut entries {
         let answers = fill_placeholders(entry, |placeholder| ask_for(name, placeholder));
         typed.extend(answers.with_context(|| format!("{name} was not added"))?);
     }
-    trial::follow_renames(locations);
+    verify::follow_renames(locations);
     let (sender, outcomes) = sync_channel(2);
     let interrupted = sender.clone();
     on_interrupt(move || {
@@ -37,22 +37,25 @@ pub fn add(locations: &Locations, flags: Flags) -> Result<()> {
     for (name, entry) in &entries {
         let secrets = add_server(&locations.config, name, entry.clone(), &typed)?;
         if !entry.enabled {
-            say_added(locations, name, entry, &secrets);
-            say("It is switched off, as in the snippet. To use it, delete `enabled: false` from its entry.");
-            trial::reload(locations)?;
+            print_added(locations, name, entry, &secrets);
+            print_line(
+                "It is switched off, as in the snippet. To use it, delete `enabled: false` from its entry.",
+            );
+            verify::reload(locations)?;
             continue;
         }
-        let (sender, for_trial, own_name) = (sender.clone(), locations.clone(), name.clone());
-        std::thread::spawn(move || _ = sender.send(try_out(&for_trial, &own_name)));
+        let (sender, for_thread, own_name) = (sender.clone(), locations.clone(), name.clone());
+        std::thread::spawn(move || _ = sender.send(try_server(&for_thread, &own_name)));
         conclude(locations, name, entry, &secrets, outcomes.recv()?, flags.keep)?;
-        this_machine().iter().for_each(|machine| audience::show(locations, machine, name));
+        this_machine().iter().for_each(|machine| clients::show(locations, machine, name));
     }
     Ok(())
 }
 
-/// At the terminal itself, since stdin may have brought the snippet.
+/// Prompts on the terminal itself, since stdin may have held the snippet.
 fn ask_for(server: &str, Placeholder { location, text, .. }: &Placeholder) -> Option<String> {
-    let question = plain(&format!("{server} needs a value for {text} in {location} (typing is hidden): "));
+    let question =
+        escape_controls(&format!("{server} needs a value for {text} in {location} (typing is hidden): "));
     let answer = io::stderr().is_terminal().then(|| rpassword::prompt_password(question))?.ok()?;
     Some(answer.trim().to_owned()).filter(|answer| !answer.is_empty())
 }
@@ -69,30 +72,30 @@ fn conclude(
         && !keep
     {
         remove_server(&locations.config, name)?;
-        trial::clear_away(locations, name, entry)?;
+        verify::discard(locations, name, entry)?;
         let flag = if cause.contains("allowScripts") { "--allow-scripts" } else { "--keep" };
         let effect =
             if flag == "--keep" { "adds it all the same" } else { "lets it run its install scripts" };
         bail!("{}\n\n{name} was not added. {flag} {effect}.", cause.trim_end());
     }
-    say_added(locations, name, entry, secrets);
+    print_added(locations, name, entry, secrets);
     match outcome {
         Ok(_) => {
-            say("");
-            say_tools(&ask::<Vec<ToolView>>(locations, Command::Tools { name: Some(name.into()) })?);
+            print_line("");
+            print_tools(&ask::<Vec<ToolView>>(locations, Command::Tools { name: Some(name.into()) })?);
         }
         Err(Failure { needs_login: true, .. }) => {
-            say(format!("It needs a sign-in. Run `mcpyard login {name}`."))
+            print_line(format!("It needs a sign-in. Run `mcpyard login {name}`."))
         }
-        Err(Failure { cause, .. }) => remark(format!("warning: {cause}")),
+        Err(Failure { cause, .. }) => print_stderr(format!("warning: {cause}")),
     }
     Ok(())
 }
 
-fn say_added(locations: &Locations, name: &str, entry: &Entry, secrets: &[String]) {
-    say(format!("Added {name} to {}.", locations.config.display()));
+fn print_added(locations: &Locations, name: &str, entry: &Entry, secrets: &[String]) {
+    print_line(format!("Added {name} to {}.", locations.config.display()));
     if !secrets.is_empty() {
-        say(format!(
+        print_line(format!(
             "Values that may be secret went to {}: {}.",
             dotenv_path(&locations.config).display(),
             secrets.join(", ")
@@ -100,42 +103,44 @@ fn say_added(locations: &Locations, name: &str, entry: &Entry, secrets: &[String
     }
     if let Some(cwd) = entry.cwd.as_ref().filter(|cwd| cwd.variables().any(|name| name == "workspace")) {
         let roots = if entry.roots { ", and gets the client's roots" } else { "" };
-        say(format!("It runs in each session's folder (cwd: {}){roots}.", cwd.as_written()));
+        print_line(format!("It runs in each session's folder (cwd: {}){roots}.", cwd.as_written()));
     }
     if let names @ [_, ..] = entry.pass_env.as_written() {
-        say(format!("It gets your proxy settings: {}.", names.join(", ")));
+        print_line(format!("It gets your proxy settings: {}.", names.join(", ")));
     }
 }
 
-fn try_out(locations: &Locations, name: &str) -> Result<ServerView, Failure> {
-    trial::reload(locations).map_err(|error| Failure { cause: format!("{error:#}"), needs_login: false })?;
-    trial::bring_up(locations, name, None)
+fn try_server(locations: &Locations, name: &str) -> Result<ServerView, Failure> {
+    verify::reload(locations).map_err(|error| Failure { cause: format!("{error:#}"), needs_login: false })?;
+    verify::start_and_list(locations, name, None)
 }
 
 pub fn remove(locations: &Locations, name: &str) -> Result<()> {
     let secrets = remove_server(&locations.config, name)?;
-    say(format!("Removed {name} from {}.", locations.config.display()));
+    print_line(format!("Removed {name} from {}.", locations.config.display()));
     if !secrets.is_empty() {
-        say(format!("Removed from .env: {}.", secrets.join(", ")));
+        print_line(format!("Removed from .env: {}.", secrets.join(", ")));
     }
-    trial::forget(locations, name)?;
+    verify::forget(locations, name)?;
     let records = Versions::new(&locations.data_dir).records()?;
-    let shelves =
+    let install_dirs =
         records.all_of(name).map(|record| InstallDir::new(&locations.data_dir, record.folder(name)));
-    for folder in shelves.map(|shelf| shelf.path().into()).chain([locations.data_dir.join("work").join(name)])
+    for folder in install_dirs
+        .map(|install_dir| install_dir.path().into())
+        .chain([locations.data_dir.join("work").join(name)])
     {
         if folder.read_dir().is_ok_and(|mut files| files.next().is_some()) {
-            say(format!("{} stays, as it may hold the server's data.", folder.display()));
+            print_line(format!("{} stays, as it may hold the server's data.", folder.display()));
         }
     }
     if records.all_of(name).next().is_some() {
-        say("`mcpyard prune` deletes unused installs, and leaves the data.");
+        print_line("`mcpyard prune` deletes unused installs, and leaves the data.");
     }
     for file in this_machine().iter().flat_map(|machine| machine.open_all().flatten()) {
         let runs_it =
             |entry| ConnectCommand::of(entry, "").is_some_and(|it| it.option("--server") == Some(name));
         for (place, _) in file.entries().into_iter().filter(|(_, entry)| runs_it(entry)) {
-            remark(format!(
+            print_stderr(format!(
                 "warning: {place} still runs it. Delete that entry, or run `mcpyard import --undo`"
             ));
         }

@@ -6,7 +6,7 @@ use yard_clients::{ConnectCommand, EntryLocation, UserEnv};
 use yard_config::ServerFile;
 use yard_daemon::locations::{Locations, real_path};
 
-use super::Report;
+use super::report::Report;
 
 pub fn check(report: &mut Report, locations: &Locations, machine: &UserEnv) {
     let own = real_path(&std::env::current_exe().unwrap_or_default());

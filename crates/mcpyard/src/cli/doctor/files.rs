@@ -3,14 +3,14 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
+use yard_api::words::Quantity;
 use yard_clients::extract_credentials;
 use yard_config::{ServerFile, dotenv_path, load_dotenv_with_timeout};
 use yard_daemon::locations::Locations;
 
-use super::Report;
-use crate::cli::terminal::counted;
+use super::report::Report;
 
-/// `None` if no hub could start with it.
+/// Returns the server file, or `None` if no hub could start with it.
 pub fn check_server_file(report: &mut Report, locations: &Locations) -> Option<ServerFile> {
     const SUBJECT: &str = "server file";
     let path = locations.config.display();
@@ -25,7 +25,7 @@ pub fn check_server_file(report: &mut Report, locations: &Locations) -> Option<S
         0 => {
             report.warning(SUBJECT, format!("no servers in {path}"), "run `mcpyard import` or `mcpyard add`")
         }
-        count => report.ok(SUBJECT, format!("{} in {path}", counted(count, "server"))),
+        count => report.ok(SUBJECT, format!("{} in {path}", count.counted("server"))),
     }
     for (name, entry) in &file.servers {
         for variable in extract_credentials(name, &mut entry.clone(), &dotenv).keys() {
@@ -67,7 +67,7 @@ pub fn check_permissions(report: &mut Report, locations: &Locations) {
     }
 }
 
-/// As one word of a shell's command.
+/// Quotes a path for a shell.
 fn quoted(path: &Path) -> String {
     format!("'{}'", path.to_string_lossy().replace('\'', r"'\''"))
 }

@@ -1,13 +1,13 @@
-//! The socket, and each server through it.
+//! Checks that the hub answers, and that each server starts.
 
+use yard_api::words::Quantity;
 use yard_api::{Command, ServerView, State, Status};
 use yard_config::{Entry, ServerFile};
 use yard_daemon::client::ask;
 use yard_daemon::locations::{Locations, real_path};
 
-use super::Report;
-use crate::cli::terminal::counted;
-use crate::cli::trial::{self, Failure};
+use super::report::Report;
+use crate::cli::verify::{self, Failure};
 
 const RESTART: &str = "run `mcpyard stop`; the next command starts a new hub";
 
@@ -26,16 +26,16 @@ pub fn check(report: &mut Report, locations: &Locations, file: &ServerFile) {
         report.problem("hub", format!("it runs another server file, {}", hub.config.display()), RESTART);
     }
     let is_off = |server: &ServerView| server.state == State::Stopped;
-    // Started here, such a server might leave its files in a folder that is no project.
+    // A server that runs in the session's folder is not started here, where it might leave files outside a project.
     let has_run_elsewhere = |server: &ServerView| {
         let runs_in_folder = |entry: &Entry| entry.variables().any(|name| name == "workspace");
         server.tools > 0
             && server.error.is_none()
             && file.servers.get(&server.name).is_some_and(runs_in_folder)
     };
-    let outcomes = trial::for_each(&servers, |server| {
+    let outcomes = verify::for_each(&servers, |server| {
         let is_tried = !is_off(server) && !has_run_elsewhere(server);
-        is_tried.then(|| trial::bring_up(locations, &server.name, None))
+        is_tried.then(|| verify::start_and_list(locations, &server.name, None))
     });
     for (server @ ServerView { name, .. }, outcome) in servers.iter().zip(outcomes) {
         let subject = format!("server {name}");
@@ -43,8 +43,8 @@ pub fn check(report: &mut Report, locations: &Locations, file: &ServerFile) {
             outcome.as_ref().map_or(Some(server), |it| it.as_ref().ok()).map(|it| it.withheld.clone());
         match outcome {
             None if is_off(server) => report.ok(&subject, "switched off"),
-            None => report.ok(&subject, format!("{} when it last ran", counted(server.tools, "tool"))),
-            Some(Ok(server)) => report.ok(&subject, counted(server.tools, "tool")),
+            None => report.ok(&subject, format!("{} when it last ran", server.tools.counted("tool"))),
+            Some(Ok(server)) => report.ok(&subject, server.tools.counted("tool")),
             Some(Err(Failure { needs_login: true, .. })) => {
                 report.problem(&subject, "it needs a sign-in", format!("mcpyard login {name}"));
             }

@@ -9,7 +9,7 @@ use yard_daemon::locations::Locations;
 use yard_os::process::SystemSpawner;
 use yard_packages::Installer;
 
-use super::Report;
+use super::report::Report;
 
 pub fn check(report: &mut Report, locations: &Locations, file: &ServerFile) {
     for registry in [Registry::Npm, Registry::Pypi] {
@@ -62,7 +62,7 @@ fn version(program: &str) -> Option<String> {
     output.status.success().then(|| format!("{program} {number}"))
 }
 
-/// Asked in the way that an install asks, so with the same settings.
+/// Queries the registry through the installer, so that the same settings apply.
 fn latest(locations: &Locations, package: &Package) -> Result<String> {
     let env = yard_daemon::protocol::environment();
     let installer = Installer::new(&locations.data_dir, env, Arc::new(|_| {}), Arc::new(SystemSpawner));

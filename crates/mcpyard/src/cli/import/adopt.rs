@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow, ensure};
 use parking_lot::Mutex;
+use yard_api::words::Quantity;
 use yard_api::{Command, ServerView, Updated};
 use yard_clients::import::{ImportLog, Plan, Runners, Server};
 use yard_clients::{Launcher, UserEnv};
@@ -13,14 +14,14 @@ use yard_daemon::locations::Locations;
 
 use super::data;
 use crate::cli::interrupt::on_interrupt;
-use crate::cli::terminal::{confirm, counted, remark, say};
-use crate::cli::trial::{self, Failure};
+use crate::cli::terminal::{confirm, print_line, print_stderr};
+use crate::cli::verify::{self, Failure};
 
 pub struct Import<'a> {
     pub locations: &'a Locations,
     pub launcher: Launcher,
     pub machine: &'a UserEnv,
-    /// An interrupt takes it between two steps.
+    /// Shared with the interrupt handler, which thus runs only between two steps.
     pub ledger: Arc<Mutex<ImportLog>>,
     pub may_ask: bool,
 }
@@ -28,7 +29,7 @@ pub struct Import<'a> {
 impl Import<'_> {
     pub fn run(self, mut plan: Plan) -> Result<()> {
         self.withdraw_on_interrupt(&plan)?;
-        trial::follow_renames(self.locations);
+        verify::follow_renames(self.locations);
         let leftovers: Vec<_> = plan
             .servers
             .iter()
@@ -41,24 +42,24 @@ impl Import<'_> {
         plan.projects
             .iter()
             .try_for_each(|(name, projects)| self.ledger.lock().set_projects(name, projects))?;
-        // A hub that refuses says so again for each server, which is then withdrawn.
-        _ = trial::reload(self.locations);
+        // If the reload fails, each server fails below with the same error, and is removed again.
+        _ = verify::reload(self.locations);
         if plan.servers.is_empty() {
-            say(format!("Set the projects of {}.", counted(plan.projects.len(), "server")));
+            print_line(format!("Set the projects of {}.", plan.projects.len().counted("server")));
             return Ok(());
         }
-        let outcomes = trial::for_each(&plan.servers, |server| {
-            let view = bring_up(self.locations, server)?;
+        let outcomes = verify::for_each(&plan.servers, |server| {
+            let view = start_and_list(self.locations, server)?;
             if !leftovers.contains(&server.name) {
                 return Ok(view);
             }
             let updated =
                 ask::<Updated>(self.locations, Command::Update { name: server.name.clone(), version: None });
             updated.map_err(|error| Failure { cause: format!("{error:#}"), needs_login: false })?;
-            bring_up(self.locations, server)
+            start_and_list(self.locations, server)
         });
         let (runners, mut moved, mut left) = (Runners::new(self.machine), 0, 0);
-        say("");
+        print_line("");
         for ((server, outcome), had_files) in plan.servers.iter_mut().zip(outcomes).zip(had_files) {
             let outcome = self.allow_scripts(server, &runners, outcome)?;
             let outcome = self.offer_login(server, outcome).and_then(with_every_tool).and_then(|view| {
@@ -71,7 +72,7 @@ impl Import<'_> {
             let rewritten = match outcome {
                 Ok(view) => self.hand_over(server, &view),
                 Err(Failure { needs_login: true, .. }) => {
-                    say(format!(
+                    print_line(format!(
                         "{0}: needs a sign-in. Run `mcpyard login {0}`, then import again.",
                         server.name
                     ));
@@ -86,14 +87,14 @@ impl Import<'_> {
             (moved, left) = (moved + rewritten, left + server.client_entries.len() - rewritten);
         }
         ensure!(moved > 0, "no entry was rewritten. The clients run their servers as before");
-        say(format!("\nEntries rewritten: {moved}. Left alone: {}.", left + plan.skipped.len()));
-        say("Restart the clients to use the hub. `mcpyard import --undo` restores the entries.");
+        print_line(format!("\nEntries rewritten: {moved}. Left alone: {}.", left + plan.skipped.len()));
+        print_line("Restart the clients to use the hub. `mcpyard import --undo` restores the entries.");
         Ok(())
     }
 
-    /// The version of an earlier entry of this name may be older than the one that the clients run by now.
+    /// Whether an earlier entry of this name left an install, which may be older than what the clients run now.
     fn has_leftover_version(&self, server: &Server) -> bool {
-        let unpinned = trial::deployment(self.locations, &server.name, &server.entry)
+        let unpinned = verify::deployment(self.locations, &server.name, &server.entry)
             .filter(|it| it.package.version.is_none());
         server.is_new && unpinned.is_some_and(|it| it.record().is_ok_and(|record| record.current.is_some()))
     }
@@ -101,7 +102,7 @@ impl Import<'_> {
     fn withdraw_on_interrupt(&self, plan: &Plan) -> Result<()> {
         let planned: Vec<_> =
             plan.servers.iter().map(|server| (server.name.clone(), server.entry.clone())).collect();
-        // The ledger's lock on other imports must end with this import.
+        // The handler holds the ledger weakly, so that its lock against other imports ends with this import.
         let (ledger, locations) = (Arc::downgrade(&self.ledger), self.locations.clone());
         Ok(on_interrupt(move || {
             let ledger = ledger.upgrade();
@@ -112,9 +113,9 @@ impl Import<'_> {
                 withdrawn
                     .and_then(Result::err)
                     .into_iter()
-                    .for_each(|error| remark(format!("warning: {error:#}")));
+                    .for_each(|error| print_stderr(format!("warning: {error:#}")));
             }
-            remark(
+            print_stderr(
                 "\nerror: interrupted. The servers whose entries were not yet rewritten have been taken out again",
             );
             std::process::exit(130);
@@ -125,16 +126,19 @@ impl Import<'_> {
     fn allow_scripts(&self, server: &mut Server, runners: &Runners, outcome: Outcome) -> Result<Outcome> {
         let Source::Package(package) = &server.entry.source else { return Ok(outcome) };
         let install =
-            trial::deployment(self.locations, &server.name, &server.entry).and_then(|it| it.ready());
+            verify::deployment(self.locations, &server.name, &server.entry).and_then(|it| it.ready());
         let has_scripts = install.is_some_and(|install| !install.skipped_scripts.is_empty())
             || outcome.as_ref().is_err_and(|failure| failure.cause.contains("allowScripts"));
         if !(server.is_new && has_scripts && runners.runs_scripts(package.registry)) {
             return Ok(outcome);
         }
-        remark(format!("{}: allowing its install scripts, which the clients' launcher ran too", server.name));
+        print_stderr(format!(
+            "{}: allowing its install scripts, which the clients' launcher ran too",
+            server.name
+        ));
         self.ledger.lock().allow_scripts(server)?;
-        trial::reload(self.locations)?;
-        Ok(bring_up(self.locations, server))
+        verify::reload(self.locations)?;
+        Ok(start_and_list(self.locations, server))
     }
 
     fn offer_login(&self, server: &Server, outcome: Outcome) -> Outcome {
@@ -145,50 +149,50 @@ impl Import<'_> {
         {
             return outcome;
         }
-        // In a process of its own, as it reads stdin until it ends, and would take a later answer.
+        // `login` runs as a child, since it keeps reading stdin and would swallow the answer to a later prompt.
         let mut login = std::process::Command::new(&self.launcher.program);
         if let Err(error) = login.args(["login", &server.name]).args(&self.launcher.locations).status() {
-            remark(format!("warning: cannot run `mcpyard login`: {error}"));
+            print_stderr(format!("warning: cannot run `mcpyard login`: {error}"));
         }
-        bring_up(self.locations, server)
+        start_and_list(self.locations, server)
     }
 
-    /// Gives the number of entries that now run the server through the hub.
+    /// Rewrites the clients' entries to run the server through the hub, and returns how many it rewrote.
     fn hand_over(&self, server: &Server, view: &ServerView) -> usize {
-        say(format!("{}: {}", server.name, counted(view.tools, "tool")));
+        print_line(format!("{}: {}", server.name, view.tools.counted("tool")));
         let mut rewritten = 0;
         for user in &server.client_entries {
-            // What lists in one project need not start in another.
-            let listed = trial::bring_up(self.locations, &server.name, Some(&user.workspace));
+            // A server that starts in one project may fail in another.
+            let listed = verify::start_and_list(self.locations, &server.name, Some(&user.workspace));
             let listed = listed.and_then(with_every_tool).map_err(|failure| anyhow!(failure.cause));
             match listed.and_then(|_| Ok(self.ledger.lock().rewrite(&server.name, user, &self.launcher)?)) {
                 Ok(()) => {
                     rewritten += 1;
-                    say(format!("  rewrote {}", user.place));
+                    print_line(format!("  rewrote {}", user.place));
                 }
-                Err(error) => say(format!("  left {} alone: {error:#}", user.place)),
+                Err(error) => print_line(format!("  left {} alone: {error:#}", user.place)),
             }
         }
         rewritten
     }
 
     fn leave(&self, server: &Server, cause: &str) {
-        say(format!("{}: not imported. {}", server.name, cause.trim_end().replace('\n', "\n    ")));
-        server.client_entries.iter().for_each(|user| say(format!("  left {} alone", user.place)));
+        print_line(format!("{}: not imported. {}", server.name, cause.trim_end().replace('\n', "\n    ")));
+        server.client_entries.iter().for_each(|user| print_line(format!("  left {} alone", user.place)));
     }
 }
 
 /// Takes out a server that this import, or one that was killed, has added and that no entry runs.
 fn withdraw_unused(ledger: &mut ImportLog, locations: &Locations, name: &str, entry: &Entry) -> Result<()> {
     if ledger.unused_servers().iter().any(|unused| unused == name) && ledger.remove_imported_server(name)? {
-        trial::clear_away(locations, name, entry)?;
+        verify::discard(locations, name, entry)?;
     }
     Ok(())
 }
 
 type Outcome = Result<ServerView, Failure>;
 
-/// A client that is lenient with a faulty tool would lose it by the import.
+/// Fails if the hub hides an invalid tool, which a lenient client would lose by the import.
 fn with_every_tool(view: ServerView) -> Outcome {
     if view.withheld.is_empty() {
         return Ok(view);
@@ -200,12 +204,12 @@ fn with_every_tool(view: ServerView) -> Outcome {
     Err(Failure { cause, needs_login: false })
 }
 
-/// In the first of its users' projects where it comes up.
-fn bring_up(locations: &Locations, server: &Server) -> Outcome {
+/// Tries the server in each of its clients' projects, until it starts in one.
+fn start_and_list(locations: &Locations, server: &Server) -> Outcome {
     let mut outcomes = server
         .client_entries
         .iter()
-        .map(|user| trial::bring_up(locations, &server.name, Some(&user.workspace)));
+        .map(|user| verify::start_and_list(locations, &server.name, Some(&user.workspace)));
     let first = outcomes.next().expect("a planned server has a user");
     first.or_else(|failure| outcomes.find_map(Result::ok).ok_or(failure))
 }

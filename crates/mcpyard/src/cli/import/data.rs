@@ -9,26 +9,26 @@ use yard_daemon::locations::Locations;
 use yard_os::process::ProcessTable;
 use yard_packages::{Deployment, FileSet, Versions};
 
-use crate::cli::terminal::say;
-use crate::cli::trial;
+use crate::cli::terminal::print_line;
+use crate::cli::verify;
 
 /// A server whose client has just been closed may still be saving.
 const EXIT_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// Whether the hub has files of this server's. Any that it has after a trial alone are nobody's data.
+/// Whether the hub's install has data files. Ask before the trial start, whose files are not the user's data.
 pub fn has_files(locations: &Locations, server: &Server) -> bool {
     let files = || {
-        let deployment = trial::deployment(locations, &server.name, &server.entry)?;
+        let deployment = verify::deployment(locations, &server.name, &server.entry)?;
         let record = deployment.record().ok()?;
         Some(deployment.install_dir().ok()?.files(&record.current?).map_or(true, |files| !files.is_empty()))
     };
     files().unwrap_or(false)
 }
 
-/// For a server that no entry runs through the hub yet.
+/// Copies the server's files into the hub's install. Call it only while no entry runs the server through the hub.
 pub fn take_over(locations: &Locations, runners: &Runners, server: &Server, had_files: bool) -> Result<()> {
     let name = &server.name;
-    let Some(deployment) = trial::deployment(locations, name, &server.entry) else { return Ok(()) };
+    let Some(deployment) = verify::deployment(locations, name, &server.entry) else { return Ok(()) };
     let look = || {
         server
             .client_entries
@@ -37,13 +37,13 @@ pub fn take_over(locations: &Locations, runners: &Runners, server: &Server, had_
             .max_by_key(|it| !it.is_empty())
     };
     let Some(stored) = look() else { return Ok(()) };
-    if let (Some(pid), true) = (ProcessTable::read().users_of(stored.root()).first(), stored.is_empty()) {
-        let folder = stored.root().display();
-        say(format!(
-            "{name}: process {pid} still runs it from {folder}. Anything that it saves later stays there"
-        ));
-    }
     if stored.is_empty() {
+        if let Some(pid) = ProcessTable::read().users_of(stored.root()).first() {
+            let folder = stored.root().display();
+            print_line(format!(
+                "{name}: process {pid} still runs it from {folder}. Anything that it saves later stays there"
+            ));
+        }
         return Ok(());
     }
     wait_for_exit(&stored, "import")?;
@@ -52,13 +52,13 @@ pub fn take_over(locations: &Locations, runners: &Runners, server: &Server, had_
     let received = deployment.install_dir()?.receive(&install.version, &files_of(&stored), had_files);
     hold.release();
     if let Some(kept) = received.context("its data cannot be copied")? {
-        say(format!("{name}: the files that the hub had for it are kept in {}", kept.display()));
+        print_line(format!("{name}: the files that the hub had for it are kept in {}", kept.display()));
     }
     Ok(())
 }
 
 /// Copies the server's files to where the restored entry will run it. The server stays stopped until the returned
-/// line is dropped, so that no write comes after the copy.
+/// client is dropped, so that no write comes after the copy.
 pub fn hand_back(
     locations: &Locations,
     runners: &Runners,
@@ -74,11 +74,15 @@ pub fn hand_back(
     }
     let hold = (!is_held(&name)).then(|| HubClient::open(locations)?.hold(&name)).transpose()?;
     deployment.settle()?;
-    let (version, shelf) = (deployment.record()?.current.unwrap_or_default(), deployment.install_dir()?);
-    if !shelf.files(&version)?.is_empty() {
-        wait_for_exit(&runners.data_after_restore(rewrite)?, "undo")?;
-        if let Some(kept) = shelf.hand_back(&version, &files_of(&runners.data_after_restore(rewrite)?))? {
-            say(format!(
+    let (version, install_dir) =
+        (deployment.record()?.current.unwrap_or_default(), deployment.install_dir()?);
+    if !install_dir.files(&version)?.is_empty() {
+        let stored = runners.data_after_restore(rewrite)?;
+        wait_for_exit(&stored, "undo")?;
+        // A process that was exiting may have saved more files.
+        let stored = Runners::rescan(rewrite, stored).context("the client's install is gone. Undo again")?;
+        if let Some(kept) = install_dir.hand_back(&version, &files_of(&stored))? {
+            print_line(format!(
                 "{name}: there were two sets of its files. The one that gave way is kept in {}",
                 kept.display()
             ));

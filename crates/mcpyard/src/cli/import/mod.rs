@@ -2,53 +2,26 @@
 
 mod adopt;
 mod data;
+mod flags;
 mod nightly;
 mod preview;
 mod undo;
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 use yard_clients::import::{ImportLog, Plan};
-use yard_clients::{Client, ClientFile, UserEnv};
+use yard_clients::{ClientFile, UserEnv};
 use yard_config::is_variable_name;
 use yard_daemon::locations::Locations;
 
-use super::machine::{client_parser, launcher, this_machine};
-use super::terminal::{confirm, remark, say};
-use super::trial;
-
-#[derive(clap::Args)]
-pub struct Flags {
-    /// Clients' files. Without any, the user-level files of every client
-    #[arg(value_name = "FILE")]
-    files: Vec<PathBuf>,
-    /// Only this client. With files, the format that they have
-    #[arg(long, value_parser = client_parser())]
-    client: Option<Client>,
-    /// Only the entries of these names; may be repeated
-    #[arg(long, value_name = "NAME", value_delimiter = ',')]
-    only: Vec<String>,
-    /// Ask nothing
-    #[arg(long, short)]
-    yes: bool,
-    /// Show what would be done, and change nothing
-    #[arg(long)]
-    dry_run: bool,
-    /// Pass these variables on from the clients to the servers
-    #[arg(long, value_name = "A,B", value_delimiter = ',', conflicts_with = "undo")]
-    pass: Vec<String>,
-    /// Turn on nightly updates of every package that is not pinned
-    #[arg(long, conflicts_with = "undo")]
-    nightly: bool,
-    /// Restore the entries that an import rewrote
-    #[arg(long)]
-    undo: bool,
-}
+use super::machine::{launcher, this_machine};
+use super::terminal::{confirm, print_line, print_stderr};
+use super::verify;
+pub use flags::Flags;
 
 pub fn run(locations: &Locations, flags: Flags) -> Result<()> {
-    let (locations, machine) = (&trial::insisting(locations), this_machine()?);
+    let (locations, machine) = (&verify::require_config(locations), this_machine()?);
     let mut ledger = ImportLog::open(&locations.data_dir, &locations.config)?;
     if flags.undo {
         return undo::run(locations, &flags, &machine, &mut ledger);
@@ -93,11 +66,14 @@ fn open_files(flags: &Flags, machine: &UserEnv) -> Result<Vec<ClientFile>> {
             match file {
                 Ok(file) if flags.client.is_none_or(|client| client == file.client()) => files.push(file),
                 Ok(_) => {}
-                Err(error) => remark(format!("warning: left alone: {error}")),
+                Err(error) => print_stderr(format!("warning: left alone: {error}")),
             }
         }
         for file in machine.open_project().flatten().filter(|file| !file.entries().is_empty()) {
-            remark(format!("{} belongs to the project. To import it too, name it.", file.path().display()));
+            print_stderr(format!(
+                "{} belongs to the project. To import it too, name it.",
+                file.path().display()
+            ));
         }
     }
     Ok(files)
@@ -124,14 +100,14 @@ fn offer_variables(plan: &mut Plan, flags: &Flags, machine: &UserEnv) {
     for (variable, names) in inherited.iter().filter(|(variable, _)| !flags.pass.contains(variable)) {
         let notice = format!("{variable} is set here, and may be relied on by {}.", names.join(", "));
         if flags.yes || flags.dry_run {
-            say(notice);
+            print_line(notice);
             withheld.push(variable.as_str());
         } else if confirm(&format!("{notice} Pass it on?")) {
             plan.servers.iter_mut().filter(|it| names.contains(&it.name)).for_each(|it| it.pass(variable));
         }
     }
     if let Some(first) = withheld.first() {
-        say(format!(
+        print_line(format!(
             "The hub passes a variable only when asked: import with `--pass {}`, or later put \
              `passEnv: [{first}]` in a server's entry.",
             withheld.join(",")

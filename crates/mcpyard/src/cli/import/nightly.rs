@@ -5,11 +5,11 @@ use jiff::civil::{Time, time};
 use yard_config::edit::{Draft, EditLock};
 use yard_daemon::locations::Locations;
 
-use super::Flags;
-use crate::cli::terminal::{confirm, say};
-use crate::cli::trial;
+use super::flags::Flags;
+use crate::cli::terminal::{confirm, print_line};
+use crate::cli::verify;
 
-const AT: Time = time(2, 0, 0, 0);
+const NIGHTLY_TIME: Time = time(2, 0, 0, 0);
 
 pub fn offer(locations: &Locations, flags: &Flags, updated_at_launch: &[String]) -> Result<()> {
     if flags.dry_run || (updated_at_launch.is_empty() && !flags.nightly) {
@@ -22,20 +22,23 @@ pub fn offer(locations: &Locations, flags: &Flags, updated_at_launch: &[String])
         return Ok(());
     }
     if !flags.nightly {
-        say(format!("\nNo longer updated at each launch: {names}."));
+        print_line(format!("\nNo longer updated at each launch: {names}."));
         if flags.yes || !confirm("Update every package that is not pinned each night?") {
-            say(
+            print_line(
                 "`mcpyard update` updates them now, and `mcpyard import --nightly` turns on nightly updates.",
             );
             return Ok(());
         }
     }
-    // Opened afresh, as the file may have been edited while the question stood.
+    // Read the file again, as it may have been edited during the prompt.
     let lock = EditLock::for_server_file(&locations.config);
     let mut draft = Draft::open(&locations.config)?;
-    draft.set_nightly(AT)?;
+    draft.set_nightly(NIGHTLY_TIME)?;
     draft.save()?;
     drop(lock);
-    say(format!("Nightly updates are on, at {}. See `updates` in the server file.", AT.strftime("%H:%M")));
-    trial::reload(locations)
+    print_line(format!(
+        "Nightly updates are on, at {}. See `updates` in the server file.",
+        NIGHTLY_TIME.strftime("%H:%M")
+    ));
+    verify::reload(locations)
 }

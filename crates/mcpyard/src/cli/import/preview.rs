@@ -1,30 +1,33 @@
 //! What an import will do, in words. Arguments appear as the server file will have them, without their secrets.
 
+use yard_api::words::Quantity;
 use yard_clients::import::{Plan, Server};
 use yard_config::{Registry, Source, Template, dotenv_path};
 use yard_daemon::locations::Locations;
 
-use crate::cli::terminal::{counted, say};
+use crate::cli::terminal::print_line;
 
 pub fn show(plan: &Plan, locations: &Locations) {
     if !plan.servers.is_empty() {
-        say(format!("{} for {}:", counted(plan.servers.len(), "server"), locations.config.display()));
+        print_line(format!("{} for {}:", plan.servers.len().counted("server"), locations.config.display()));
         plan.servers.iter().for_each(|server| show_server(server, locations));
-        say("\nOnce its server has listed its tools, each entry is rewritten to run `mcpyard connect`.");
+        print_line(
+            "\nOnce its server has listed its tools, each entry is rewritten to run `mcpyard connect`.",
+        );
     }
     for (name, projects) in &plan.projects {
-        say(format!("{name}, of an earlier import, will be {}.", audience(projects)));
+        print_line(format!("{name}, of an earlier import, will be {}.", audience(projects)));
     }
     if !plan.skipped.is_empty() {
-        say("\nLeft alone:");
-        plan.skipped.iter().for_each(|(place, reason)| say(format!("  {place}: {reason}")));
-        say("");
+        print_line("\nLeft alone:");
+        plan.skipped.iter().for_each(|(place, reason)| print_line(format!("  {place}: {reason}")));
+        print_line("");
     }
     match (plan.servers.len() + plan.projects.len(), plan.connected, plan.skipped.len()) {
-        (0, 0, 0) => say("Found no servers to import. Name a client's file, or run `mcpyard add`."),
-        (0, 0, _) => say("Nothing can be imported."),
+        (0, 0, 0) => print_line("Found no servers to import. Name a client's file, or run `mcpyard add`."),
+        (0, 0, _) => print_line("Nothing can be imported."),
         (0, connected, _) => {
-            say(format!("Nothing to import. Entries that run through the hub: {connected}."))
+            print_line(format!("Nothing to import. Entries that run through the hub: {connected}."))
         }
         _ => {}
     }
@@ -59,34 +62,38 @@ fn show_server(server: &Server, locations: &Locations) {
             Err(_) => "remote server".into(),
         },
     };
-    say(format!("\n  {}: {}", server.name, source.trim_end()));
+    print_line(format!("\n  {}: {}", server.name, source.trim_end()));
     if server.is_new && !server.entry.args.is_empty() {
         let words: Vec<_> = server.entry.args.iter().map(|argument| masked(argument, server)).collect();
-        say(format!("    with the arguments {}", words.join(" ")));
+        print_line(format!("    with the arguments {}", words.join(" ")));
     }
     for user in &server.client_entries {
-        say(format!("    from {} ({})", user.place, user.place.file.display()));
+        print_line(format!("    from {} ({})", user.place, user.place.file.display()));
         if user.is_shared {
-            say("      The project shares that file, and the new entry works only on this machine.");
+            print_line("      The project shares that file, and the new entry works only on this machine.");
         }
-        user.stays_command.iter().for_each(|reason| say(format!("      It stays a command: {reason}.")));
+        user.stays_command
+            .iter()
+            .for_each(|reason| print_line(format!("      It stays a command: {reason}.")));
     }
     if server.was_updated_at_launch() {
-        say("    it was updated at each launch, and in the hub it keeps its version until it is updated");
+        print_line(
+            "    it was updated at each launch, and in the hub it keeps its version until it is updated",
+        );
     }
     if server.is_new && matches!(&server.entry.source, Source::Package(package) if package.allow_scripts) {
-        say("    it gets `allowScripts: true`, since uvx builds its latest release from source");
+        print_line("    it gets `allowScripts: true`, since uvx builds its latest release from source");
     }
     if server.is_new && !server.entry.projects.is_empty() {
-        say(format!("    it will be {}", audience(&server.entry.projects)));
+        print_line(format!("    it will be {}", audience(&server.entry.projects)));
     }
     if server.is_new && !server.entry.pass_env.as_written().is_empty() {
-        say(format!("    it gets {}", server.entry.pass_env.as_written().join(", ")));
+        print_line(format!("    it gets {}", server.entry.pass_env.as_written().join(", ")));
     }
     for name in server.secrets.keys() {
-        say(format!("    a value moves to {} as {name}", dotenv_path(&locations.config).display()));
+        print_line(format!("    a value moves to {} as {name}", dotenv_path(&locations.config).display()));
     }
     for path in server.stored.iter().flat_map(|stored| stored.paths()) {
-        say(format!("    its data is copied from {}", path.display()));
+        print_line(format!("    its data is copied from {}", path.display()));
     }
 }

@@ -12,7 +12,7 @@ use super::{REVISIONS, Suite};
 use crate::yard;
 
 /// A person gives up on a server that is never satisfied.
-const MOST_SIGN_INS: usize = 3;
+const MAX_SIGN_INS: usize = 3;
 
 #[test]
 fn the_older_revisions_scenarios_pass() {
@@ -61,7 +61,7 @@ fn play(revision: &'static str, url: &str) {
     for sign_ins in 0.. {
         let is_refused = use_everything(&client, &context);
         let needs_login = is_refused || yard.server("a")["needsLogin"] == true;
-        if !needs_login || sign_ins == MOST_SIGN_INS || !sign_in(&yard) {
+        if !needs_login || sign_ins == MAX_SIGN_INS || !sign_in(&yard) {
             break;
         }
     }

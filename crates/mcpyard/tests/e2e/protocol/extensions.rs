@@ -2,7 +2,7 @@
 
 use yard_testkit::{Era, assert_mentions, json};
 
-use super::{Front, everywhere, on_stages};
+use super::{Transport, everywhere, on_stages};
 
 #[test]
 fn trace_context_and_unknown_meta_pass_both_ways() {
@@ -33,7 +33,7 @@ fn an_extensions_method_goes_to_the_server_that_declares_it() {
         let result = client.result("example.com/reflect", json!({"what": "this"}));
         assert_eq!([&result["label"], &result["got"]["what"]], ["a", "this"]);
         assert_eq!(client.request("example.org/other", json!({}))["error"]["code"], -32601);
-        if stage.front != Front::Single {
+        if stage.transport != Transport::Single {
             stage.apply(json!({"a": a, "twin": twin}));
             assert_mentions(client.request("example.com/reflect", json!({})), &["Both a and twin"]);
         }
@@ -43,7 +43,7 @@ fn an_extensions_method_goes_to_the_server_that_declares_it() {
 #[test]
 fn servers_of_both_eras_are_listed_as_for_a_host_of_apps() {
     on_stages(
-        |front, client, _| (front, client) == (Front::Merged, Era::Legacy),
+        |transport, client, _| (transport, client) == (Transport::Merged, Era::Legacy),
         |stage| {
             let mock = stage.only(json!({}), json!({}));
             let opening = if stage.server_era == Era::Legacy { "initialize" } else { "tools/list" };
@@ -67,7 +67,7 @@ fn a_marked_parameter_is_checked_in_the_clients_header_and_mirrored_in_the_serve
             stage.apply(json!({"a": {"url": remote.url}}));
             let (client, encoded) = (stage.client(), "=?base64?S8O2bG4=?=");
             let params = json!({"name": stage.name("find"), "arguments": {"city": "Köln"}});
-            if client.era() == Era::Modern && stage.front != Front::Connect {
+            if client.era() == Era::Modern && stage.transport != Transport::Connect {
                 let post = || client.post(&client.message("tools/call", params.clone()).to_string());
                 let statuses = [
                     post(),

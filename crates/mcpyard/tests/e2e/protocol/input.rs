@@ -2,7 +2,7 @@
 
 use yard_testkit::{Client, Era, Value, assert_mentions, json, text_of, wait_until};
 
-use super::{Front, Stage, everywhere, on_stages, parsed};
+use super::{Stage, Transport, everywhere, on_stages, parsed};
 
 fn able(stage: &Stage) -> Client {
     stage.client_with(json!({"elicitation": {}, "sampling": {}, "roots": {}}))
@@ -59,7 +59,7 @@ fn a_page_to_visit_is_put_to_a_client_of_the_other_era() {
 
 #[test]
 fn a_request_that_cannot_ask_for_roots_uses_the_last_ones() {
-    let stage = Stage::new(Front::Connect, Era::Modern, Era::Legacy);
+    let stage = Stage::new(Transport::Connect, Era::Modern, Era::Legacy);
     stage.only(json!({"prompts": ["plan"]}), json!({"roots": true}));
     let client = able(&stage);
     let reply =
@@ -118,7 +118,7 @@ fn a_state_works_once_unchanged_and_for_its_own_client_and_request() {
 
 #[test]
 fn a_state_expires_and_its_call_is_cancelled() {
-    let mut stage = Stage::new(Front::Merged, Era::Modern, Era::Legacy);
+    let mut stage = Stage::new(Transport::Merged, Era::Modern, Era::Legacy);
     stage.yard.ok(&["stop"]);
     stage.yard = stage.yard.with_timeout("input", 100);
     stage.hub = stage.yard.serve(&[]);

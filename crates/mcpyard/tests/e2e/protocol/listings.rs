@@ -2,7 +2,7 @@
 
 use yard_testkit::{Client, Era, Value, assert_mentions, json};
 
-use super::{Front, among_several_servers, everywhere, handed_out, on_stages, parsed, read};
+use super::{Transport, among_several_servers, everywhere, handed_out, on_stages, parsed, read};
 
 fn stock() -> Value {
     json!({"prompts": ["plan"], "resources": ["doc://readme"], "templates": ["note://{id}"]})
@@ -68,7 +68,7 @@ fn two_servers_with_the_same_uris_both_stay_reachable() {
 #[test]
 fn a_keys_scope_hides_all_of_a_server() {
     on_stages(
-        |front, _, _| front == Front::Merged,
+        |transport, _, _| transport == Transport::Merged,
         |stage| {
             let [a, _] = stage.twins(stock());
             handed_out(&stage.client(), "a", "made://1");
@@ -112,7 +112,7 @@ fn instructions_are_verbatim_for_one_server_and_attributed_for_several() {
         assert_eq!(stage.client().greeting["instructions"], " Ask first.\n");
         stage.twins(options);
         let merged = "# a (tools named a-*)\n\nAsk first.\n\n# b (tools named b-*)\n\nAsk first.";
-        let expected = if stage.front == Front::Single { " Ask first.\n" } else { merged };
+        let expected = if stage.transport == Transport::Single { " Ask first.\n" } else { merged };
         assert_eq!(stage.client().greeting["instructions"], expected);
     });
 }

@@ -1,4 +1,4 @@
-//! The whole protocol across both eras. Most tests run once for each front and each pairing of eras.
+//! The whole protocol across both eras. Most tests run once for each transport and each pairing of eras.
 
 mod extensions;
 mod input;
@@ -16,7 +16,7 @@ use yard_testkit::{Client, Era, Hub, Mock, Value, Yard, json};
 use crate::yard;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Front {
+enum Transport {
     Merged,
     Single,
     Connect,
@@ -26,16 +26,16 @@ enum Front {
 struct Stage {
     hub: Hub,
     yard: Yard,
-    front: Front,
+    transport: Transport,
     client_era: Era,
     server_era: Era,
 }
 
 impl Stage {
-    fn new(front: Front, client_era: Era, server_era: Era) -> Self {
+    fn new(transport: Transport, client_era: Era, server_era: Era) -> Self {
         let yard = yard();
         yard.servers(json!({}));
-        Self { hub: yard.serve(&[]), yard, front, client_era, server_era }
+        Self { hub: yard.serve(&[]), yard, transport, client_era, server_era }
     }
 
     /// A mock of this stage's era, labelled with its name.
@@ -72,10 +72,10 @@ impl Stage {
     fn client_with(&self, capabilities: Value) -> Client {
         static KEYS: AtomicUsize = AtomicUsize::new(0);
         let opening = self.client_era.with_capabilities(capabilities);
-        let path = match self.front {
-            Front::Connect => return self.yard.connect(opening, &[]),
-            Front::Merged => "/mcp",
-            Front::Single => "/mcp/a",
+        let path = match self.transport {
+            Transport::Connect => return self.yard.connect(opening, &[]),
+            Transport::Merged => "/mcp",
+            Transport::Single => "/mcp/a",
         };
         let token = self.yard.key(&format!("key{}", KEYS.fetch_add(1, Ordering::Relaxed)), &[]);
         self.hub.client(path, Some(&token), opening)
@@ -83,19 +83,20 @@ impl Stage {
 
     /// What clients call a tool or a prompt of `a`.
     fn name(&self, own: &str) -> String {
-        if self.front == Front::Single { own.into() } else { format!("a-{own}") }
+        if self.transport == Transport::Single { own.into() } else { format!("a-{own}") }
     }
 }
 
 /// A failure names its case, as that is the name of its thread.
-fn on_stages(is_chosen: impl Fn(Front, Era, Era) -> bool, test: impl Fn(Stage) + Sync) {
-    for front in [Front::Merged, Front::Single, Front::Connect] {
+fn on_stages(is_chosen: impl Fn(Transport, Era, Era) -> bool, test: impl Fn(Stage) + Sync) {
+    for transport in [Transport::Merged, Transport::Single, Transport::Connect] {
         std::thread::scope(|scope| {
             let pairings = Era::BOTH.into_iter().flat_map(|client| Era::BOTH.map(|server| (client, server)));
-            for (client, server) in pairings.filter(|&(client, server)| is_chosen(front, client, server)) {
-                let (name, test) = (format!("{front:?}, {client:?} client, {server:?} server"), &test);
+            for (client, server) in pairings.filter(|&(client, server)| is_chosen(transport, client, server))
+            {
+                let (name, test) = (format!("{transport:?}, {client:?} client, {server:?} server"), &test);
                 let thread = std::thread::Builder::new().name(name);
-                thread.spawn_scoped(scope, move || test(Stage::new(front, client, server))).unwrap();
+                thread.spawn_scoped(scope, move || test(Stage::new(transport, client, server))).unwrap();
             }
         });
     }
@@ -106,7 +107,7 @@ fn everywhere(test: impl Fn(Stage) + Sync) {
 }
 
 fn among_several_servers(test: impl Fn(Stage) + Sync) {
-    on_stages(|front, _, _| front != Front::Single, test);
+    on_stages(|transport, _, _| transport != Transport::Single, test);
 }
 
 /// The mock's answers hold JSON as text.

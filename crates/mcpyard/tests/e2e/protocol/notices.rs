@@ -2,11 +2,11 @@
 
 use yard_testkit::{Client, Era, Value, at_once, json, text_of, wait_for, wait_until};
 
-use super::{Front, Stage, everywhere, heard, on_stages};
+use super::{Stage, Transport, everywhere, heard, on_stages};
 
 /// Cancels a call by its client's rule.
 pub fn cancel(stage: &Stage, client: &Client, id: &Value) {
-    if client.era() == Era::Modern && stage.front != Front::Connect {
+    if client.era() == Era::Modern && stage.transport != Transport::Connect {
         client.hang_up();
     } else {
         client.notify("notifications/cancelled", json!({"requestId": id}));
@@ -37,7 +37,7 @@ fn progress_reaches_its_own_call_when_ids_and_tokens_are_the_same() {
 #[test]
 fn progress_extends_the_timeout() {
     on_stages(
-        |front, _, _| front == Front::Merged,
+        |transport, _, _| transport == Transport::Merged,
         |stage| {
             stage.only(json!({}), json!({"callTimeout": "2s"}));
             assert_eq!(text_of(&with_progress(&stage, &stage.client(), 30, 100)), "done");
@@ -48,7 +48,7 @@ fn progress_extends_the_timeout() {
 #[test]
 fn a_long_call_gets_its_headers_and_a_keep_alive_before_its_result() {
     on_stages(
-        |front, _, server| front == Front::Merged && server == Era::Legacy,
+        |transport, _, server| transport == Transport::Merged && server == Era::Legacy,
         |stage| {
             stage.only(json!({}), json!({}));
             let (client, gate) = (stage.client(), stage.yard.path("gate"));
@@ -65,7 +65,7 @@ fn a_long_call_gets_its_headers_and_a_keep_alive_before_its_result() {
 
 #[test]
 fn a_slow_start_does_not_cost_an_error_its_http_status() {
-    let stage = Stage::new(Front::Single, Era::Modern, Era::Modern);
+    let stage = Stage::new(Transport::Single, Era::Modern, Era::Modern);
     let mock = stage.only(json!({"tools": ["begin"]}), json!({}));
     // Another key takes the process that was started for the list.
     stage.client().refusal("begin", json!({}));
@@ -145,7 +145,7 @@ fn a_remote_server_is_cancelled_by_its_own_eras_rule() {
 
 #[test]
 fn an_older_clients_closed_connection_cancels_nothing() {
-    let stage = Stage::new(Front::Merged, Era::Legacy, Era::Legacy);
+    let stage = Stage::new(Transport::Merged, Era::Legacy, Era::Legacy);
     let mock = stage.only(json!({}), json!({}));
     let (client, gate) = (stage.client(), stage.yard.path("gate"));
     client.start_call("a-block", json!({"until": gate}));

@@ -3,7 +3,7 @@
 use yard_testkit::{Era, assert_mentions, json};
 
 use super::subscriptions::{subscribe, wait_for_update};
-use super::{Front, Stage, among_several_servers, handed_out, heard, on_stages, read};
+use super::{Stage, Transport, among_several_servers, handed_out, heard, on_stages, read};
 
 fn restart_hub(stage: &mut Stage) {
     stage.yard.ok(&["stop"]);
@@ -33,7 +33,7 @@ fn a_session_keeps_its_capabilities_level_and_subscriptions_across_a_hub_restart
 
 #[test]
 fn a_session_hears_of_lists_that_changed_while_no_hub_ran() {
-    let mut stage = Stage::new(Front::Merged, Era::Legacy, Era::Legacy);
+    let mut stage = Stage::new(Transport::Merged, Era::Legacy, Era::Legacy);
     let client = stage.client();
     stage.yard.ok(&["stop"]);
     stage.only(json!({}), json!({}));
@@ -44,7 +44,7 @@ fn a_session_hears_of_lists_that_changed_while_no_hub_ran() {
 
 #[test]
 fn a_deleted_session_stays_ended_across_a_hub_restart() {
-    let mut stage = Stage::new(Front::Merged, Era::Legacy, Era::Legacy);
+    let mut stage = Stage::new(Transport::Merged, Era::Legacy, Era::Legacy);
     let [kept, deleted] = [(); 2].map(|()| stage.client());
     let pings = [&kept, &deleted].map(|client| client.post(&client.message("ping", json!({})).to_string()));
     deleted.close();

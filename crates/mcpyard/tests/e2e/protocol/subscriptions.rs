@@ -3,7 +3,7 @@
 use yard_testkit::process::{Signal, signal};
 use yard_testkit::{Client, Era, Value, json, wait_until};
 
-use super::{Front, among_several_servers, everywhere, heard, on_stages};
+use super::{Transport, among_several_servers, everywhere, heard, on_stages};
 
 const UPDATED: &str = "notifications/resources/updated";
 
@@ -66,9 +66,9 @@ fn the_server_is_told_when_its_last_subscriber_leaves() {
         let mock = stage.only(json!({"resources": ["doc://one"]}), json!({}));
         let client = stage.client();
         let id = subscribe(&client, "doc://one");
-        match (client.era(), stage.front) {
+        match (client.era(), stage.transport) {
             (Era::Legacy, _) => drop(client.result("resources/unsubscribe", json!({"uri": "doc://one"}))),
-            (Era::Modern, Front::Connect) => {
+            (Era::Modern, Transport::Connect) => {
                 client.notify("notifications/cancelled", json!({"requestId": id}))
             }
             (Era::Modern, _) => client.hang_up(),

@@ -3,7 +3,7 @@
 use yard_testkit::{Client, Era, Mock, Value, assert_mentions, json, wait_until};
 
 use super::notices::cancel;
-use super::{Front, Stage, link_to, on_stages, parsed, read};
+use super::{Stage, Transport, link_to, on_stages, parsed, read};
 
 fn with_tasks() -> Value {
     let begin = json!({"name": "begin", "execution": {"taskSupport": "required"}});
@@ -73,7 +73,7 @@ fn a_task_is_its_own_clients_and_tells_of_its_end() {
 #[test]
 fn two_servers_tasks_with_the_same_id_each_reach_their_own_process() {
     on_stages(
-        |front, client, server| front != Front::Single && client == server,
+        |transport, client, server| transport != Transport::Single && client == server,
         |stage| {
             stage.twins(with_tasks());
             let client = able(&stage);
@@ -121,7 +121,7 @@ fn across_eras_a_task_becomes_an_ordinary_call_with_its_questions() {
 #[test]
 fn such_a_call_outlasts_its_timeout_only_while_its_task_makes_progress() {
     on_stages(
-        |front, client, server| front == Front::Merged && client != server,
+        |transport, client, server| transport == Transport::Merged && client != server,
         |stage| {
             let mut restless = with_tasks();
             restless["restlessTasks"] = true.into();

@@ -1,4 +1,4 @@
-//! The stdio front, and how it outlives its hub.
+//! The stdio proxy, and how it outlives its hub.
 
 use yard_testkit::process::{Signal, signal, wait_gone};
 use yard_testkit::{Client, ClientOptions, Era, Running, Value, assert_mentions, json};
@@ -6,7 +6,7 @@ use yard_testkit::{Client, ClientOptions, Era, Running, Value, assert_mentions, 
 use crate::yard;
 
 #[test]
-fn a_front_presents_all_some_or_one_of_the_servers() {
+fn a_proxy_presents_all_some_or_one_of_the_servers() {
     let yard = yard();
     let mock = yard.mock("a", json!({"tools": ["echo"], "instructions": "Say it twice."}));
     yard.servers(json!({"a": mock.entry(), "b": mock.entry(), "c": mock.entry()}));
@@ -26,7 +26,7 @@ fn a_front_presents_all_some_or_one_of_the_servers() {
 fn stdout_has_only_mcp_and_piped_requests_are_answered_before_the_exit() {
     let yard = yard();
     yard.only_mock(json!({"stderr": "noise", "banner": "more noise"}), json!({}));
-    let mut front = Running::start(&mut yard.command(&["connect"]));
+    let mut proxy = Running::start(&mut yard.command(&["connect"]));
     let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "sh", "version": "1"}});
     let lines = [
         json!({"jsonrpc": "2.0", "id": "one", "method": "initialize", "params": hello}).to_string(),
@@ -35,8 +35,8 @@ fn stdout_has_only_mcp_and_piped_requests_are_answered_before_the_exit() {
         "not json".into(),
         json!({"jsonrpc": "2.0", "id": 2, "method": "tools/list"}).to_string(),
     ];
-    front.write((lines.join("\r\n") + "\n").as_bytes()).unwrap();
-    let output = front.finish().success();
+    proxy.write((lines.join("\r\n") + "\n").as_bytes()).unwrap();
+    let output = proxy.finish().success();
     let messages: Vec<Value> =
         output.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert!(messages.iter().all(|message| message["jsonrpc"] == "2.0"), "{messages:?}");
@@ -118,7 +118,7 @@ fn first_error(command: &mut std::process::Command) -> String {
 }
 
 #[test]
-fn a_front_that_names_another_server_file_never_gets_the_running_hubs_servers() {
+fn a_proxy_that_names_another_server_file_never_gets_the_running_hubs_servers() {
     let yard = yard();
     yard.only_mock(json!({"tools": ["echo"]}), json!({}));
     let running = yard.connect(Era::Legacy, &[]);
@@ -132,7 +132,7 @@ fn a_front_that_names_another_server_file_never_gets_the_running_hubs_servers() 
 }
 
 #[test]
-fn a_front_tells_its_client_why_it_cannot_serve() {
+fn a_proxy_tells_its_client_why_it_cannot_serve() {
     let yard = yard();
     yard.configure("servers:\n  a:\n    comand: typo\n");
     assert_mentions(first_error(&mut yard.command(&["connect"])), &["line 3", "comand"]);

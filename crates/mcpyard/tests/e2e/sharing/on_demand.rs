@@ -1,6 +1,8 @@
-//! The hub that a front or a command starts.
+//! The hub that a proxy or a command starts.
 
 use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::os::unix::net::{UnixListener, UnixStream};
 
 use yard_testkit::process::{Signal, wait_gone};
 use yard_testkit::{Client, Era, assert_mentions, is_alive, json};
@@ -39,7 +41,7 @@ fn it_exits_when_its_data_directory_is_deleted() {
 }
 
 #[test]
-fn it_outlives_the_process_group_of_the_front_that_started_it() {
+fn it_outlives_the_process_group_of_the_proxy_that_started_it() {
     use std::os::unix::process::CommandExt;
     let yard = yard();
     yard.only_mock(json!({}), json!({}));
@@ -52,7 +54,7 @@ fn it_outlives_the_process_group_of_the_front_that_started_it() {
 }
 
 #[test]
-fn after_stop_a_front_starts_it_again_only_at_its_next_request() {
+fn after_stop_a_proxy_starts_it_again_only_at_its_next_request() {
     let yard = super::yard_that_counts_hubs();
     yard.only_mock(json!({"tools": ["echo"]}), json!({}));
     let clients = super::sessions::<2>(&yard);
@@ -121,11 +123,45 @@ fn a_command_that_a_leaving_hub_never_read_goes_to_the_next() {
     yard.only_mock(json!({}), json!({}));
     yard.store_lists();
     let socket = yard.data().join("hub.sock");
-    let leaving = std::os::unix::net::UnixListener::bind(&socket).unwrap();
+    let leaving = UnixListener::bind(&socket).unwrap();
     std::thread::scope(|scope| {
         let asking = scope.spawn(|| yard.ok(&["tools"]));
         let unread = leaving.accept().unwrap();
         drop((leaving, unread));
         assert_mentions(asking.join().unwrap(), &["a-echo"]);
     });
+}
+
+#[test]
+fn a_command_that_a_stopping_hub_declines_goes_to_the_next() {
+    let yard = yard();
+    yard.only_mock(json!({}), json!({}));
+    yard.store_lists();
+    let stopping = UnixListener::bind(yard.data().join("hub.sock")).unwrap();
+    std::thread::scope(|scope| {
+        let asking = scope.spawn(|| yard.ok(&["tools"]));
+        let (mut connection, _) = stopping.accept().unwrap();
+        drop(stopping);
+        // With the greeting read, Linux closes without a reset, as macOS always does.
+        BufReader::new(&connection).read_line(&mut String::new()).unwrap();
+        connection.write_all(b"!").unwrap();
+        drop(connection);
+        assert_mentions(asking.join().unwrap(), &["a-echo"]);
+    });
+}
+
+#[test]
+fn a_stopping_hub_declines_the_connections_that_have_not_greeted_it() {
+    let yard = yard();
+    let mut hub = yard.serve(&[]);
+    let connect = || UnixStream::connect(yard.data().join("hub.sock")).unwrap();
+    let accepted = connect();
+    yard.status();
+    hub.process.signal(Signal::STOP);
+    let in_backlog = connect();
+    hub.process.signal(Signal::TERM);
+    hub.process.signal(Signal::CONT);
+    for connection in [accepted, in_backlog] {
+        assert_eq!(std::io::read_to_string(connection).unwrap(), "!");
+    }
 }

@@ -28,7 +28,7 @@ fn assert_gone_within_five_seconds(pids: &[u32]) {
 }
 
 #[test]
-fn a_sessions_own_processes_end_with_its_front() {
+fn a_sessions_own_processes_end_with_its_proxy() {
     for ending in [None, Some(Signal::INT), Some(Signal::KILL)] {
         let yard = yard();
         let mock = yard.only_mock(stubborn(), json!({}));
@@ -43,7 +43,7 @@ fn a_sessions_own_processes_end_with_its_front() {
             Some(sent) => leaving.process().signal(sent),
             None => leaving.process().close_stdin(),
         }
-        wait_until("the front exits", || leaving.process().has_exited());
+        wait_until("the proxy exits", || leaving.process().has_exited());
         assert_gone_within_five_seconds(&own);
         assert_eq!(staying.pid("a-whoami"), kept);
         assert_eq!(yard.status()["sessions"].as_array().unwrap().len(), 1);

@@ -71,7 +71,7 @@ fn bytes_that_are_no_greeting_or_no_http_cost_only_their_connection() {
         _ = std::os::unix::net::UnixStream::connect(yard.data().join("hub.sock")).unwrap().write_all(bytes);
         _ = std::net::TcpStream::connect(hub.origin.trim_start_matches("http://")).unwrap().write_all(bytes);
     }
-    super::every_front(&yard, &hub).iter().for_each(assert_works);
+    super::every_transport(&yard, &hub).iter().for_each(assert_works);
 }
 
 #[test]
@@ -82,7 +82,7 @@ fn a_client_that_vanishes_in_a_call_leaves_the_process_to_the_others() {
     let other = yard.connect(Era::Legacy, &[]);
     let (pid, gate) = (other.pid("a-whoami"), yard.path("gate"));
     let kept = other.start_call("a-block", json!({"until": gate}));
-    let leaving = super::every_front(&yard, &hub);
+    let leaving = super::every_transport(&yard, &hub);
     leaving.iter().for_each(|client| drop(client.start_call("a-block", json!({"until": gate}))));
     wait_until("every call has arrived", || mock.calls("block").len() == 5);
     drop(leaving);

@@ -24,13 +24,13 @@ fn thousands_of_clients_that_vanish_leave_nothing_behind() {
     let (descriptors, memory) = (usage::descriptors(pid), usage::memory(pid));
 
     let open = |_| {
-        let mut front = greet(&yard, 1, session_purpose());
-        front.write_all(format!("{}\n", initialize()).as_bytes()).unwrap();
+        let mut proxy = greet(&yard, 1, session_purpose());
+        proxy.write_all(format!("{}\n", initialize()).as_bytes()).unwrap();
         let session = Request::post(&hub.url("/mcp"), initialize().to_string()).send();
         let listen = Request::get(&hub.url("/mcp"))
             .header("mcp-session-id", session.header("mcp-session-id").unwrap());
         (
-            front,
+            proxy,
             listen.start().unwrap(),
             TcpStream::connect(hub.origin.trim_start_matches("http://")).unwrap(),
         )

@@ -5,7 +5,7 @@ use std::io::Write;
 use yard_testkit::http::{Request, Response};
 use yard_testkit::{Client, Era, Hub, Yard, assert_mentions, json, wait_until, wait_within};
 
-use super::{MIB, assert_works, call_line, every_front, serve_capped, shared_mock, usage};
+use super::{MIB, assert_works, call_line, every_transport, serve_capped, shared_mock, usage};
 use crate::yard;
 
 #[test]
@@ -16,8 +16,8 @@ fn thirty_megabytes_pass_whole_in_both_directions_and_the_memory_returns() {
     let (pid, clients) =
         (hub.process.pid(), [yard.connect(Era::Legacy, &[]), hub.client("/mcp", None, Era::Modern)]);
     clients.iter().for_each(assert_works);
-    let front = clients[0].process().pid();
-    let before = [pid, front].map(usage::memory);
+    let proxy = clients[0].process().pid();
+    let before = [pid, proxy].map(usage::memory);
     for client in &clients {
         for count in [30_000_000, 10_000_000] {
             let text = client.text("a-bytes", json!({"count": count}));
@@ -26,7 +26,7 @@ fn thirty_megabytes_pass_whole_in_both_directions_and_the_memory_returns() {
         assert_eq!(client.text("a-write", json!({"unused": "x".repeat(30_000_000)})), "written");
     }
     wait_until("the memory is back", || {
-        usage::memory(pid) < before[0] + 8 * MIB && usage::memory(front) < before[1] + 8 * MIB
+        usage::memory(pid) < before[0] + 8 * MIB && usage::memory(proxy) < before[1] + 8 * MIB
     });
 }
 
@@ -52,7 +52,7 @@ fn an_endless_request_is_refused_and_its_session_goes_on() {
     for response in [announced, Response::read(socket).unwrap()] {
         assert_eq!(response.status, 413);
     }
-    every_front(&yard, &hub).iter().for_each(assert_works);
+    every_transport(&yard, &hub).iter().for_each(assert_works);
 }
 
 #[test]

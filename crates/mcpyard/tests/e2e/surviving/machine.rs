@@ -8,7 +8,7 @@ use yard_testkit::process::{Signal, obey_file_modes, pid_in, signal};
 use yard_testkit::third_party::run;
 use yard_testkit::{Era, Running, Yard, assert_mentions, at_once, is_alive, json, wait_until};
 
-use super::{assert_works, every_front, serve_after};
+use super::{assert_works, every_transport, serve_after};
 use crate::yard;
 
 fn chmod(yard: &Yard, mode: &str) {
@@ -29,7 +29,7 @@ fn a_full_disk_stops_no_call_and_spoils_no_record() {
     // Every write to a file fails, as on a full disk, which only root could mount.
     let no_room = "trap '' XFSZ && ulimit -f 0";
     let hub = serve_after(&yard, no_room);
-    every_front(&yard, &hub).iter().for_each(assert_works);
+    every_transport(&yard, &hub).iter().for_each(assert_works);
     assert_mentions(yard.error(&["disable", "a"]), &["cannot write", "state.json"]);
     assert_works(&yard.connect(Era::Legacy, &[]));
     let create = format!(r#"{no_room} && "$0" key create new"#);
@@ -150,7 +150,7 @@ fn sigterm_lets_calls_finish_and_cuts_those_that_will_not() {
     let yard = yard();
     let mock = yard.only_mock(json!({"ignoreEof": true, "ignoreTerm": true}), json!({"share": "all"}));
     let mut hub = yard.serve(&["--no-auth"]);
-    let clients = every_front(&yard, &hub);
+    let clients = every_transport(&yard, &hub);
     let start = |client: &yard_testkit::Client| {
         ["gate", "never"].map(|gate| client.start_call("a-block", json!({"until": yard.path(gate)})))
     };
@@ -168,7 +168,7 @@ fn sigterm_lets_calls_finish_and_cuts_those_that_will_not() {
 }
 
 #[test]
-fn a_new_front_outlasts_several_hubs_that_are_on_their_way_out() {
+fn a_new_proxy_outlasts_several_hubs_that_are_on_their_way_out() {
     let yard = yard();
     yard.only_mock(json!({}), json!({}));
     let socket = yard.folder("home/.local/share/mcpyard").join("hub.sock");

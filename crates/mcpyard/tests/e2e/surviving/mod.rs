@@ -41,7 +41,7 @@ fn shared_mock(yard: &Yard, mut keys: Value) -> Mock {
 }
 
 /// A `connect` session and an HTTP client of each era.
-fn every_front(yard: &Yard, hub: &Hub) -> Vec<Client> {
+fn every_transport(yard: &Yard, hub: &Hub) -> Vec<Client> {
     Era::BOTH.into_iter().flat_map(|era| [yard.connect(era, &[]), hub.client("/mcp", None, era)]).collect()
 }
 
@@ -55,7 +55,7 @@ fn call_line(id: usize, tool: &str, arguments: Value) -> String {
     format!("{}\n", json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params}))
 }
 
-/// Greets the hub on its socket as a front of another version would.
+/// Greets the hub on its socket as a proxy of another version would.
 fn greet(yard: &Yard, protocol: u32, purpose: Value) -> UnixStream {
     let mut socket = UnixStream::connect(yard.data().join("hub.sock")).unwrap();
     socket.set_read_timeout(Some(WAIT_TIMEOUT)).unwrap();

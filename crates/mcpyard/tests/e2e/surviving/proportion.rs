@@ -58,12 +58,12 @@ fn sessions(count: usize) -> Cost {
     let hub = yard.serve(&[]);
     let calls: String = (0..10).map(|id| call_line(id, "a-echo", json!({}))).collect();
     let open = |_| {
-        let mut front = greet(&yard, 1, session_purpose());
-        front.write_all(calls.as_bytes()).unwrap();
-        super::line_with(&front, "structuredContent");
-        front
+        let mut proxy = greet(&yard, 1, session_purpose());
+        proxy.write_all(calls.as_bytes()).unwrap();
+        super::line_with(&proxy, "structuredContent");
+        proxy
     };
-    let _fronts: Vec<_> = (0..count).map(open).collect();
+    let _proxies: Vec<_> = (0..count).map(open).collect();
     wait_until("every call has arrived", || mock.calls("echo").len() == 10 * count);
     cost_of(hub.process.pid())
 }

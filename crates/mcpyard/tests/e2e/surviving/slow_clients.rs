@@ -74,14 +74,14 @@ fn a_connection_that_stops_reading_is_closed() {
 fn a_session_that_is_far_behind_still_gets_every_reply() {
     let yard = yard();
     let mock = shared_mock(&yard, json!({}));
-    let (mut front, stdout) = Running::with_stdout(&mut yard.command(&["connect"]));
-    // The front itself takes the first result off the hub's hands.
+    let (mut proxy, stdout) = Running::with_stdout(&mut yard.command(&["connect"]));
+    // The proxy itself takes the first result off the hub's hands.
     (1..=3)
-        .for_each(|id| front.write(call_line(id, "a-bytes", json!({"count": 10 * MIB})).as_bytes()).unwrap());
+        .for_each(|id| proxy.write(call_line(id, "a-bytes", json!({"count": 10 * MIB})).as_bytes()).unwrap());
     wait_until("all are answered", || {
         mock.calls("bytes").len() == 3 && yard.server("a")["processes"][0]["openCalls"] == 0
     });
-    front.write(format!("nonsense\n{}", call_line(4, "a-echo", json!({}))).as_bytes()).unwrap();
+    proxy.write(format!("nonsense\n{}", call_line(4, "a-echo", json!({}))).as_bytes()).unwrap();
     mock.wait_call("echo");
     let replies: Vec<_> = BufReader::new(stdout).lines().take(5).map(Result::unwrap).collect();
     assert!(replies[..3].iter().all(|reply| reply.len() > 10 * MIB));
@@ -102,7 +102,7 @@ fn a_session_that_only_writes_is_made_to_wait() {
 }
 
 #[test]
-fn unfinished_bodies_use_up_only_their_own_keys_allowance() {
+fn unfinished_bodies_use_up_only_their_own_keys_budget() {
     let yard = yard();
     shared_mock(&yard, json!({}));
     let (greedy, modest, hub) = (yard.key("greedy", &[]), yard.key("modest", &[]), yard.serve(&[]));

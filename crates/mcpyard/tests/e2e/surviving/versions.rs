@@ -1,4 +1,4 @@
-//! A front and a hub of different versions.
+//! A proxy and a hub of different versions.
 
 use std::io::Write;
 use std::os::unix::net::UnixListener;
@@ -9,13 +9,13 @@ use super::{call_line, greet, line_with, session_purpose, shared_mock};
 use crate::yard;
 
 #[test]
-fn a_front_of_another_version_with_the_same_protocol_is_served() {
+fn a_proxy_of_another_version_with_the_same_protocol_is_served() {
     let yard = yard();
     shared_mock(&yard, json!({}));
     let _hub = yard.serve(&[]);
-    let mut front = greet(&yard, 1, session_purpose());
-    front.write_all(call_line(1, "a-echo", json!({"n": 7})).as_bytes()).unwrap();
-    assert_mentions(line_with(&front, "result"), &[r#"{"n":7}"#]);
+    let mut proxy = greet(&yard, 1, session_purpose());
+    proxy.write_all(call_line(1, "a-echo", json!({"n": 7})).as_bytes()).unwrap();
+    assert_mentions(line_with(&proxy, "result"), &[r#"{"n":7}"#]);
 }
 
 #[test]
@@ -37,18 +37,18 @@ fn another_protocol_or_an_unknown_command_is_told_to_run_stop_which_works() {
 }
 
 #[test]
-fn a_front_tells_its_client_what_to_do_about_a_hub_that_it_cannot_read() {
+fn a_proxy_tells_its_client_what_to_do_about_a_hub_that_it_cannot_read() {
     let yard = yard();
     let socket = yard.folder("home/.local/share/mcpyard").join("hub.sock");
     let hub = UnixListener::bind(&socket).unwrap();
     std::thread::spawn(move || {
-        for mut front in hub.incoming().flatten() {
-            line_with(&front, "protocol");
-            front.write_all(b"{\"welcome\":2}\n").unwrap();
+        for mut proxy in hub.incoming().flatten() {
+            line_with(&proxy, "protocol");
+            proxy.write_all(b"{\"welcome\":2}\n").unwrap();
         }
     });
-    let mut front = Running::start(&mut yard.command(&["connect"]));
-    front.write(call_line(1, "a-echo", json!({})).as_bytes()).unwrap();
-    assert_mentions(&front.finish().failure().json()["error"], &["another version", "mcpyard stop"]);
+    let mut proxy = Running::start(&mut yard.command(&["connect"]));
+    proxy.write(call_line(1, "a-echo", json!({})).as_bytes()).unwrap();
+    assert_mentions(&proxy.finish().failure().json()["error"], &["another version", "mcpyard stop"]);
     std::fs::remove_file(socket).unwrap();
 }

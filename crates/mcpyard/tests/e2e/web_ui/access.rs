@@ -55,16 +55,16 @@ fn neither_a_key_nor_no_auth_opens_it() {
 }
 
 #[test]
-fn a_change_needs_the_cookie_its_own_proof_and_the_same_origin() {
+fn a_change_needs_the_cookie_its_own_csrf_token_and_the_same_origin() {
     let yard = yard();
     yard.only_mock(json!({}), json!({}));
     let (visitor, other) = (Visitor::new(&yard), Visitor::new(&yard));
-    assert!(PAGES.iter().all(|path| !visitor.get(path).text().contains(&visitor.proof)));
+    assert!(PAGES.iter().all(|path| !visitor.get(path).text().contains(&visitor.csrf_token)));
     let disable = || visitor.form("/servers/a/disable", &[]);
     let refused = [
         disable().without("cookie"),
         disable().without("x-csrf-token"),
-        disable().header("x-csrf-token", &other.proof),
+        disable().header("x-csrf-token", &other.csrf_token),
         disable().header("origin", "http://127.0.0.1:1"),
         disable().header("host", "rebound.test"),
     ];
@@ -80,14 +80,14 @@ fn a_change_needs_the_cookie_its_own_proof_and_the_same_origin() {
 
 #[test]
 fn the_port_of_a_hub_on_demand_needs_a_key_and_an_open_page_keeps_the_hub() {
-    let patience = Duration::from_secs(2);
-    let yard = yard().with_timeout("unused_exit", patience.as_millis());
+    let timeout = Duration::from_secs(2);
+    let yard = yard().with_timeout("unused_exit", timeout.as_millis());
     let (visitor, hub, began) = (Visitor::new(&yard), yard.hub_pid(), Instant::now());
     assert_eq!(Request::post(&format!("{}/mcp", visitor.origin), "{}").send().status, 401);
-    wait_until("the page has outlasted the hub's patience", || {
+    wait_until("the page has outlasted the hub's timeout", || {
         let watch = super::between(&visitor.page("/"), "data-watch=\"", "\"").to_owned();
         assert_eq!(visitor.get(&watch).status, 204);
-        began.elapsed() > patience * 2
+        began.elapsed() > timeout * 2
     });
     assert!(is_alive(hub));
     wait_until("the hub has left", || !is_alive(hub));

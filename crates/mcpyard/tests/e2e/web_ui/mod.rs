@@ -11,7 +11,7 @@ use yard_testkit::http::{Request, Response};
 struct Visitor {
     origin: String,
     cookie: String,
-    proof: String,
+    csrf_token: String,
 }
 
 fn link(yard: &Yard) -> String {
@@ -33,7 +33,7 @@ impl Visitor {
         let response = Request::get(link).send();
         let cookie = response.header("set-cookie").unwrap().split(';').next().unwrap().into();
         let origin = link.split_once("/sign-in").unwrap().0.into();
-        Visitor { origin, cookie, proof: between(&response.text(), "data-proof=\"", "\"").into() }
+        Visitor { origin, cookie, csrf_token: between(&response.text(), "data-csrf-token=\"", "\"").into() }
     }
 
     fn get(&self, path: &str) -> Response {
@@ -51,7 +51,7 @@ impl Visitor {
         Request::new("POST", &format!("{}{path}", self.origin))
             .header("content-type", "application/x-www-form-urlencoded")
             .header("cookie", &self.cookie)
-            .header("x-csrf-token", &self.proof)
+            .header("x-csrf-token", &self.csrf_token)
             .body(url::form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish())
     }
 

@@ -18,7 +18,7 @@ pub struct Caller<'a> {
     rng: Rng,
     /// What it writes into servers: one name for each session, or for each key.
     name: String,
-    front: Option<(Running, Receiver<String>)>,
+    proxy: Option<(Running, Receiver<String>)>,
     http_session: Option<String>,
 }
 
@@ -29,7 +29,7 @@ impl<'a> Caller<'a> {
             number,
             rng,
             name: format!("key {}", number / 4 % KEYS),
-            front: None,
+            proxy: None,
             http_session: None,
         }
     }
@@ -84,28 +84,28 @@ impl<'a> Caller<'a> {
         self.soak.count("calls answered");
     }
 
-    fn start_front(&mut self) -> (Running, Receiver<String>) {
-        let (mut front, stdout) = Running::with_stdout(&mut self.soak.yard.command(&["connect"]));
+    fn start_proxy(&mut self) -> (Running, Receiver<String>) {
+        let (mut proxy, stdout) = Running::with_stdout(&mut self.soak.yard.command(&["connect"]));
         let (sender, lines) = sync_channel(1000);
         std::thread::spawn(move || {
             BufReader::new(stdout).lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
         });
         self.name = format!("session {}", self.rng.u64(..));
         if !self.is_modern() {
-            _ = front.write(format!("{}\n", initialize()).as_bytes());
+            _ = proxy.write(format!("{}\n", initialize()).as_bytes());
         }
-        (front, lines)
+        (proxy, lines)
     }
 
     fn call_on_stdio(&mut self) {
-        let (mut front, lines) = self.front.take().unwrap_or_else(|| self.start_front());
+        let (mut proxy, lines) = self.proxy.take().unwrap_or_else(|| self.start_proxy());
         let mut open: Vec<_> = (0..self.rng.usize(1..=3)).map(|id| self.next_call(id)).collect();
-        open.iter().for_each(|call| _ = front.write(format!("{call}\n").as_bytes()));
+        open.iter().for_each(|call| _ = proxy.write(format!("{call}\n").as_bytes()));
         if self.rng.u8(..60) == 0 {
-            return self.soak.count("fronts killed");
+            return self.soak.count("proxies killed");
         }
         while !open.is_empty() {
-            let line = lines.recv_timeout(WAIT_TIMEOUT).expect("no call hangs, and no front dies");
+            let line = lines.recv_timeout(WAIT_TIMEOUT).expect("no call hangs, and no proxy dies");
             let reply: Value = serde_json::from_str(&line).unwrap();
             if reply["id"].is_number() {
                 let at =
@@ -113,7 +113,7 @@ impl<'a> Caller<'a> {
                 self.check(&open.remove(at), &reply);
             }
         }
-        self.front = Some((front, lines));
+        self.proxy = Some((proxy, lines));
     }
 
     fn call_over_http(&mut self) {

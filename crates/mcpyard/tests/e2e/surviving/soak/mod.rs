@@ -1,4 +1,4 @@
-//! Many clients, with random kills of servers, fronts and the hub.
+//! Many clients, with random kills of servers, proxies and the hub.
 
 mod caller;
 
@@ -85,7 +85,7 @@ impl Soak {
                 process.stderr().contains("listening on") || process.has_exited()
             });
             if process.has_exited() {
-                // A front was first, and its hub holds state by now.
+                // A proxy was first, and its hub holds state by now.
                 self.yard.run(&["stop"]);
                 return None;
             }

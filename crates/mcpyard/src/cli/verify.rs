@@ -1,4 +1,4 @@
-//! Has the hub bring a server up, to learn whether its entry works.
+//! Has the hub start a server to verify its entry, and cleans up after one that does not work.
 
 use std::path::Path;
 
@@ -9,10 +9,10 @@ use yard_daemon::client::{HubClient, ask};
 use yard_daemon::locations::Locations;
 use yard_packages::Deployment;
 
-use super::terminal::remark;
+use super::terminal::print_stderr;
 
 /// How many servers are installed at once.
-const AT_ONCE: usize = 4;
+const MAX_PARALLEL: usize = 4;
 
 pub struct Failure {
     pub cause: String,
@@ -20,34 +20,38 @@ pub struct Failure {
 }
 
 /// Makes a running hub with another server file refuse, since it would know nothing of an edit to this one.
-pub fn insisting(locations: &Locations) -> Locations {
+pub fn require_config(locations: &Locations) -> Locations {
     Locations { is_config_named: true, ..locations.clone() }
 }
 
 /// Has the hub apply the server file, if one is running.
 pub fn reload(locations: &Locations) -> Result<()> {
-    let Some(mut line) = HubClient::to_running_hub(locations)? else { return Ok(()) };
-    line.ask::<Reloaded>(Command::ApplyEdits, &mut |_| {}).map(drop)
+    let Some(mut client) = HubClient::to_running_hub(locations)? else { return Ok(()) };
+    client.ask::<Reloaded>(Command::ApplyEdits, &mut |_| {}).map(drop)
 }
 
-/// Before an edit. Only a hub follows a renamed entry, and it could no longer tell one once the old name is reused.
+/// Call it before an edit. It lets a hub detect renamed entries, which it cannot once the old name is reused.
 pub fn follow_renames(locations: &Locations) {
     if locations.data_dir.join("state.json").exists() {
-        // A file that it refuses is reported by the edit.
+        // If the file is invalid, the edit reports that.
         _ = ask::<Reloaded>(locations, Command::ApplyEdits);
     }
 }
 
 /// Installs and lists the server as for a session in `workspace`, and prints the steps.
-pub fn bring_up(locations: &Locations, name: &str, workspace: Option<&Path>) -> Result<ServerView, Failure> {
-    let ready = HubClient::open(locations).and_then(|line| {
+pub fn start_and_list(
+    locations: &Locations,
+    name: &str,
+    workspace: Option<&Path>,
+) -> Result<ServerView, Failure> {
+    let ready = HubClient::open(locations).and_then(|client| {
         // A failure is a step too, and the caller reports it.
         let mut show = |step: &str| {
             if ["installing ", "installed ", "resolving "].iter().any(|start| step.starts_with(start)) {
-                remark(format!("{name}: {step}"));
+                print_stderr(format!("{name}: {step}"));
             }
         };
-        line.in_folder(workspace).ask(Command::Ready { name: name.into() }, &mut show)
+        client.in_folder(workspace).ask(Command::Ready { name: name.into() }, &mut show)
     });
     ready.map_err(|error| Failure {
         cause: format!("{error:#}"),
@@ -56,17 +60,17 @@ pub fn bring_up(locations: &Locations, name: &str, workspace: Option<&Path>) -> 
 }
 
 fn view(locations: &Locations, name: &str) -> Option<ServerView> {
-    let mut line = HubClient::to_running_hub(locations).ok()??;
-    line.ask::<Status>(Command::Status { name: Some(name.into()) }, &mut |_| {}).ok()?.servers.pop()
+    let mut client = HubClient::to_running_hub(locations).ok()??;
+    client.ask::<Status>(Command::Status { name: Some(name.into()) }, &mut |_| {}).ok()?.servers.pop()
 }
 
-/// `work` for each item, a few at a time, with the outcomes in the items' order.
+/// Runs `work` on each item, a few in parallel, and returns the results in the items' order.
 pub fn for_each<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
     let queue = parking_lot::Mutex::new(items.iter().enumerate());
     let worker =
         || std::iter::from_fn(|| queue.lock().next()).map(|(at, item)| (at, work(item))).collect::<Vec<_>>();
     let mut outcomes: Vec<_> = std::thread::scope(|scope| {
-        let workers = [(); AT_ONCE].map(|()| scope.spawn(worker));
+        let workers = [(); MAX_PARALLEL].map(|()| scope.spawn(worker));
         workers.into_iter().flat_map(|worker| worker.join().expect("it does not panic")).collect()
     });
     outcomes.sort_by_key(|(at, _)| *at);
@@ -78,21 +82,21 @@ pub fn deployment(locations: &Locations, name: &str, entry: &Entry) -> Option<De
     Some(Deployment::new(&locations.data_dir, name, package))
 }
 
-/// For an entry that has been taken out of the file on purpose.
+/// Forgets a removed entry, so that the hub does not take a later one for its rename.
 pub fn forget(locations: &Locations, name: &str) -> Result<()> {
     yard_hub::forget_entry(&locations.data_dir, name)?;
     reload(locations).context("the running hub did not apply it")
 }
 
-/// The same, and deletes what the hub made for it, unless that server has ever worked.
-pub fn clear_away(locations: &Locations, name: &str, entry: &Entry) -> Result<()> {
+/// Like [`forget`], and also deletes the server's install, unless the server has ever worked.
+pub fn discard(locations: &Locations, name: &str, entry: &Entry) -> Result<()> {
     _ = forget(locations, name);
     if let Some(deployment) = deployment(locations, name, entry) {
         // Returns once its processes are gone.
-        _ = HubClient::to_running_hub(locations).ok().flatten().map(|line| line.hold(name));
+        _ = HubClient::to_running_hub(locations).ok().flatten().map(|client| client.hold(name));
         deployment.abandon()?;
     }
-    // Only an empty folder goes.
+    // This removes the folder only if it is empty.
     _ = std::fs::remove_dir(locations.data_dir.join("work").join(name));
     Ok(())
 }

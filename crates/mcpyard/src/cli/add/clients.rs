@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use yard_clients::{Client, ConnectCommand, UserEnv};
 use yard_daemon::locations::{Locations, real_path};
 
-use crate::cli::terminal::say;
+use crate::cli::terminal::print_line;
 
 pub fn show(locations: &Locations, machine: &UserEnv, name: &str) {
     let connections = connections(locations, machine);
@@ -31,11 +31,11 @@ pub fn show(locations: &Locations, machine: &UserEnv, name: &str) {
         }
     }
     if !served.is_empty() {
-        say(format!("These clients get it: {}.", served.join(", ")));
+        print_line(format!("These clients get it: {}.", served.join(", ")));
     } else if advice.is_empty() {
-        say("No client on this machine gets it yet. Run `mcpyard setup CLIENT`.");
+        print_line("No client on this machine gets it yet. Run `mcpyard setup CLIENT`.");
     }
-    advice.iter().for_each(say);
+    advice.iter().for_each(print_line);
 }
 
 /// The clients' entries that run a hub with this server file.

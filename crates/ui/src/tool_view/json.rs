@@ -3,23 +3,23 @@
 use yard_journal::Journal;
 use yard_wire::Json;
 
-use crate::words::Wording;
+use crate::text::DisplayText;
 
-const STRING_BYTES: usize = 2 << 10;
-const TOTAL_BYTES: usize = 256 << 10;
+const MAX_STRING_BYTES: usize = 2 << 10;
+const MAX_TOTAL_BYTES: usize = 256 << 10;
 
 pub fn indented(json: &Json, journal: &Journal) -> String {
     let (mut rest, mut shown, mut depth) = (json.text(), String::new(), 0);
     let new_line = |shown: &mut String, depth: usize| shown.extend(["\n", &"  ".repeat(depth)]);
-    while let Some(letter) = rest.chars().next().filter(|_| shown.len() <= TOTAL_BYTES) {
+    while let Some(letter) = rest.chars().next().filter(|_| shown.len() <= MAX_TOTAL_BYTES) {
         let mut length = letter.len_utf8();
         match letter {
             '"' => {
                 let mut strings = serde_json::Deserializer::from_str(rest).into_iter::<String>();
                 let Some(Ok(text)) = strings.next() else {
-                    return journal.mask_result(json.text()).clipped(TOTAL_BYTES);
+                    return journal.mask_result(json.text()).truncated(MAX_TOTAL_BYTES);
                 };
-                shown.push_str(Json::from(&*journal.mask_result(&text).clipped(STRING_BYTES)).text());
+                shown.push_str(Json::from(&*journal.mask_result(&text).truncated(MAX_STRING_BYTES)).text());
                 length = strings.byte_offset();
             }
             '{' | '[' if rest[1..].starts_with(['}', ']']) => {
@@ -42,7 +42,7 @@ pub fn indented(json: &Json, journal: &Journal) -> String {
         }
         rest = &rest[length..];
     }
-    journal.mask_result(&shown).clipped(TOTAL_BYTES)
+    journal.mask_result(&shown).truncated(MAX_TOTAL_BYTES)
 }
 
 #[cfg(test)]

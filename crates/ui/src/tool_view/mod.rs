@@ -11,9 +11,9 @@ use yard_journal::Journal;
 pub use outcome::Outcome;
 pub use parameters::{Control, Parameter, arguments, parameters, raw_arguments};
 
-use crate::words::Wording;
+use crate::text::DisplayText;
 
-const DESCRIPTION_BYTES: usize = 8 << 10;
+const MAX_DESCRIPTION_BYTES: usize = 8 << 10;
 
 pub struct Tool {
     pub name: String,
@@ -23,7 +23,7 @@ pub struct Tool {
     pub is_read_only: bool,
     pub withheld: Option<String>,
     pub tokens: usize,
-    /// Each with its heading.
+    /// The heading and the formatted JSON of each schema.
     pub schemas: Vec<(&'static str, String)>,
 }
 
@@ -36,7 +36,7 @@ impl Tool {
             full_name: tool.name.clone(),
             description: journal
                 .mask_result(tool.description.as_deref().unwrap_or_default())
-                .clipped(DESCRIPTION_BYTES),
+                .truncated(MAX_DESCRIPTION_BYTES),
             is_read_only: tool.is_read_only,
             withheld: tool.withheld.as_deref().map(|reason| journal.mask_result(reason)),
             tokens: tool.tokens,

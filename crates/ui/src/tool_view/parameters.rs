@@ -4,11 +4,11 @@ use serde_json::Value;
 use yard_journal::Journal;
 use yard_wire::{Json, Object};
 
-use crate::reply::{Fields, Refusal};
-use crate::words::Wording;
+use crate::reply::{Fields, UiError};
+use crate::text::DisplayText;
 
 /// How many references and wrappers are followed to find a parameter's type.
-const DEEPEST: usize = 8;
+const MAX_SCHEMA_DEPTH: usize = 8;
 
 pub struct Parameter {
     key: String,
@@ -32,11 +32,11 @@ pub enum Control {
 
 pub fn parameters(definition: &Json, journal: &Journal) -> Vec<Parameter> {
     let root: Value = definition.at(&["inputSchema"]).and_then(|schema| schema.read()).unwrap_or_default();
-    let schema = if root["properties"].is_object() { &root } else { essence(&root, &root) };
+    let schema = if root["properties"].is_object() { &root } else { resolve(&root, &root) };
     let shown =
         |value: &Value| journal.mask_result(&value.as_str().map_or_else(|| value.to_string(), String::from));
     let describe = |(key, outer): (&String, &Value)| {
-        let inner = essence(outer, &root);
+        let inner = resolve(outer, &root);
         let said = |word: &str| [&outer[word], &inner[word]].into_iter().find(|it| !it.is_null()).map(shown);
         let choice =
             |values: &[Value]| Control::Choice(values.iter().map(|it| (it.clone(), shown(it))).collect());
@@ -45,7 +45,7 @@ pub fn parameters(definition: &Json, journal: &Journal) -> Vec<Parameter> {
             (_, Some("boolean")) => choice(&[true.into(), false.into()]),
             (_, Some("string")) => Control::Text,
             (_, Some("integer" | "number")) => Control::Number,
-            (_, Some("array")) if type_of(essence(&inner["items"], &root)) == Some("string") => {
+            (_, Some("array")) if type_of(resolve(&inner["items"], &root)) == Some("string") => {
                 Control::Lines
             }
             _ => Control::Json,
@@ -59,7 +59,7 @@ pub fn parameters(definition: &Json, journal: &Journal) -> Vec<Parameter> {
             key: key.clone(),
             label: journal.mask_result(key),
             kind,
-            description: said("description").unwrap_or_default().clipped(2000),
+            description: said("description").unwrap_or_default().truncated(2000),
             default: said("default"),
             is_required: schema["required"].as_array().is_some_and(|all| all.iter().any(|it| it == key)),
             control,
@@ -68,14 +68,14 @@ pub fn parameters(definition: &Json, journal: &Journal) -> Vec<Parameter> {
     schema["properties"].as_object().into_iter().flatten().map(describe).collect()
 }
 
-/// Looks through local references, and through the wrappers that only make a value optional.
-fn essence<'a>(schema: &'a Value, root: &'a Value) -> &'a Value {
+/// Follows local `$ref`s, and unwraps combinators that only make a value optional.
+fn resolve<'a>(schema: &'a Value, root: &'a Value) -> &'a Value {
     let inner = |schema: &&'a Value| {
         let referred = schema["$ref"].as_str().and_then(|target| root.pointer(target.strip_prefix('#')?));
         let options = ["anyOf", "oneOf", "allOf"].iter().find_map(|word| schema[word].as_array());
         referred.or_else(|| only(options?.iter().filter(|option| option["type"] != "null")))
     };
-    std::iter::successors(Some(schema), inner).take(DEEPEST).last().unwrap_or(schema)
+    std::iter::successors(Some(schema), inner).take(MAX_SCHEMA_DEPTH).last().unwrap_or(schema)
 }
 
 fn type_of(schema: &Value) -> Option<&str> {
@@ -90,14 +90,14 @@ fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
 }
 
 /// A parameter's field is named by its position. One that is left empty is not sent, unless it is required.
-pub fn arguments(parameters: &[Parameter], fields: &Fields) -> Result<Json, Refusal> {
+pub fn arguments(parameters: &[Parameter], fields: &Fields) -> Result<Json, UiError> {
     let mut arguments = Object::new();
     for (at, parameter) in parameters.iter().enumerate() {
         let text = fields.get(&format!("p{at}")).replace("\r\n", "\n");
         if text.is_empty() && !parameter.is_required {
             continue;
         }
-        let refuse = |needs: &str| Refusal::invalid(format!("`{}` needs {needs}", parameter.label));
+        let refuse = |needs: &str| UiError::invalid(format!("`{}` needs {needs}", parameter.label));
         let value = match &parameter.control {
             Control::Text => Json::of(&text),
             Control::Lines => Json::of(&text.lines().filter(|line| !line.is_empty()).collect::<Vec<_>>()),
@@ -116,13 +116,13 @@ pub fn arguments(parameters: &[Parameter], fields: &Fields) -> Result<Json, Refu
     Ok(arguments.into())
 }
 
-pub fn raw_arguments(text: &str) -> Result<Json, Refusal> {
+pub fn raw_arguments(text: &str) -> Result<Json, UiError> {
     match Json::parse(if text.trim().is_empty() { "{}" } else { text }) {
         Ok(json) if json.is_object() => Ok(json),
         Ok(_) => {
-            Err(Refusal::invalid(r#"The arguments must be one JSON object, such as `{"name": "value"}`"#))
+            Err(UiError::invalid(r#"The arguments must be one JSON object, such as `{"name": "value"}`"#))
         }
-        Err(error) => Err(Refusal::invalid(format!("The arguments are not JSON: {error}"))),
+        Err(error) => Err(UiError::invalid(format!("The arguments are not JSON: {error}"))),
     }
 }
 
@@ -148,7 +148,7 @@ mod tests {
         let form =
             parameters(&Json::of(&json!({"inputSchema": schema})), &Journal::open("/nonexistent".as_ref()));
         let fields = typed.iter().enumerate().map(|(at, text)| (format!("p{at}"), text.to_string()));
-        arguments(&form, &Fields(fields.collect())).map(|it| it.text().into()).map_err(|it| it.advice)
+        arguments(&form, &Fields(fields.collect())).map(|it| it.text().into()).map_err(|it| it.message)
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! What `serve` tells a person: how to connect, and at a terminal a first key.
+//! The banner of `serve`: how to connect and, at a terminal, a first key.
 
 use std::io::{self, IsTerminal, Write};
 
@@ -13,7 +13,7 @@ pub fn print(hub: &Hub, locations: &Locations, no_auth: bool) {
     let url = hub.url().unwrap_or_default();
     let public = hub.file().http.public_url.as_ref().map(|url| url.as_str().trim_end_matches('/').to_owned());
     let base = public.as_deref().unwrap_or(url);
-    // Anything but a terminal may be a log.
+    // A token is printed only to a terminal, since other output may end up in a log.
     let makes_key = !no_auth && hub.keyring().is_empty() && io::stderr().is_terminal();
     let key = match makes_key.then(|| hub.keyring().create(FIRST_KEY, Scope::default())) {
         _ if no_auth => "none needed (--no-auth)".into(),
@@ -27,7 +27,7 @@ pub fn print(hub: &Hub, locations: &Locations, no_auth: bool) {
         0 => "none yet. Run `mcpyard add` or `mcpyard import`".into(),
         count => format!("{count}, from {}", hub.config_path().display()),
     };
-    // After `cargo run`, it is on nobody's PATH.
+    // The full path, since the program may not be on PATH, as after `cargo run`.
     let program = std::env::current_exe().map_or("mcpyard".into(), |program| program.display().to_string());
     let flags: String = locations.flags().map(|(flag, path)| format!(" {flag} {}", path.display())).collect();
     let text = format!(

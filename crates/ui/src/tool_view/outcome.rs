@@ -3,14 +3,15 @@
 use std::time::Duration;
 
 use askama::Template;
+use yard_api::words::Quantity;
 use yard_journal::Journal;
 use yard_wire::Json;
 
 use super::json::indented;
-use crate::words::{Amount, Wording};
+use crate::text::DisplayText;
 
-const TEXT_BYTES: usize = 256 << 10;
-const MOST_BLOCKS: usize = 200;
+const MAX_TEXT_BYTES: usize = 256 << 10;
+const MAX_BLOCKS: usize = 200;
 
 #[derive(Template)]
 #[template(path = "outcome.html")]
@@ -41,7 +42,7 @@ impl Outcome {
         Outcome {
             is_error: result.at(&["isError"]).is_some_and(|it| it.is_true()),
             micros: took.as_micros() as u64,
-            blocks: content.iter().take(MOST_BLOCKS).map(|item| block(item, journal)).collect(),
+            blocks: content.iter().take(MAX_BLOCKS).map(|item| block(item, journal)).collect(),
             structured: result.at(&["structuredContent"]).map(|it| indented(&it, journal)),
             arguments: indented(arguments, journal),
             raw: indented(result, journal),
@@ -55,7 +56,7 @@ fn block(item: &Json, journal: &Journal) -> Block {
     let member = |key: &str| inner.at(&[key]).and_then(|value| value.read::<String>());
     let media = member("mimeType").zip(member("data").or_else(|| member("blob")));
     let body = match (member("text"), media) {
-        (Some(text), _) => Body::Text(journal.mask_result(&text).clipped(TEXT_BYTES)),
+        (Some(text), _) => Body::Text(journal.mask_result(&text).truncated(MAX_TEXT_BYTES)),
         (_, Some((kind, data))) if kind.starts_with("image/") => {
             Body::Image(format!("data:{kind};base64,{data}"))
         }
@@ -64,5 +65,5 @@ fn block(item: &Json, journal: &Journal) -> Block {
         }
         _ => Body::Text(indented(item, journal)),
     };
-    Block { caption: member("uri").map(|uri| journal.mask_result(&uri).gist()), body }
+    Block { caption: member("uri").map(|uri| journal.mask_result(&uri).first_line()), body }
 }

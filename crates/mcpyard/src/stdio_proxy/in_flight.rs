@@ -1,23 +1,23 @@
-//! The requests that a front has passed on and that are still open.
+//! The requests that the proxy has forwarded and that have no response yet.
 
 use yard_wire::{Json, Message};
 
 const ACKNOWLEDGED: &[u8] = br#"{"jsonrpc":"2.0","method":"notifications/subscriptions/acknowledged""#;
 
 #[derive(Default)]
-pub struct Ledger {
+pub struct InFlight {
     open: Vec<Json>,
-    /// Each `subscriptions/listen`, with its line. The next hub gets these again.
-    standing: Vec<(Json, Vec<u8>)>,
-    /// The client has had its acknowledgement for these already.
-    repeated: usize,
+    /// Each `subscriptions/listen`, with its line. These are replayed to the next hub.
+    subscriptions: Vec<(Json, Vec<u8>)>,
+    /// How many acknowledgements of replayed subscriptions to drop, since the client has had them already.
+    replayed: usize,
 }
 
-impl Ledger {
+impl InFlight {
     pub fn sent(&mut self, message: &Message, line: &[u8]) {
         match message {
             Message::Request { id, method, .. } if method == "subscriptions/listen" => {
-                self.standing.push((id.detached(), [line, b"\n"].concat()));
+                self.subscriptions.push((id.detached(), [line, b"\n"].concat()));
             }
             Message::Request { id, .. } => self.open.push(id.detached()),
             Message::Notification { method, params } if method == "notifications/cancelled" => {
@@ -27,12 +27,12 @@ impl Ledger {
         }
     }
 
-    /// Takes note of a line from the hub, and says whether the client should get it.
+    /// Records a line from the hub. Returns true if the client should get it.
     pub fn received(&mut self, line: &[u8]) -> bool {
         if let Some(id) = Message::id_of_written_response(line) {
             self.close(id);
-        } else if self.repeated > 0 && line.starts_with(ACKNOWLEDGED) {
-            self.repeated -= 1;
+        } else if self.replayed > 0 && line.starts_with(ACKNOWLEDGED) {
+            self.replayed -= 1;
             return false;
         }
         true
@@ -41,11 +41,11 @@ impl Ledger {
     fn close(&mut self, id: &[u8]) {
         match self.open.iter().position(|open| open.bytes() == id) {
             Some(at) => _ = self.open.remove(at),
-            None => self.standing.retain(|(standing, _)| standing.bytes() != id),
+            None => self.subscriptions.retain(|(open, _)| open.bytes() != id),
         }
     }
 
-    pub fn awaits_answers(&self) -> bool {
+    pub fn has_open_requests(&self) -> bool {
         !self.open.is_empty()
     }
 
@@ -53,8 +53,8 @@ impl Ledger {
         std::mem::take(&mut self.open)
     }
 
-    pub fn standing_requests(&mut self) -> Vec<u8> {
-        self.repeated = self.standing.len();
-        self.standing.iter().flat_map(|(_, line)| line).copied().collect()
+    pub fn replay_subscriptions(&mut self) -> Vec<u8> {
+        self.replayed = self.subscriptions.len();
+        self.subscriptions.iter().flat_map(|(_, line)| line).copied().collect()
     }
 }

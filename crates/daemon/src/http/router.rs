@@ -1,0 +1,63 @@
+//! Sends each request to its handler, after the checks that apply to it.
+
+use std::sync::Arc;
+
+use http::{Request, StatusCode};
+use hyper::body::Incoming;
+use hyper::service::Service;
+use hyper_util::service::TowerToHyperService;
+use yard_hub::Endpoint;
+
+use super::access::Access;
+use super::mcp::McpHandler;
+use super::metrics;
+use super::reply::{self, Rejection, Response};
+use super::sessions::Sessions;
+use crate::daemon::Daemon;
+
+pub struct Router {
+    daemon: Arc<Daemon>,
+    access: Access,
+    mcp: McpHandler,
+    pages: TowerToHyperService<axum::Router>,
+}
+
+impl Router {
+    pub fn new(daemon: &Arc<Daemon>, no_auth: bool, host: &str) -> Router {
+        let sessions = Sessions::new(daemon.hub.clone(), daemon.timeouts.http_session_idle);
+        Router {
+            daemon: daemon.clone(),
+            access: Access::new(daemon.hub.clone(), no_auth, host),
+            mcp: McpHandler { daemon: daemon.clone(), sessions },
+            pages: TowerToHyperService::new(daemon.ui.router()),
+        }
+    }
+
+    /// `ports` are the client's and the hub's.
+    pub async fn route(&self, request: Request<Incoming>, ports: [u16; 2]) -> Result<Response, Rejection> {
+        let path = request.uri().path();
+        // A health probe may send any Host header, and the answer reveals nothing.
+        if path == "/healthz" {
+            return Ok(reply::text(StatusCode::OK, "ok\n"));
+        }
+        self.access.check_host_and_origin(request.headers())?;
+        if path == "/metrics" {
+            return metrics::page(&self.daemon.hub, &*self.access.key(request.headers())?).await;
+        }
+        if path == "/sign-in" {
+            self.access.check_peer_user(ports).await?;
+        }
+        let endpoint = match path.trim_end_matches('/').strip_prefix("/mcp") {
+            Some("") => Endpoint::Merged,
+            Some(server) if server.starts_with('/') => Endpoint::Single(server[1..].into()),
+            _ => return Ok(Box::pin(self.pages.call(request)).await.unwrap_or_else(|never| match never {})),
+        };
+        let key = self.access.key(request.headers())?;
+        if let Endpoint::Single(name) = &endpoint
+            && !(key.scope.has_server(name) && self.daemon.hub.has_server(name))
+        {
+            return Err(Rejection::new(StatusCode::NOT_FOUND, "This key has no server of that name."));
+        }
+        self.mcp.handle(key, endpoint, request).await
+    }
+}
