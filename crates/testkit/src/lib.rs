@@ -8,6 +8,7 @@ mod auth_server;
 mod client;
 pub mod http;
 mod mock;
+#[cfg(target_os = "linux")]
 mod offline;
 pub mod process;
 pub mod server;
@@ -19,6 +20,7 @@ pub use agents::Agent;
 pub use auth_server::AuthServer;
 pub use client::{Client, ClientOptions, Era, text_of};
 pub use mock::{Mock, Remote, mock_server};
+#[cfg(target_os = "linux")]
 pub use offline::offline;
 pub use process::{Output, Running, is_alive};
 pub use serde_json::{Value, json};

@@ -1,15 +1,21 @@
 //! End-to-end tests of the real binary. They are one executable, so that they link once.
+//!
+//! Those that run other people's programs offline need a network namespace, so they are only for Linux.
 
 mod adopting;
 mod architecture;
+#[cfg(target_os = "linux")]
 mod conformance;
 mod operating;
 mod packages;
 mod protocol;
 mod real_browser;
+#[cfg(target_os = "linux")]
 mod real_comparison;
 mod real_example;
+#[cfg(target_os = "linux")]
 mod real_import;
+#[cfg(target_os = "linux")]
 mod real_search;
 mod real_sharing;
 mod real_updates;

@@ -2,4 +2,5 @@
 
 mod batches;
 mod recovery;
+#[cfg(target_os = "linux")]
 mod table;

@@ -1,7 +1,6 @@
 //! A server file or `.env` that a program writes slowly, or serves through a pipe.
 
 use std::fs::{self, File};
-use std::io::Write;
 
 use yard_testkit::{Era, Running, assert_mentions, json, wait_until};
 
@@ -34,6 +33,8 @@ fn a_file_that_is_being_generated_ends_no_process() {
 #[cfg(target_os = "linux")]
 #[test]
 fn half_a_file_is_not_applied_while_its_writer_has_it_open() {
+    use std::io::Write;
+
     let yard = yard();
     let entry = yard.mock("a", json!({})).entry();
     let (first, second) = (format!("servers:\n  a: {entry}\n"), format!("  b: {entry}\n  c: {entry}\n"));

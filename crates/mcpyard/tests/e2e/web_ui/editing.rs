@@ -11,13 +11,13 @@ use crate::yard;
 const FILE: &str = r#"# My servers
 servers:
   a: # the first
-    command: /bin/false # not yet
+    command: /usr/bin/false # not yet
     args: [--api-key, argument-secret, " padded "]
     env:
       FROM: "${ELSEWHERE:-x}" # stays a variable
       PLAIN: written-out
     enabled: false
-  b: { command: /bin/false, enabled: false }
+  b: { command: /usr/bin/false, enabled: false }
 "#;
 
 fn scene() -> (Yard, Visitor) {
@@ -64,7 +64,7 @@ fn an_edit_keeps_comments_variables_and_the_values_that_the_page_never_had() {
     fields.push(("concurrency", "2".into()));
     visitor.post("/servers/a/edit", &borrowed(&fields));
     let saved = file(&yard);
-    let kept = FILE.replace("/bin/false #", "/bin/true #");
+    let kept = FILE.replace("/usr/bin/false #", "/usr/bin/true #");
     assert_mentions(&saved, &kept.lines().collect::<Vec<_>>());
     assert_mentions(&saved, &["API_TOKEN: \"${MCPYARD_A_API_TOKEN}\"", "concurrency: 2"]);
     let dotenv = fs::read_to_string(yard.config().with_file_name(".env")).unwrap();
@@ -85,7 +85,7 @@ fn a_concurrent_edit_is_never_overwritten() {
     let elsewhere = FILE.replace("b: {", "c: {");
     yard.configure(&elsewhere);
     visitor.post("/servers/a/edit", &borrowed(&fields));
-    assert_eq!(file(&yard), elsewhere.replace("/bin/false #", "/bin/true #"));
+    assert_eq!(file(&yard), elsewhere.replace("/usr/bin/false #", "/usr/bin/true #"));
 }
 
 #[test]
@@ -101,9 +101,9 @@ fn a_snippet_adds_all_of_its_servers_or_none() {
     assert_mentions(yard.ok(&["call", "two-whoami"]), &["pasted-secret"]);
 
     let revision = between(&visitor.page("/servers/two/edit"), "name=\"revision\" value=\"", "\"").to_owned();
-    let other = r#"{"command": "/bin/true"}"#;
+    let other = r#"{"command": "/usr/bin/true"}"#;
     visitor.post("/servers/two/snippet", &[("snippet", other), ("revision", &revision)]);
-    assert_eq!(yard.server("two")["source"], "/bin/true");
+    assert_eq!(yard.server("two")["source"], "/usr/bin/true");
 }
 
 #[test]
@@ -118,7 +118,7 @@ fn mistakes_in_a_form_are_named_and_change_nothing() {
         ("args", "${", "bad variable"),
     ];
     for (name, value, advice) in cases {
-        let fields = [(name, value), ("name", "new"), ("kind", "command"), ("command", "/bin/false")];
+        let fields = [(name, value), ("name", "new"), ("kind", "command"), ("command", "/usr/bin/false")];
         assert_mentions(visitor.refusal("/add", &fields), &[advice]);
     }
     assert_eq!(file(&yard), FILE);
