@@ -10,7 +10,7 @@ use std::time::Duration;
 use parking_lot::{Mutex, MutexGuard};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-/// macOS refuses a soft limit above this, whatever the hard limit says.
+/// On macOS this is `OPEN_MAX`. Some releases refuse a higher soft limit, whatever the hard limit says.
 const MAX_OPEN_FILES: u64 = if cfg!(target_os = "macos") { 10_240 } else { 1 << 20 };
 
 static INHERITED_LIMIT: OnceLock<Rlimit> = OnceLock::new();
@@ -85,11 +85,12 @@ pub(super) fn processes() -> Vec<ProcessInfo> {
         let number = |at: usize| columns.get(at)?.parse::<u32>().ok();
         let started =
             jiff::Timestamp::strptime("%a %b %d %T %Y %z", columns.get(5..10)?.join(" ") + " +0000").ok()?;
+        let pid = number(0)?;
         (!columns[4].starts_with('Z')).then_some(ProcessInfo {
-            pid: number(0)?,
+            pid,
             parent: number(1)?,
             group: number(2)?,
-            started: started.as_duration().unsigned_abs(),
+            started: precise_start(pid).unwrap_or(started.as_duration().unsigned_abs()),
             resident_bytes: u64::from(number(3)?) * 1024,
             command: columns[10..].join(" "),
         })
@@ -98,6 +99,23 @@ pub(super) fn processes() -> Vec<ProcessInfo> {
         .lines()
         .filter_map(read)
         .collect()
+}
+
+/// A process's start time in milliseconds, if it is this user's. The whole seconds that `ps` prints cannot tell
+/// whether a child began before or after its server was ready.
+#[cfg(target_os = "macos")]
+#[allow(unsafe_code)]
+fn precise_start(pid: u32) -> Option<Duration> {
+    let mut info = std::mem::MaybeUninit::<libc::proc_bsdinfo>::uninit();
+    let size = size_of_val(&info) as libc::c_int;
+    // SAFETY: the call writes at most `size` bytes, and `info` is read only if it has written them all.
+    let info = unsafe {
+        let written =
+            libc::proc_pidinfo(pid.cast_signed(), libc::PROC_PIDTBSDINFO, 0, info.as_mut_ptr().cast(), size);
+        (written == size).then(|| info.assume_init())?
+    };
+    // No finer than milliseconds, which is how the guardian receives the times that it compares with this.
+    Some(Duration::from_millis(info.pbi_start_tvsec * 1000 + info.pbi_start_tvusec / 1000))
 }
 
 impl ProcessInfo {
@@ -146,16 +164,39 @@ pub fn user_of_connection(from: u16, to: u16) -> Option<u32> {
     users.max()
 }
 
-#[cfg(all(test, target_os = "linux"))]
+#[cfg(test)]
 mod tests {
-    use std::net::{TcpListener, TcpStream};
+    use std::process::{Child, Stdio};
+
+    use super::*;
 
     #[test]
+    fn children_are_listed_with_start_times_finer_than_a_second() {
+        let spawn = || Command::new("cat").stdin(Stdio::piped()).process_group(0).spawn().unwrap();
+        let first = spawn();
+        let gap = Duration::from_millis(50);
+        std::thread::sleep(gap);
+        let mut children = [first, spawn()];
+        let table = processes();
+        let started = |child: &Child| {
+            let listed = table.iter().find(|process| process.pid == child.id()).unwrap();
+            assert_eq!((listed.parent, listed.group), (std::process::id(), child.id()));
+            listed.started
+        };
+        // Linux rounds each time down to 10 ms.
+        assert!(started(&children[1]) >= started(&children[0]) + gap - Duration::from_millis(10));
+        children.iter_mut().for_each(|child| assert!(child.wait().unwrap().success()));
+    }
+
+    #[test]
+    #[cfg(target_os = "linux")]
     fn a_connection_is_traced_to_its_user() {
+        use std::net::{TcpListener, TcpStream};
+
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let stream = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
         let [from, to] = [stream.local_addr(), stream.peer_addr()].map(|address| address.unwrap().port());
-        assert_eq!(super::user_of_connection(from, to), Some(rustix::process::geteuid().as_raw()));
-        assert_eq!(super::user_of_connection(from, 1), None);
+        assert_eq!(user_of_connection(from, to), Some(rustix::process::geteuid().as_raw()));
+        assert_eq!(user_of_connection(from, 1), None);
     }
 }
