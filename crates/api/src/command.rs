@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use yard_config::Package;
 use yard_wire::Json;
 
 /// Each variant's comment begins with the type of its answer. Without a `name`, a command is about every server.
@@ -44,6 +45,8 @@ pub enum Command {
     Prune { delete: Option<Vec<PathBuf>> },
     /// No answer. Its only step comes once the server has no process. None starts until the caller disconnects.
     Hold { name: String },
+    /// Nothing. It deletes the install of an entry that has left the file, unless that server has ever worked.
+    Discard { name: String, package: Option<Package> },
     /// `Reloaded`.
     Reload,
     /// `Reloaded`. The caller has edited the server file.

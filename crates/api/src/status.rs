@@ -57,6 +57,9 @@ pub struct ServerView {
     /// The last failure, with the end of the server's stderr.
     pub error: Option<String>,
     pub needs_login: bool,
+    /// Whether `allowScripts` may mend the last failure.
+    #[serde(default)]
+    pub needs_scripts: bool,
     pub retry_at: Option<Timestamp>,
     /// How many tools it exposes.
     pub tools: usize,

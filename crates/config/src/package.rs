@@ -11,7 +11,7 @@ pub enum Registry {
     Pypi,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Package {
     pub registry: Registry,
     /// A PyPI name may end in `[extras]`.

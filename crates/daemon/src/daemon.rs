@@ -6,8 +6,8 @@ use std::time::Duration;
 use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
+use yard_admin::Hub;
 use yard_config::Timeouts;
-use yard_hub::Hub;
 use yard_ui::Ui;
 
 /// `accept` mostly fails because no file descriptor is left, and retrying at once would spin.

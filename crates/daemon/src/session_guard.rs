@@ -3,8 +3,9 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use yard_hub::{Client, Endpoint, Hub, Resume, Session};
-use yard_keys::Scope;
+use yard_admin::Hub;
+use yard_auth::{Policy, Principal};
+use yard_gateway::{Endpoint, Resume, Session};
 
 /// Ends its session when it is dropped, also during a panic.
 pub struct SessionGuard(Arc<Session>);
@@ -13,14 +14,14 @@ impl SessionGuard {
     /// With `resume`, the session continues one that an earlier hub served, or that was evicted from memory.
     pub fn open(
         hub: &Arc<Hub>,
-        client: Client,
+        principal: impl Into<Arc<Principal>>,
         endpoint: Endpoint,
-        scope: Scope,
+        policy: Policy,
         resume: Option<Resume>,
     ) -> SessionGuard {
-        let session = SessionGuard(hub.open_session(client, endpoint, scope));
+        let session = SessionGuard(hub.open_session(principal.into(), endpoint, policy));
         if let Some(resume) = resume {
-            session.go_on_from(resume);
+            session.restore(resume);
         }
         session
     }

@@ -6,7 +6,6 @@ mod backoff;
 pub mod fs;
 pub mod process;
 pub mod secrets;
-pub mod socket;
 
 pub use backoff::Backoff;
 

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use subtle::ConstantTimeEq;
-use yard_hub::random_id;
+use yard_store::random_id;
 
 pub const LINK_LIFETIME: Duration = Duration::from_mins(5);
 /// Counted from a browser's last request.

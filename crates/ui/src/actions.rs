@@ -4,9 +4,9 @@ use axum::extract::Path;
 use axum::{Extension, Form};
 use serde::Deserialize;
 use tokio::sync::mpsc;
+use yard_admin::Admin;
 use yard_api::Error;
 use yard_api::words::Quantity;
-use yard_hub::Admin;
 
 use crate::auth::Auth;
 use crate::jobs::{Reporter, Stage};

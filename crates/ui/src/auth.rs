@@ -10,7 +10,7 @@ use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
-use yard_hub::{Admin, Hub};
+use yard_admin::{Admin, Hub};
 use yard_journal::Journal;
 
 use crate::access::constant_time_eq;

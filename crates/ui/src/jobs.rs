@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::sync::{mpsc, watch};
 use tokio::task::AbortHandle;
+use yard_admin::OnStep;
 use yard_api::{Error, Updated};
-use yard_hub::Steps;
 
 use crate::reply::UiError;
 
@@ -49,7 +49,7 @@ impl Reporter {
         self.change(|job| job.stage = stage);
     }
 
-    pub fn steps(self) -> Steps {
+    pub fn steps(self) -> OnStep {
         Arc::new(move |step| {
             self.change(|job| {
                 job.steps.truncate(MAX_STEPS - 1);

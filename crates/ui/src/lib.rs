@@ -22,7 +22,7 @@ use std::time::Instant;
 use axum::routing::{get, post};
 use axum::{Router, middleware};
 use parking_lot::Mutex;
-use yard_hub::{Admin, Hub};
+use yard_admin::{Admin, Hub};
 
 pub use access::LINK_LIFETIME;
 use pages::{activity, edit, keys, overview, server, tool};
@@ -34,18 +34,11 @@ pub struct Ui {
     hub: Arc<Hub>,
     access: Mutex<access::Access<Admin>>,
     jobs: jobs::Jobs,
-    /// Held during each edit of the server file, so that two pages never interleave theirs.
-    editing: tokio::sync::Mutex<()>,
 }
 
 impl Ui {
     pub fn new(hub: Arc<Hub>) -> Arc<Ui> {
-        Arc::new(Ui {
-            hub,
-            access: Mutex::default(),
-            jobs: jobs::Jobs::default(),
-            editing: Default::default(),
-        })
+        Arc::new(Ui { hub, access: Mutex::default(), jobs: jobs::Jobs::default() })
     }
 
     /// The path of a one-time link. The browser that opens it acts with the variables and folder of `admin`.

@@ -3,11 +3,18 @@
 use std::fmt;
 
 /// What went wrong. `Display` gives the message followed by the stderr.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Cause {
     pub message: String,
     /// The last lines of a child's stderr. They may quote another client's call, so not every client may see them.
     pub stderr: Option<String>,
+}
+
+impl Cause {
+    /// Adds a line at the end of what `Display` gives.
+    pub fn push_line(&mut self, line: impl fmt::Display) {
+        *self.stderr.as_mut().unwrap_or(&mut self.message) += &format!("\n{line}");
+    }
 }
 
 impl From<String> for Cause {

@@ -3,6 +3,7 @@
 //! A message is read two levels deep. Everything below stays the bytes that its sender wrote.
 
 pub mod era;
+mod era_features;
 mod error;
 pub mod headers;
 mod hello;

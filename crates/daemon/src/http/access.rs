@@ -6,8 +6,8 @@ use std::sync::Arc;
 use http::header::{self, AsHeaderName};
 use http::{HeaderMap, StatusCode};
 use url::Url;
-use yard_hub::Hub;
-use yard_keys::{Key, Scope};
+use yard_admin::Hub;
+use yard_auth::{Key, Policy};
 use yard_os::process::platform;
 
 use super::reply::Rejection;
@@ -25,7 +25,7 @@ impl Access {
             Arc::new(Key {
                 name: "anonymous".into(),
                 id: String::new(),
-                scope: Scope::default(),
+                policy: Policy::default(),
                 revoked: Default::default(),
             })
         });
@@ -86,8 +86,8 @@ impl Access {
             return Err(Rejection::new(StatusCode::UNAUTHORIZED, message));
         };
         self.hub.keyring().check(token.trim()).map_err(|refusal| match refusal {
-            yard_keys::Refusal::Unknown => Rejection::new(StatusCode::UNAUTHORIZED, refusal.to_string()),
-            yard_keys::Refusal::Damaged(_) => Rejection::new(
+            yard_auth::Refusal::Unknown => Rejection::new(StatusCode::UNAUTHORIZED, refusal.to_string()),
+            yard_auth::Refusal::Damaged(_) => Rejection::new(
                 StatusCode::SERVICE_UNAVAILABLE,
                 "The hub cannot read keys.json. `mcpyard key list` says why.",
             ),

@@ -9,7 +9,7 @@ use http::StatusCode;
 use tokio::time::error::Elapsed;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
-use yard_hub::{Exchange, Session};
+use yard_gateway::{Exchange, Session};
 use yard_wire::{Era, Message, code, sse};
 
 use super::event_queue::EventQueue;
@@ -71,7 +71,7 @@ impl Delivery {
             Verdict::Send(message, reservation) => Some((message, reservation)),
             Verdict::SendUnlessBehind(message) => (!is_behind).then(|| (message, Reservation::default())),
             Verdict::Reject(response) => {
-                self.recipient.session.hear(response);
+                self.recipient.session.receive(response);
                 None
             }
         }

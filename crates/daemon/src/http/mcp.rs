@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
-use yard_hub::{Endpoint, Exchange, Incoming, Session};
-use yard_keys::Key;
+use yard_auth::Key;
+use yard_gateway::{Endpoint, Exchange, Incoming, Session};
 use yard_wire::era::{self, Profile};
 use yard_wire::{Era, Json, MAX_BATCH_MESSAGES, Message, Object, Revision, RpcError, code, headers};
 
@@ -96,7 +96,7 @@ impl McpHandler {
         let Message::Request { id, method, params } = message else {
             // Without a session, the message is ignored: its request id may be that of another program with this key.
             if let Some(session_id) = session_id {
-                self.sessions.find(&key, &endpoint, session_id)?.hear(message);
+                self.sessions.find(&key, &endpoint, session_id)?.receive(message);
             }
             return Ok(reply::empty(StatusCode::ACCEPTED));
         };
@@ -155,7 +155,7 @@ fn start_batch(
                     Err(error) => refused.push(Message::Response { id, outcome: Err(error) }),
                 }
             }
-            Ok(other) if has_session_id => session.hear(other),
+            Ok(other) if has_session_id => session.receive(other),
             Ok(_) => {}
             Err(malformed) => refused.push(malformed.into_response()),
         }

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use http::StatusCode;
-use yard_hub::{Client, Hub};
-use yard_keys::Key;
+use yard_admin::Hub;
+use yard_auth::{Key, Principal};
 
 use super::reply::{Rejection, Response, with_type};
 
 pub async fn page(hub: &Arc<Hub>, key: &Key) -> Result<Response, Rejection> {
-    let page = hub.admin_within(Client::key(key, None), key.scope.clone()).metrics().await;
+    let page = hub.admin_within(Principal::key(key, None), key.policy.clone()).metrics().await;
     let page = page.map_err(|error| Rejection::new(StatusCode::INTERNAL_SERVER_ERROR, error.0))?;
     Ok(with_type(StatusCode::OK, yard_journal::PROMETHEUS_TYPE, page))
 }

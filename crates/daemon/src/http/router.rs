@@ -6,7 +6,7 @@ use http::{Request, StatusCode};
 use hyper::body::Incoming;
 use hyper::service::Service;
 use hyper_util::service::TowerToHyperService;
-use yard_hub::Endpoint;
+use yard_gateway::Endpoint;
 
 use super::access::Access;
 use super::mcp::McpHandler;
@@ -54,7 +54,7 @@ impl Router {
         };
         let key = self.access.key(request.headers())?;
         if let Endpoint::Single(name) = &endpoint
-            && !(key.scope.has_server(name) && self.daemon.hub.has_server(name))
+            && !(key.policy.has_server(name) && self.daemon.hub.has_server(name))
         {
             return Err(Rejection::new(StatusCode::NOT_FOUND, "This key has no server of that name."));
         }

@@ -11,8 +11,9 @@ use parking_lot::Mutex;
 use tokio::time::Instant;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::AbortOnDropHandle;
-use yard_hub::{Client, Endpoint, Hub, Resume, Session};
-use yard_keys::Key;
+use yard_admin::Hub;
+use yard_auth::{Key, Principal};
+use yard_gateway::{Endpoint, Resume, Session};
 use yard_wire::era::Profile;
 
 use super::reply::Rejection;
@@ -108,13 +109,13 @@ impl Sessions {
             return act(of_key);
         }
         if key.revoked.is_cancelled() {
-            return Err(Rejection::new(StatusCode::UNAUTHORIZED, yard_keys::Refusal::Unknown.to_string()));
+            return Err(Rejection::new(StatusCode::UNAUTHORIZED, yard_auth::Refusal::Unknown.to_string()));
         }
         let (sessions, watched) = (self.clone(), key.clone());
         tokio::spawn(async move {
             watched.revoked.cancelled().await;
             sessions.by_key.lock().retain(|_, of_key| !Arc::ptr_eq(&of_key.key, &watched));
-            sessions.hub.dismiss(&Client::key(&watched, None));
+            sessions.hub.dismiss(&Principal::key(&watched, None));
         });
         let of_key = KeySessions {
             key: key.clone(),
@@ -137,7 +138,13 @@ impl Sessions {
         endpoint: &Endpoint,
     ) -> Result<Arc<Session>, Rejection> {
         let open = || {
-            SessionGuard::open(&self.hub, Client::key(key, None), endpoint.clone(), key.scope.clone(), None)
+            SessionGuard::open(
+                &self.hub,
+                Principal::key(key, None),
+                endpoint.clone(),
+                key.policy.clone(),
+                None,
+            )
         };
         self.with_key(key, |of_key| Ok(of_key.stateless.entry(endpoint.clone()).or_insert_with(open).clone()))
     }
@@ -147,7 +154,7 @@ impl Sessions {
         if profile.capabilities.bytes().len() > MAX_CAPABILITIES_BYTES {
             profile = Profile::plain(profile.revision);
         }
-        self.hub.seal().close(&(yard_hub::random_id(), profile), &binding(key, endpoint))
+        self.hub.signer().sign(&(yard_store::random_id(), profile), &binding(key, endpoint))
     }
 
     /// Runs `act` on the session, after reopening it if it is not in memory.
@@ -164,15 +171,15 @@ impl Sessions {
                 return Ok(act(live));
             }
             let (_, profile): (u64, Profile) =
-                self.hub.seal().unseal(id, &binding(key, endpoint)).ok_or_else(not_found)?;
-            if self.hub.has_session_ended(id) {
+                self.hub.signer().verify(id, &binding(key, endpoint)).ok_or_else(not_found)?;
+            if self.hub.gateway().is_session_deleted(id) {
                 return Err(not_found());
             }
             of_key.make_room()?;
             let resume = of_key.evicted.shift_remove(id).unwrap_or(profile.into());
-            let client = Client::key(key, Some(id));
+            let client = Principal::key(key, Some(id));
             let session =
-                SessionGuard::open(&self.hub, client, endpoint.clone(), key.scope.clone(), Some(resume));
+                SessionGuard::open(&self.hub, client, endpoint.clone(), key.policy.clone(), Some(resume));
             let _expiry = AbortOnDropHandle::new(tokio::spawn(self.clone().expire(key.clone(), id.into())));
             let live = LiveSession {
                 session,
@@ -212,7 +219,7 @@ impl Sessions {
         self.find(key, endpoint, id)?;
         self.with_key(key, |of_key| {
             of_key.live.remove(id);
-            self.hub.note_session_end(id);
+            self.hub.gateway().mark_session_deleted(id);
             Ok(())
         })
     }

@@ -4,8 +4,8 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 
 use anyhow::Result;
+use yard_admin::Admin;
 use yard_api::Invitation;
-use yard_hub::Admin;
 
 use super::listener::{bind, start};
 use crate::daemon::Daemon;

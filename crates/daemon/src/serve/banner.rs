@@ -2,8 +2,8 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use yard_hub::Hub;
-use yard_keys::Scope;
+use yard_admin::Hub;
+use yard_auth::Policy;
 
 use crate::locations::Locations;
 
@@ -15,7 +15,7 @@ pub fn print(hub: &Hub, locations: &Locations, no_auth: bool) {
     let base = public.as_deref().unwrap_or(url);
     // A token is printed only to a terminal, since other output may end up in a log.
     let makes_key = !no_auth && hub.keyring().is_empty() && io::stderr().is_terminal();
-    let key = match makes_key.then(|| hub.keyring().create(FIRST_KEY, Scope::default())) {
+    let key = match makes_key.then(|| hub.keyring().create(FIRST_KEY, Policy::default())) {
         _ if no_auth => "none needed (--no-auth)".into(),
         Some(Ok(token)) => format!(
             "Authorization: Bearer {token}\n              It is named `{FIRST_KEY}`, and shown only now."

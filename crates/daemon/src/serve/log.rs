@@ -4,8 +4,8 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use tracing::Level;
+use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
@@ -14,6 +14,8 @@ use crate::on_demand::LOG_FILE;
 
 /// At this size, the log is rotated to `hub.old.log`.
 const MAX_FILE_BYTES: i64 = 1 << 20;
+/// Further lines are dropped while stderr is blocked, so that the hub never waits for it.
+const MAX_QUEUED_LINES: usize = 1024;
 
 /// The file to which stderr has been redirected.
 static FILE: OnceLock<PathBuf> = OnceLock::new();
@@ -24,7 +26,10 @@ pub enum Format {
     Json,
 }
 
-pub fn start(format: Format) {
+/// Lines are written by a thread of their own, until the result is dropped.
+pub fn start(format: Format) -> WorkerGuard {
+    let (output, guard) =
+        NonBlockingBuilder::default().buffered_lines_limit(MAX_QUEUED_LINES).finish(RotatingStderr);
     // Only our own crates are logged, since libraries may log URLs and tokens.
     let own = Targets::new().with_target("mcpyard", Level::INFO).with_target("yard_", Level::INFO);
     let lines =
@@ -35,31 +40,25 @@ pub fn start(format: Format) {
         Format::Text => lines.boxed(),
     };
     tracing_subscriber::registry().with(lines).with(own).init();
+    guard
 }
 
-/// Writes to stderr, and drops output while that is a full pipe, since blocking would freeze the hub.
-struct LossyStderr;
+struct RotatingStderr;
 
-impl io::Write for LossyStderr {
+impl io::Write for RotatingStderr {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        match poll(&mut [PollFd::new(&io::stderr(), PollFlags::OUT)], Some(&Timespec::default()))? {
-            0 => Ok(bytes.len()),
-            _ => io::stderr().write(&bytes[..bytes.len().min(rustix::pipe::PIPE_BUF)]),
+        let is_full = || rustix::fs::fstat(io::stderr()).is_ok_and(|file| file.st_size >= MAX_FILE_BYTES);
+        // Rotating a deleted log would recreate the data directory.
+        if let Some(path) = FILE.get().filter(|path| is_full() && path.exists()) {
+            rotate(path);
         }
+        // `Stderr` has a lock, on which a blocked write would hold up the I/O thread's own messages.
+        Ok(rustix::io::write(io::stderr(), bytes)?)
     }
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
-}
-
-fn output() -> LossyStderr {
-    let is_full = || rustix::fs::fstat(io::stderr()).is_ok_and(|file| file.st_size >= MAX_FILE_BYTES);
-    // Rotating a deleted log would recreate the data directory.
-    if let Some(path) = FILE.get().filter(|path| is_full() && path.exists()) {
-        rotate(path);
-    }
-    LossyStderr
 }
 
 /// Sends stderr to the log file. This closes the pipe to the process that started the hub, which takes that as the

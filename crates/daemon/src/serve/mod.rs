@@ -11,8 +11,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use tokio::signal::unix::{SignalKind, signal};
+use yard_admin::Hub;
+use yard_auth::{Principal, Variables};
 use yard_config::Timeouts;
-use yard_hub::{Client, Hub, Variables};
 use yard_os::process::platform;
 
 use crate::daemon::Daemon;
@@ -70,19 +71,22 @@ pub fn run(locations: Locations, flags: Flags) -> Result<()> {
     let lock = InstanceLock::acquire(&locations, flags.on_demand)?;
     let outcome = runtime.block_on(async {
         let listener = listener?;
-        log::start(flags.log_format);
+        let _log = log::start(flags.log_format);
         if locations.is_read_only() {
             tracing::warn!("the data directory is read-only, so nothing is installed or saved");
         }
-        let hub = Hub::open(yard_hub::Options {
-            config: locations.config.clone(),
-            needs_config: !locations.has_default_config(),
-            data_dir: locations.data_dir.clone(),
-            env: protocol::environment(),
-            is_on_demand: flags.on_demand,
-            spawner: Arc::new(yard_os::process::SystemSpawner),
-            timeouts,
-        })?;
+        let hub = Hub::open(
+            yard_admin::Options {
+                config: locations.config.clone(),
+                data_dir: locations.data_dir.clone(),
+                env: protocol::environment(),
+                is_on_demand: flags.on_demand,
+                spawner: Arc::new(yard_os::process::SystemSpawner),
+                timeouts,
+            },
+            !locations.has_default_config(),
+        )
+        .await?;
         let daemon = Daemon::new(hub, timeouts);
         let outcome = serve(&daemon, &locations, &flags, lock, listener).await;
         daemon.stopping.cancel();
@@ -120,7 +124,7 @@ async fn serve(
     }
     let reload_on_hangup = async {
         while hangup.recv().await.is_some() {
-            _ = daemon.hub.admin(Client::console("SIGHUP", Variables::new(), None)).reload().await;
+            _ = daemon.hub.admin(Principal::console("SIGHUP", Variables::new(), None)).reload().await;
         }
     };
     tokio::select! {

@@ -12,8 +12,8 @@ use notify::{Event, EventKind, RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::Notify;
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
+use yard_admin::Hub;
 use yard_config::dotenv_path;
-use yard_hub::Hub;
 
 use super::instance_lock::LockFile;
 use crate::locations::{Locations, real_path};
@@ -34,9 +34,9 @@ pub async fn watch(hub: &Arc<Hub>, locations: &Locations, lock: LockFile) {
         let scan;
         (scan, scanner) = spawn_blocking(|| (scanner.scan(), scanner)).await.expect("a scan does not panic");
         let Some(scan) = scan else { return };
-        let is_applied = hub.follow_files();
+        let is_applied = hub.follow_files().await;
         if std::mem::replace(&mut keys_modified, scan.keys_modified) != keys_modified {
-            _ = hub.keyring().reload().inspect_err(|error| tracing::error!("{error}"));
+            _ = hub.reload_keys().await.inspect_err(|error| tracing::error!("{error}"));
         }
         match scan.watches_all && is_applied {
             true => changed.notified().await,

@@ -10,7 +10,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::net::{UnixListener, UnixStream};
 use tokio::time::{sleep, timeout};
 use yard_api::{Command, Error, Note};
-use yard_hub::Client;
+use yard_auth::Principal;
 use yard_upstream::pipe::{LineReader, Outbox};
 use yard_wire::{Frame, MAX_MESSAGE_BYTES, RpcError};
 
@@ -81,11 +81,11 @@ async fn dispatch(connection: &mut Connection) -> Result<Close, Error> {
     }
     match purpose {
         Purpose::Session { flags, resume } => {
-            session::run(connection, Client::connect(env, cwd), flags, resume).await.map(|()| Close::Now)
+            session::run(connection, Principal::connect(env, cwd), flags, resume).await.map(|()| Close::Now)
         }
         // Boxed, or the task of every session would be as large as this future.
         Purpose::Command(command) => {
-            Box::pin(commands::run(connection, Client::console("CLI", env, cwd), command)).await
+            Box::pin(commands::run(connection, Principal::console("CLI", env, cwd), command)).await
         }
     }
 }

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use tokio::sync::oneshot;
+use yard_admin::{Admin, Hub, OnStep};
 use yard_api::{Command, Error, Note};
-use yard_hub::{Admin, Client, Hub, Steps};
+use yard_auth::Principal;
 use yard_wire::{Frame, Json};
 
 use super::connection::{Close, Connection, send_note};
@@ -13,7 +14,7 @@ use crate::daemon::Daemon;
 
 pub(super) async fn run(
     connection: &mut Connection,
-    console: Client,
+    console: Principal,
     command: Command,
 ) -> Result<Close, Error> {
     let Connection { daemon, input, output } = connection;
@@ -27,10 +28,10 @@ pub(super) async fn run(
         return Ok(Close::AtExit);
     }
     if !matches!(command, Command::Reload) {
-        daemon.hub.follow_files();
+        daemon.hub.follow_files().await;
     }
     let progress = output.clone();
-    let steps: Steps = Arc::new(move |step| send_note(&progress, &Note::Step(step.into())));
+    let steps: OnStep = Arc::new(move |step| send_note(&progress, &Note::Step(step.into())));
     let admin = daemon.hub.admin(console);
     let (paste, pasted) = oneshot::channel();
     // A further line from the client is the redirect URL that `login` lets the user paste.
@@ -52,7 +53,7 @@ async fn answer(
     daemon: &Arc<Daemon>,
     admin: &Admin,
     command: Command,
-    steps: Steps,
+    steps: OnStep,
     pasted: oneshot::Receiver<String>,
 ) -> Result<Json, Error> {
     let hub = &daemon.hub;
@@ -91,11 +92,12 @@ async fn answer(
             daemon.stopping.run_until_cancelled(admin.hold::<()>(&name, || steps("held"))).await;
             Err(Error::new("the hub was stopped"))
         }
-        Command::ApplyEdits => json(admin.apply_edits()),
+        Command::Discard { name, package } => json(admin.discard(&name, package).await),
+        Command::ApplyEdits => json(admin.apply_edits().await),
         Command::Reload => json(admin.reload().await),
         Command::ReloadKeys { action } => {
             hub.journal().record_action("CLI", &action, None, None);
-            json(hub.keyring().reload().map_err(Error::new))
+            json(hub.reload_keys().await)
         }
         Command::Stop { .. } => unreachable!("`run` handles it"),
     }

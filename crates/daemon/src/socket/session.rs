@@ -4,8 +4,8 @@ use std::sync::{Arc, Once};
 
 use tokio_util::task::TaskTracker;
 use yard_api::{Error, Note};
-use yard_hub::{Client, Endpoint, Exchange, Incoming, Session};
-use yard_keys::Scope;
+use yard_auth::{Policy, Principal};
+use yard_gateway::{Endpoint, Exchange, Incoming, Session};
 use yard_upstream::pipe::Outbox;
 use yard_wire::{Frame, Json, Message, RpcError, Sink};
 
@@ -28,19 +28,20 @@ struct SocketSession {
 
 pub(super) async fn run(
     connection: &mut Connection,
-    client: Client,
+    client: Principal,
     flags: SessionFlags,
     resume: Option<Json>,
 ) -> Result<(), Error> {
     let (daemon, hub) = (connection.daemon.clone(), connection.daemon.hub.clone());
-    hub.follow_files();
+    let client = Arc::new(client);
+    hub.follow_files().await;
     let mut named = flags.server.iter().chain(flags.servers.iter().flatten());
     // A resumed session is not refused for a server that has been removed since, so it keeps its other servers.
     if let Some(name) = named.find(|name| resume.is_none() && !hub.has_server(name)) {
         return Err(Error(format!("{} has no server named {name:.100}", hub.config_path().display())));
     }
-    if let Some(name) =
-        flags.server.as_ref().filter(|name| resume.is_none() && !hub.has_server_for(name, &client))
+    if let (Some(name), None) = (&flags.server, &resume)
+        && !hub.has_server_for(name, &client).await
     {
         let file = hub.config_path().display();
         return Err(Error(format!(
@@ -48,7 +49,7 @@ pub(super) async fn run(
         )));
     }
     let scope =
-        Scope { servers: flags.servers, admin: flags.admin, search: flags.search, ..Scope::default() };
+        Policy { servers: flags.servers, admin: flags.admin, search: flags.search, ..Policy::default() };
     let (endpoint, resume) =
         (flags.server.map_or(Endpoint::Merged, Endpoint::Single), resume.and_then(|resume| resume.read()));
     let session = SessionGuard::open(&hub, client, endpoint, scope, resume);
@@ -108,7 +109,7 @@ impl SocketSession {
                     (Err(error), _) => self.send(Message::Response { id, outcome: Err(error) }),
                 }
             }
-            Ok(other) => self.session.hear(other),
+            Ok(other) => self.session.receive(other),
             Err(malformed) => self.send(malformed.into_response()),
         }
     }
@@ -120,7 +121,7 @@ impl SocketSession {
         let (message, max_queued) = match backpressure::admit(message, reserve) {
             Verdict::Send(message, _) => (message, usize::MAX),
             Verdict::SendUnlessBehind(message) => (message, DROP_NOTIFICATIONS_BYTES),
-            Verdict::Reject(response) => return self.session.hear(response),
+            Verdict::Reject(response) => return self.session.receive(response),
         };
         _ = self.output.try_push(max_queued, |out| message.write(out));
     }
@@ -150,7 +151,7 @@ impl SocketSession {
     async fn deliver(&self, exchange: &mut Exchange) {
         while let Some(message) = exchange.next().await {
             // The state goes first, so that the proxy has it before its client sees the message.
-            if self.session.take_news() {
+            if self.session.take_resume_changed() {
                 let resume = Json::of(&self.session.resume());
                 _ = self.output.try_push(usize::MAX, |out| {
                     out.text().extend([RESUME_MARK].iter().chain(resume.bytes()))

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use yard_admin::KeyReach;
 use yard_api::Command;
 use yard_api::words::LocalTime;
+use yard_auth::{KeyView, Policy};
 use yard_config::{Filter, ServerFile, split_globs};
 use yard_daemon::client::HubClient;
 use yard_daemon::locations::Locations;
-use yard_hub::KeyReach;
-use yard_keys::{KeyView, Keyring, Scope};
 
 use super::terminal::{print_json, print_line, print_stderr, print_table};
 
@@ -48,7 +48,7 @@ pub enum Action {
 }
 
 pub fn run(locations: &Locations, action: Action) -> Result<()> {
-    let keyring = Keyring::open(&locations.data_dir);
+    let editor = super::verify::editor(locations);
     match action {
         Action::Create { name, servers, allow, deny, admin, search, workspace } => {
             let servers =
@@ -64,21 +64,21 @@ pub fn run(locations: &Locations, action: Action) -> Result<()> {
                 tools.allow().is_empty() == allow.is_empty(),
                 "--allow is empty. Give it a glob, or leave it out for every tool"
             );
-            let scope = Scope { servers, tools, admin, search, workspace: workspace.transpose()? };
-            let token = keyring.create(&name, scope.clone())?;
-            show_reach(locations, &scope);
+            let policy = Policy { servers, tools, admin, search, workspace: workspace.transpose()? };
+            let token = editor.create_key(&name, policy.clone())?;
+            show_reach(locations, &policy);
             // The hub also notices by itself, a moment later.
             _ = tell_hub(locations, format!("create key {name}"));
             print_line(token);
             print_stderr("This token is shown only now. Send it as `Authorization: Bearer TOKEN`.");
         }
-        Action::List { json: true } => print_json(&keyring.list()?),
-        Action::List { json: false } => match &keyring.list()?[..] {
+        Action::List { json: true } => print_json(&editor.keys()?),
+        Action::List { json: false } => match &editor.keys()?[..] {
             [] => print_stderr("No keys. `mcpyard key create NAME` makes one."),
             keys => print_table(["KEY", "SCOPE", "CREATED", "LAST USED"], keys.iter().map(row)),
         },
         Action::Revoke { name } => {
-            keyring.revoke(&name)?;
+            editor.revoke_key(&name)?;
             tell_hub(locations, format!("revoke key {name}"))
                 .context("the key is deleted, but the running hub did not confirm it")?;
             print_line(format!("Revoked {name}."));
@@ -87,9 +87,9 @@ pub fn run(locations: &Locations, action: Action) -> Result<()> {
     Ok(())
 }
 
-fn show_reach(locations: &Locations, scope: &Scope) {
+fn show_reach(locations: &Locations, policy: &Policy) {
     let Ok(file) = ServerFile::load(&locations.config) else { return };
-    let KeyReach { servers, warnings } = KeyReach::of(scope, &file, &locations.config, &locations.data_dir);
+    let KeyReach { servers, warnings } = KeyReach::of(policy, &file, &locations.config, &locations.data_dir);
     print_stderr(if servers.is_empty() { "This key reaches no server." } else { "This key reaches:" });
     servers.iter().for_each(|server| print_stderr(format!("  {server}")));
     warnings.iter().for_each(|warning| print_stderr(format!("warning: {warning}")));

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
+use yard_admin::Editor;
 use yard_api::{Command, Reloaded, ServerView, Status};
 use yard_config::{Entry, Source};
 use yard_daemon::client::{HubClient, ask};
@@ -17,6 +18,13 @@ const MAX_PARALLEL: usize = 4;
 pub struct Failure {
     pub cause: String,
     pub needs_login: bool,
+    pub needs_scripts: bool,
+}
+
+impl From<anyhow::Error> for Failure {
+    fn from(error: anyhow::Error) -> Failure {
+        Failure { cause: format!("{error:#}"), needs_login: false, needs_scripts: false }
+    }
 }
 
 /// Makes a running hub with another server file refuse, since it would know nothing of an edit to this one.
@@ -45,17 +53,14 @@ pub fn start_and_list(
     workspace: Option<&Path>,
 ) -> Result<ServerView, Failure> {
     let ready = HubClient::open(locations).and_then(|client| {
-        // A failure is a step too, and the caller reports it.
-        let mut show = |step: &str| {
-            if ["installing ", "installed ", "resolving "].iter().any(|start| step.starts_with(start)) {
-                print_stderr(format!("{name}: {step}"));
-            }
-        };
+        let mut show = |step: &str| print_stderr(format!("{name}: {step}"));
         client.in_folder(workspace).ask(Command::Ready { name: name.into() }, &mut show)
     });
-    ready.map_err(|error| Failure {
-        cause: format!("{error:#}"),
-        needs_login: view(locations, name).is_some_and(|server| server.needs_login),
+    ready.map_err(|error| match view(locations, name) {
+        Some(ServerView { needs_login, needs_scripts, .. }) => {
+            Failure { needs_login, needs_scripts, ..error.into() }
+        }
+        None => error.into(),
     })
 }
 
@@ -82,21 +87,13 @@ pub fn deployment(locations: &Locations, name: &str, entry: &Entry) -> Option<De
     Some(Deployment::new(&locations.data_dir, name, package))
 }
 
-/// Forgets a removed entry, so that the hub does not take a later one for its rename.
-pub fn forget(locations: &Locations, name: &str) -> Result<()> {
-    yard_hub::forget_entry(&locations.data_dir, name)?;
-    reload(locations).context("the running hub did not apply it")
+pub fn editor(locations: &Locations) -> Editor {
+    Editor::new(&locations.config, &locations.data_dir)
 }
 
-/// Like [`forget`], and also deletes the server's install, unless the server has ever worked.
+/// Has the hub delete what it made for an entry that has left the file, unless that server has ever worked.
 pub fn discard(locations: &Locations, name: &str, entry: &Entry) -> Result<()> {
-    _ = forget(locations, name);
-    if let Some(deployment) = deployment(locations, name, entry) {
-        // Returns once its processes are gone.
-        _ = HubClient::to_running_hub(locations).ok().flatten().map(|client| client.hold(name));
-        deployment.abandon()?;
-    }
-    // This removes the folder only if it is empty.
-    _ = std::fs::remove_dir(locations.data_dir.join("work").join(name));
-    Ok(())
+    let Ok(Some(mut client)) = HubClient::to_running_hub(locations) else { return Ok(()) };
+    let package = if let Source::Package(package) = &entry.source { Some(package.clone()) } else { None };
+    client.ask(Command::Discard { name: name.into(), package }, &mut |_| {})
 }

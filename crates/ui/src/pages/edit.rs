@@ -26,9 +26,9 @@ struct EditPage {
 }
 
 async fn page(user: &SignedIn, layout: Layout, name: Option<&str>) -> UiResult {
-    user.hub().follow_files();
+    user.hub().follow_files().await;
     let entry = name.map(|name| entry_of(user, name)).transpose()?;
-    let lock = file::read_only_reason(user).await;
+    let lock = user.admin.read_only_reason().await.map(|error| error.0);
     Ok(html(&EditPage {
         layout,
         existing: name.zip(entry.as_ref()).map(|(name, entry)| (name.into(), file::revision(user, entry))),

@@ -3,13 +3,12 @@
 use askama::Template;
 use axum::http::{HeaderMap, header};
 use axum::{Extension, Form};
+use yard_admin::{Hub, KeyReach};
 use yard_api::words::LocalTime;
+use yard_auth::{KeyView, Policy};
 use yard_clients::Client;
 use yard_config::{Filter, split_globs};
-use yard_hub::{Hub, KeyReach};
-use yard_keys::{KeyView, Scope};
 
-use crate::ACTOR;
 use crate::auth::Auth;
 use crate::layout::Layout;
 use crate::live::live_layout;
@@ -38,8 +37,7 @@ struct NewKey<'a> {
 
 pub async fn show(Extension(user): Auth) -> UiResult {
     let (hub, layout) = (user.hub(), live_layout("Keys", "/keys", &user));
-    let keyring = hub.keyring().clone();
-    let keys = tokio::task::spawn_blocking(move || keyring.list()).await??;
+    let keys = user.admin.keys().await?;
     Ok(html(&KeysPage {
         layout,
         keys,
@@ -54,17 +52,15 @@ pub async fn create(Extension(user): Auth, headers: HeaderMap, Form(fields): For
         return Err(UiError::invalid("No server is ticked. Tick at least one, or choose all servers"));
     }
     let globs = |name| split_globs(fields.get(name));
-    let scope = Scope {
+    let scope = Policy {
         servers,
         tools: Filter::new(&globs("allow"), &globs("deny"))?,
         admin: fields.filled("admin").is_some(),
         search: fields.filled("search").is_some(),
         workspace: None,
     };
-    let reach = KeyReach::of(&scope, &user.hub().file(), user.hub().config_path(), user.hub().data_dir());
     let name = fields.get("name").trim();
-    let token = user.hub().keyring().create(name, scope)?;
-    user.journal().record_action(ACTOR, &format!("create key {name}"), None, None);
+    let (token, reach) = user.admin.create_key(name, scope).await?;
     let of_browser = headers.get(header::ORIGIN).and_then(|origin| origin.to_str().ok());
     let url = format!("{}/mcp", origin(user.hub(), of_browser));
     let snippets = Client::ALL.map(|client| (client, client.http_snippet(&url, Some(&token))));
@@ -72,9 +68,7 @@ pub async fn create(Extension(user): Auth, headers: HeaderMap, Form(fields): For
 }
 
 pub async fn revoke(Extension(user): Auth, Form(fields): Form<Fields>) -> UiResult {
-    let name = fields.get("name");
-    user.hub().keyring().revoke(name)?;
-    user.journal().record_action(ACTOR, &format!("revoke key {name}"), None, None);
+    user.admin.revoke_key(fields.get("name")).await?;
     Ok(done())
 }
 

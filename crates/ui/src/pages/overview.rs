@@ -80,7 +80,7 @@ fn urgency(server: &ServerView) -> Option<u8> {
 
 pub async fn show(Extension(user): Auth, Query(query): Query<Fields>) -> UiResult {
     let layout = live_layout("Overview", "/", &user);
-    let status = user.admin.glance(None).await?;
+    let status = user.admin.quick_status(None).await?;
     let mut alerts: Vec<_> = status.servers.iter().filter(|server| urgency(server).is_some()).collect();
     alerts.sort_by_key(|server| urgency(server));
     let collapsed_alerts = alerts.split_off(alerts.len().min(MAX_VISIBLE_ALERTS));

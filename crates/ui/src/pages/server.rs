@@ -70,12 +70,12 @@ pub async fn show(Extension(user): Auth, Path(name): Path<String>, Query(query):
         _ => false,
     };
     let (mut layout, journal) = (live_layout(&name, "/", &user), user.journal());
-    let server = user.admin.glance(Some(&name)).await?.servers.remove(0);
+    let server = user.admin.quick_status(Some(&name)).await?.servers.remove(0);
     let log = journal.logs(&user.admin.log_query(Some(&name), LOG_LINES)?);
     let line = log.last().map_or(0, |line| line.number);
     layout.watch = layout.watch.map(|watch| format!("{watch}&server={name}&line={line}"));
 
-    let known = user.admin.known_tools(Some(&name));
+    let known = user.admin.known_tools(Some(&name)).await;
     let is_wanted = |tool: &&ToolView| {
         mentions([&tool.own_name, tool.description.as_deref().unwrap_or_default()], query.filled("find"))
     };

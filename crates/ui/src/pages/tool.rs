@@ -24,14 +24,16 @@ struct ToolPage {
     parameters: Vec<Parameter>,
 }
 
-fn find(user: &SignedIn, server: &str, query: &Fields) -> Result<ToolView, UiError> {
+async fn find(user: &SignedIn, server: &str, query: &Fields) -> Result<ToolView, UiError> {
     entry_of(user, server)?;
     let name = query.get("name");
-    user.admin.known_tools(Some(server)).into_iter().find(|tool| tool.own_name == name).ok_or_else(|| {
-        UiError::missing(format!(
-            "{server} lists no tool named {name:.100} now. Its page shows its state and tools"
-        ))
-    })
+    user.admin.known_tools(Some(server)).await.into_iter().find(|tool| tool.own_name == name).ok_or_else(
+        || {
+            UiError::missing(format!(
+                "{server} lists no tool named {name:.100} now. Its page shows its state and tools"
+            ))
+        },
+    )
 }
 
 pub async fn show(
@@ -39,7 +41,7 @@ pub async fn show(
     Path(server): Path<String>,
     Query(query): Query<Fields>,
 ) -> UiResult {
-    let view = find(&user, &server, &query)?;
+    let view = find(&user, &server, &query).await?;
     let (tool, parameters) = (Tool::new(&view, user.journal()), parameters(&view.definition, user.journal()));
     Ok(html(&ToolPage { layout: Layout::new(&tool.name, "/"), server, tool, parameters }))
 }
@@ -50,7 +52,7 @@ pub async fn call(
     Query(query): Query<Fields>,
     Form(fields): Form<Fields>,
 ) -> UiResult {
-    let tool = find(&user, &server, &query)?;
+    let tool = find(&user, &server, &query).await?;
     if let Some(reason) = tool.withheld {
         return Err(UiError::invalid(format!("This tool cannot be called: {reason}")));
     }

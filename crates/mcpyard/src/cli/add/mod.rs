@@ -6,9 +6,9 @@ mod flags;
 use std::io::{self, IsTerminal};
 use std::sync::mpsc::sync_channel;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use yard_api::{Command, ServerView, ToolView};
-use yard_clients::{ConnectCommand, Placeholder, add_server, fill_placeholders, remove_server};
+use yard_clients::{ConnectCommand, Placeholder, fill_placeholders};
 use yard_config::{Entry, dotenv_path};
 use yard_daemon::client::ask;
 use yard_daemon::locations::Locations;
@@ -31,11 +31,9 @@ pub fn add(locations: &Locations, flags: Flags) -> Result<()> {
     verify::follow_renames(locations);
     let (sender, outcomes) = sync_channel(2);
     let interrupted = sender.clone();
-    on_interrupt(move || {
-        _ = interrupted.send(Err(Failure { cause: "interrupted".into(), needs_login: false }))
-    })?;
+    on_interrupt(move || _ = interrupted.send(Err(anyhow!("interrupted").into())))?;
     for (name, entry) in &entries {
-        let secrets = add_server(&locations.config, name, entry.clone(), &typed)?;
+        let secrets = verify::editor(locations).add(name, entry.clone(), &typed)?;
         if !entry.enabled {
             print_added(locations, name, entry, &secrets);
             print_line(
@@ -68,15 +66,16 @@ fn conclude(
     outcome: Result<ServerView, Failure>,
     keep: bool,
 ) -> Result<()> {
-    if let Err(Failure { cause, needs_login: false }) = &outcome
+    if let Err(Failure { cause, needs_login: false, needs_scripts }) = &outcome
         && !keep
     {
-        remove_server(&locations.config, name)?;
+        verify::editor(locations).remove(name)?;
         verify::discard(locations, name, entry)?;
-        let flag = if cause.contains("allowScripts") { "--allow-scripts" } else { "--keep" };
-        let effect =
-            if flag == "--keep" { "adds it all the same" } else { "lets it run its install scripts" };
-        bail!("{}\n\n{name} was not added. {flag} {effect}.", cause.trim_end());
+        let advice = match needs_scripts {
+            true => "--allow-scripts lets it run its install scripts",
+            false => "--keep adds it all the same",
+        };
+        bail!("{}\n\n{name} was not added. {advice}.", cause.trim_end());
     }
     print_added(locations, name, entry, secrets);
     match outcome {
@@ -111,17 +110,17 @@ fn print_added(locations: &Locations, name: &str, entry: &Entry, secrets: &[Stri
 }
 
 fn try_server(locations: &Locations, name: &str) -> Result<ServerView, Failure> {
-    verify::reload(locations).map_err(|error| Failure { cause: format!("{error:#}"), needs_login: false })?;
+    verify::reload(locations)?;
     verify::start_and_list(locations, name, None)
 }
 
 pub fn remove(locations: &Locations, name: &str) -> Result<()> {
-    let secrets = remove_server(&locations.config, name)?;
+    let secrets = verify::editor(locations).remove(name)?;
     print_line(format!("Removed {name} from {}.", locations.config.display()));
     if !secrets.is_empty() {
         print_line(format!("Removed from .env: {}.", secrets.join(", ")));
     }
-    verify::forget(locations, name)?;
+    verify::reload(locations).context("the running hub did not apply it")?;
     let records = Versions::new(&locations.data_dir).records()?;
     let install_dirs =
         records.all_of(name).map(|record| InstallDir::new(&locations.data_dir, record.folder(name)));

@@ -53,9 +53,7 @@ impl Import<'_> {
             if !leftovers.contains(&server.name) {
                 return Ok(view);
             }
-            let updated =
-                ask::<Updated>(self.locations, Command::Update { name: server.name.clone(), version: None });
-            updated.map_err(|error| Failure { cause: format!("{error:#}"), needs_login: false })?;
+            ask::<Updated>(self.locations, Command::Update { name: server.name.clone(), version: None })?;
             start_and_list(self.locations, server)
         });
         let (runners, mut moved, mut left) = (Runners::new(self.machine), 0, 0);
@@ -65,7 +63,7 @@ impl Import<'_> {
             let outcome = self.offer_login(server, outcome).and_then(with_every_tool).and_then(|view| {
                 let is_first = self.ledger.lock().locations_of(&server.name).next().is_none();
                 match is_first.then(|| data::take_over(self.locations, &runners, server, had_files)) {
-                    Some(Err(error)) => Err(Failure { cause: format!("{error:#}"), needs_login: false }),
+                    Some(Err(error)) => Err(error.into()),
                     _ => Ok(view),
                 }
             });
@@ -128,7 +126,7 @@ impl Import<'_> {
         let install =
             verify::deployment(self.locations, &server.name, &server.entry).and_then(|it| it.ready());
         let has_scripts = install.is_some_and(|install| !install.skipped_scripts.is_empty())
-            || outcome.as_ref().is_err_and(|failure| failure.cause.contains("allowScripts"));
+            || outcome.as_ref().is_err_and(|failure| failure.needs_scripts);
         if !(server.is_new && has_scripts && runners.runs_scripts(package.registry)) {
             return Ok(outcome);
         }
@@ -185,6 +183,7 @@ impl Import<'_> {
 /// Takes out a server that this import, or one that was killed, has added and that no entry runs.
 fn withdraw_unused(ledger: &mut ImportLog, locations: &Locations, name: &str, entry: &Entry) -> Result<()> {
     if ledger.unused_servers().iter().any(|unused| unused == name) && ledger.remove_imported_server(name)? {
+        verify::editor(locations).forget(name)?;
         verify::discard(locations, name, entry)?;
     }
     Ok(())
@@ -201,7 +200,7 @@ fn with_every_tool(view: ServerView) -> Outcome {
         "Through the hub, its clients would lose tools. Update the server, and import again:\n{}",
         view.withheld.join("\n")
     );
-    Err(Failure { cause, needs_login: false })
+    Err(anyhow!(cause).into())
 }
 
 /// Tries the server in each of its clients' projects, until it starts in one.

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use jiff::civil::{Time, time};
-use yard_config::edit::{Draft, EditLock};
+use yard_config::edit::Draft;
 use yard_daemon::locations::Locations;
 
 use super::flags::Flags;
@@ -30,12 +30,7 @@ pub fn offer(locations: &Locations, flags: &Flags, updated_at_launch: &[String])
             return Ok(());
         }
     }
-    // Read the file again, as it may have been edited during the prompt.
-    let lock = EditLock::for_server_file(&locations.config);
-    let mut draft = Draft::open(&locations.config)?;
-    draft.set_nightly(NIGHTLY_TIME)?;
-    draft.save()?;
-    drop(lock);
+    verify::editor(locations).set_nightly(NIGHTLY_TIME)?;
     print_line(format!(
         "Nightly updates are on, at {}. See `updates` in the server file.",
         NIGHTLY_TIME.strftime("%H:%M")

@@ -51,7 +51,7 @@ pub fn run(locations: &Locations, flags: &Flags, machine: &UserEnv, ledger: &mut
         match ledger.remove_imported_server(&name)? {
             true if !was_there => {}
             true => {
-                yard_hub::forget_entry(&locations.data_dir, &name)?;
+                verify::editor(locations).forget(&name)?;
                 print_line(format!("removed {name} from the server file"));
             }
             false => print_line(format!(

@@ -1,0 +1,221 @@
+//! The one redacted view of the hub and its servers.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use jiff::Timestamp;
+use tokio::time::Instant;
+use yard_api::{Error, HubView, PackageView, ProcessView, ServerView, SessionView, State, Status};
+use yard_catalog::ToolAccess;
+use yard_config::{Entry, Period, Source, Template};
+use yard_gateway::SessionInfo;
+use yard_os::blocking;
+use yard_packages::{Records, Versions};
+use yard_supervisor::{
+    ProcessStatus, RunReason, Server, ServerHandle, ServerStatus, Settings, scan_children,
+};
+
+use super::Admin;
+use super::files::file_notes;
+use super::memory::measure_memory;
+
+impl Admin {
+    /// It starts nothing.
+    pub async fn status(&self, name: Option<&str>) -> Result<Status, Error> {
+        scan_children(&self.servers(name)?).await;
+        let mut status = self.status_without_memory(name).await?;
+        measure_memory(&mut status).await;
+        Ok(status)
+    }
+
+    /// The same, but quick however many processes run: its memory figures may be seconds old, or missing.
+    pub async fn quick_status(&self, name: Option<&str>) -> Result<Status, Error> {
+        let mut status = self.status_without_memory(name).await?;
+        self.memory.fill_in(&mut status, &self.hub).await;
+        Ok(status)
+    }
+
+    async fn status_without_memory(&self, name: Option<&str>) -> Result<Status, Error> {
+        let (servers, data_dir) = (self.servers(name)?, self.hub.data_dir().to_owned());
+        let handles: Vec<_> = servers.iter().map(|server| self.handle(server)).collect();
+        join_all(handles.iter().map(ServerHandle::refresh)).await;
+        let (records, notes) = blocking(move || {
+            let records = Versions::new(&data_dir).records();
+            let notes = |server: &Arc<Server>| {
+                records.iter().flat_map(|it| file_notes(server, it, &data_dir)).collect()
+            };
+            let notes: Vec<Vec<_>> = servers.iter().map(notes).collect();
+            (records, notes)
+        })
+        .await;
+        let servers =
+            handles.iter().zip(notes).map(|(handle, notes)| self.describe(handle, &records, notes)).collect();
+        let hub = HubView {
+            pid: std::process::id(),
+            version: env!("CARGO_PKG_VERSION").into(),
+            started_at: self.hub.started_at,
+            is_on_demand: self.hub.is_on_demand(),
+            config: self.hub.config_path().into(),
+            config_error: self.hub.reloader.error(),
+            url: self.hub.url().map(String::from),
+            memory_bytes: None,
+        };
+        let sessions =
+            self.hub.gateway().sessions().into_iter().map(|SessionInfo { principal, since }| SessionView {
+                label: principal.session.label.to_string(),
+                workspace: principal.workspace.clone(),
+                since,
+            });
+        Ok(Status { hub, servers, sessions: sessions.collect() })
+    }
+
+    pub(crate) async fn view_of(&self, server: &Server) -> Result<ServerView, Error> {
+        Ok(self.status(Some(&server.name)).await?.servers.remove(0))
+    }
+
+    fn describe(
+        &self,
+        handle: &ServerHandle,
+        records: &Result<Records, yard_packages::Error>,
+        file_notes: Vec<String>,
+    ) -> ServerView {
+        let (server, entry) = (&handle.server, handle.server.entry());
+        let (settings, status) = (Settings::of(&entry), handle.status());
+        let ServerStatus { state, catalog, outage, .. } = status;
+        let tools = || catalog.iter().flat_map(|catalog| &catalog.tools().items);
+        let access = ToolAccess { policy: &self.policy, server: &server.name, filter: &entry.tools };
+        let withheld = tools().filter_map(|tool| {
+            Some(format!("the tool `{:.100}` is withheld: {}", tool.name, tool.fault.as_ref()?))
+        });
+        let withheld: Vec<_> = withheld.take(20).collect();
+        let mut notes: Vec<_> =
+            settings.note.into_iter().chain(status.last_hidden).chain(withheld.clone()).collect();
+        if let Some(date) = status.resolved_as_of {
+            notes.push(format!(
+                "its dependencies were resolved as of its release ({}), as today's did not work",
+                date.strftime("%F")
+            ));
+        }
+        if state == State::Idle && catalog.is_none() {
+            notes.push(format!(
+                "not listed yet. Its first session lists it, and so does `mcpyard tools {}`",
+                server.name
+            ));
+        }
+        if !entry.projects.is_empty() {
+            let projects: Vec<_> = entry.projects.iter().map(Template::as_written).collect();
+            notes.push(format!("only for clients in {}", projects.join(", ")));
+        }
+        if state == State::Stopped {
+            notes.push(
+                if entry.enabled { "switched off with `disable`" } else { "switched off in the server file" }
+                    .into(),
+            );
+        }
+        notes.extend(
+            status
+                .fallback_error
+                .map(|cause| format!("with the dependencies of its release date, it fails too: {cause}")),
+        );
+        notes.extend(file_notes);
+        let (package, package_error) = package_view(server, records);
+        let retry_at = outage.as_ref().and_then(|outage| outage.retry_at);
+        ServerView {
+            name: server.name.to_string(),
+            title: entry.title.clone(),
+            state,
+            needs_login: status.needs_login,
+            needs_scripts: status.needs_scripts,
+            error: outage.map(|outage| outage.cause).or(status.last_error).or(package_error),
+            retry_at: retry_at.map(|at| Timestamp::now() + at.saturating_duration_since(Instant::now())),
+            tools: tools().filter(|tool| access.shows(tool)).count(),
+            source: self.hub.journal().mask_result(&source(&entry)),
+            share: settings.share,
+            notes,
+            withheld,
+            processes: status.processes.iter().map(process_view).collect(),
+            package,
+        }
+    }
+}
+
+/// Arguments and the rest of a URL may hold secrets.
+fn source(entry: &Entry) -> String {
+    match &entry.source {
+        Source::Package(package) => format!("{:?}:", package.registry).to_lowercase() + &package.name,
+        Source::Command(command) => command.as_written().into(),
+        Source::Remote(remote) => match url::Url::parse(remote.url.as_written()) {
+            Ok(url) => url.origin().ascii_serialization(),
+            Err(_) => {
+                remote.url.variables().next().map_or("a URL".into(), |name| format!("a URL with ${{{name}}}"))
+            }
+        },
+    }
+}
+
+/// With the reason, if `versions.json` cannot be read or the last update failed.
+pub(super) fn package_view(
+    server: &Server,
+    records: &Result<Records, yard_packages::Error>,
+) -> (Option<PackageView>, Option<String>) {
+    let Some(deployment) = server.deployment() else { return (None, None) };
+    let record = records.as_ref().map(|records| records.of(&server.name, &deployment.package));
+    let damage = record.as_ref().err().map(ToString::to_string);
+    let (record, package) = (record.unwrap_or_default(), deployment.package);
+    let failure = record.failure.clone();
+    let failure =
+        failure.filter(|failure| package.version.as_ref().is_none_or(|pin| *pin == failure.version));
+    let view = PackageView {
+        is_outdated: record.newer(package.registry).is_some(),
+        passed_over: record.withheld(package.registry).map(ToString::to_string),
+        registry: package.registry,
+        name: package.name,
+        installed: record.current,
+        previous: record.previous,
+        latest: record.latest,
+        pinned: package.version,
+    };
+    (Some(view), damage.or(failure.map(|failure| failure.message)))
+}
+
+fn process_view(status: &ProcessStatus) -> ProcessView {
+    let profile =
+        if status.is_isolated { "; isolated, as another session has this folder's profile" } else { "" };
+    let owner = status.owner.as_deref().unwrap_or(if status.reason == RunReason::Stopping {
+        "nobody"
+    } else {
+        "shared"
+    });
+    ProcessView {
+        pid: status.process.pid(),
+        owner: owner.into(),
+        memory_bytes: None,
+        reason: reason(status) + profile,
+        open_calls: status.open_calls,
+        started_at: status.started_at,
+    }
+}
+
+fn reason(status: &ProcessStatus) -> String {
+    let calls = status.open_calls;
+    let what = match status.reason {
+        RunReason::Starting => return "starting".into(),
+        RunReason::Stopping => return "stopping".into(),
+        RunReason::Verifying => return "being verified for an update".into(),
+        RunReason::Draining => return format!("replaced; finishing {calls} calls"),
+        RunReason::Calls => return format!("{calls} open {}", if calls == 1 { "call" } else { "calls" }),
+        RunReason::Subscription => return "a subscription or a task is open".into(),
+        RunReason::Written => "holds state from a write",
+        RunReason::Children => "has a child process running",
+        RunReason::NotLazy => "lazy: false",
+        RunReason::Listing => "started to be listed",
+        RunReason::Stateless => "stateless",
+        RunReason::ReadOnly => "served read-only calls",
+    };
+    let Some(at) = status.stops_at else { return format!("{what}; never stopped for idleness") };
+    let seconds = at.saturating_duration_since(Instant::now()).as_secs_f64();
+    let unit = if seconds > 60.0 { 60.0 } else { 1.0 };
+    let left = Period::After(Duration::from_secs_f64((seconds / unit).ceil().max(1.0) * unit));
+    format!("{what}; stops in {left} if unused")
+}

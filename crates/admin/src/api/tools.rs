@@ -1,0 +1,100 @@
+//! Looking at tools, and trying one.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use futures_util::future::join_all;
+use yard_api::{Error, ToolView, approximate_tokens};
+use yard_auth::Policy;
+use yard_catalog::{Visibility, may_clash};
+use yard_gateway::{Incoming, Row, Session, View};
+use yard_supervisor::{Availability, Requirement};
+use yard_wire::era::Profile;
+use yard_wire::{Json, ListKind, Message, Object, Revision};
+
+use super::Admin;
+
+impl Admin {
+    /// It waits for servers that are coming up. A named server that is down is an error.
+    pub async fn tools(&self, name: Option<&str>) -> Result<Vec<ToolView>, Error> {
+        self.servers(name)?;
+        let view = self
+            .session_around(name)
+            .view_with(Requirement::AnyList, |row| name.is_none_or(|name| **row.name() == *name))
+            .await;
+        join_all(view.rows.iter().map(|row| row.handle.server.flushed())).await;
+        let named = view.rows.iter().find(|row| {
+            Some(&**row.name()) == name && row.snapshot.availability == Availability::Unavailable
+        });
+        match named.and_then(|row| row.handle.refusal()) {
+            Some(refusal) => Err(Error(refusal)),
+            None => Ok(self.tools_in(&view, name)),
+        }
+    }
+
+    /// What is known now, with no wait and no start.
+    pub async fn known_tools(&self, name: Option<&str>) -> Vec<ToolView> {
+        self.tools_in(&*self.session_around(name).view().await, name)
+    }
+
+    /// It has only the servers that decide what the named one's tools are called.
+    fn session_around(&self, name: Option<&str>) -> Arc<Session> {
+        let Some(name) = name else { return self.session() };
+        let all = self.hub.supervisor.servers();
+        let near = all.keys().filter(|other| may_clash(name, other) && self.policy.has_server(other));
+        let policy = Policy { servers: Some(near.cloned().collect()), ..self.policy.clone() };
+        self.hub.gateway().internal_session(self.principal.clone(), policy)
+    }
+
+    fn tools_in(&self, view: &View, name: Option<&str>) -> Vec<ToolView> {
+        let is_asked = |row: &Row| name.is_none_or(|name| **row.name() == *name);
+        let listed = view.table.listed(ListKind::Tools).filter(|(route, _)| is_asked(&view.rows[route.row]));
+        let names: HashMap<_, _> =
+            listed.map(|(route, tool)| ((route.row, &*tool.name), &*route.name)).collect();
+        let rows = view.rows.iter().enumerate().filter(|(_, row)| is_asked(row));
+        let mut tools = Vec::new();
+        for (at, row) in rows.filter(|(_, row)| row.snapshot.availability != Availability::Unavailable) {
+            let (server, listed) = (row.name(), row.snapshot.catalog.iter().flat_map(|it| &it.tools().items));
+            for tool in
+                listed.filter(|tool| row.access(&self.policy).visibility(tool) != Visibility::DeniedByPolicy)
+            {
+                let exposed_as = names.get(&(at, &*tool.name)).filter(|_| tool.fault.is_none());
+                let is_filtered =
+                    exposed_as.is_none().then(|| "the entry's `tools` filter leaves it out".into());
+                tools.push(ToolView {
+                    server: server.to_string(),
+                    name: exposed_as.map_or_else(|| format!("{server}-{}", tool.name), |&name| name.into()),
+                    own_name: tool.name.to_string(),
+                    description: tool.definition.at(&["description"]).and_then(|text| text.read()),
+                    is_read_only: tool.is_read_only,
+                    withheld: tool.fault.clone().or(is_filtered),
+                    tokens: approximate_tokens(&tool.definition),
+                    definition: tool.definition.clone(),
+                });
+            }
+        }
+        tools
+    }
+
+    /// `tool` is its name on `/mcp`. A failure of the tool or of its server is a result with `isError`.
+    pub async fn call(&self, tool: &str, arguments: Json) -> Result<Json, Error> {
+        let params = Object::new().with("name", tool).with("arguments", arguments);
+        let mut incoming = Incoming::new(1.into(), "tools/call".into(), params).map_err(Error::new)?;
+        // A server is first listed in the newest era, and the call can then have that very process.
+        incoming.profile = Some(Profile::plain(Revision::NEWEST));
+        match self.session().answer(incoming).response().await {
+            Some(Message::Response { outcome: Ok(mut result), .. }) => {
+                result.remove("resultType");
+                Ok(result.into())
+            }
+            Some(Message::Response { outcome: Err(error), .. }) => {
+                let message = match error == yard_gateway::unknown(ListKind::Tools, tool) {
+                    true => format!("Unknown tool: {tool:.200}. `mcpyard tools` has the current ones."),
+                    false => error.0.text("message").unwrap_or_default().into(),
+                };
+                Err(Error(self.hub.journal().mask(&message)))
+            }
+            _ => Err(Error::new("the call was cancelled")),
+        }
+    }
+}

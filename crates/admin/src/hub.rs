@@ -1,0 +1,174 @@
+//! One running hub: its parts, from its start to its stop.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use jiff::Timestamp;
+use tokio::sync::watch;
+use tokio_util::task::TaskTracker;
+use yard_api::Error;
+use yard_auth::{Keyring, Principal};
+use yard_config::ServerFile;
+use yard_gateway::Gateway;
+use yard_journal::Journal;
+use yard_os::blocking;
+use yard_store::TokenSigner;
+use yard_supervisor::{Options, Supervisor, run_schedules, scan_children};
+
+use crate::reload::{Reloader, Renamer};
+
+pub struct Hub {
+    pub(crate) supervisor: Arc<Supervisor>,
+    gateway: Gateway,
+    pub(crate) reloader: Arc<Reloader>,
+    /// Held from an edit of the server file until it is applied, so that two edits are never read as a rename.
+    pub(crate) editing: tokio::sync::Mutex<()>,
+    journal: Arc<Journal>,
+    signer: Arc<TokenSigner>,
+    keyring: Arc<Keyring>,
+    config: PathBuf,
+    data_dir: PathBuf,
+    is_on_demand: bool,
+    pub(crate) started_at: Timestamp,
+    url: OnceLock<String>,
+}
+
+impl Hub {
+    /// The caller holds the data directory's lock. Without `needs_config`, a missing server file means no servers.
+    pub async fn open(options: Options, needs_config: bool) -> Result<Arc<Hub>, Error> {
+        let (config, data_dir) = (options.config.clone(), options.data_dir.clone());
+        yard_oauth::preload(&data_dir);
+        let (is_on_demand, timeouts, tasks) = (options.is_on_demand, options.timeouts, TaskTracker::new());
+        let (journal, signer) = (Journal::open(&data_dir), Arc::new(TokenSigner::open(&data_dir)));
+        let supervisor = Supervisor::new(options, journal.clone(), signer.clone(), tasks.clone());
+        let gateway =
+            Gateway::open(&data_dir, supervisor.clone(), journal.clone(), signer.clone(), timeouts, &tasks);
+        let renamer = Renamer {
+            supervisor: supervisor.clone(),
+            journal: journal.clone(),
+            signer: signer.clone(),
+            data_dir: data_dir.clone(),
+            tasks,
+        };
+        let reloader = Reloader::start(&config, needs_config, renamer).await?;
+        let keyring = Arc::new(Keyring::open(&data_dir));
+        tokio::spawn(keyring.clone().keep_last_use());
+        tokio::spawn(run_schedules(supervisor.clone()));
+        let (started_at, url) = (Timestamp::now(), OnceLock::new());
+        Ok(Arc::new(Hub {
+            supervisor,
+            gateway,
+            reloader,
+            editing: Default::default(),
+            journal,
+            signer,
+            keyring,
+            config,
+            data_dir,
+            is_on_demand,
+            started_at,
+            url,
+        }))
+    }
+
+    pub fn gateway(&self) -> &Gateway {
+        &self.gateway
+    }
+
+    pub fn journal(&self) -> &Arc<Journal> {
+        &self.journal
+    }
+
+    pub fn keyring(&self) -> &Arc<Keyring> {
+        &self.keyring
+    }
+
+    pub fn signer(&self) -> &TokenSigner {
+        &self.signer
+    }
+
+    pub fn config_path(&self) -> &Path {
+        &self.config
+    }
+
+    pub fn data_dir(&self) -> &Path {
+        &self.data_dir
+    }
+
+    /// The server file as it was last applied.
+    pub fn file(&self) -> Arc<ServerFile> {
+        self.supervisor.file()
+    }
+
+    pub fn is_on_demand(&self) -> bool {
+        self.is_on_demand
+    }
+
+    /// Where the hub listens on HTTP, if it does.
+    pub fn url(&self) -> Option<&str> {
+        self.url.get().map(String::as_str)
+    }
+
+    pub fn set_url(&self, url: String) {
+        _ = self.url.set(url);
+    }
+
+    /// Changes with the states of servers, processes and sessions, but not with each call.
+    pub fn changes(&self) -> watch::Receiver<u64> {
+        self.supervisor.status_changes()
+    }
+
+    pub fn has_server(&self, name: &str) -> bool {
+        self.supervisor.server(name).is_some()
+    }
+
+    /// Whether the server exists, and does not belong to another project than the client's.
+    pub async fn has_server_for(&self, name: &str, principal: &Arc<Principal>) -> bool {
+        let Some(server) = self.supervisor.server(name) else { return false };
+        let handle = self.supervisor.handle(&server, principal);
+        handle.refresh().await;
+        !handle.is_in_other_project()
+    }
+
+    /// Applies the server file and `.env` if they have changed. Returns false if that has to wait for a save to end.
+    pub async fn follow_files(&self) -> bool {
+        self.reloader.follow().await
+    }
+
+    /// Tells the hub that a program is writing one of those files, or has closed it.
+    pub fn note_saving(&self, is_saving: bool) {
+        self.reloader.set_saving(is_saving);
+    }
+
+    /// Reads `keys.json` again, and revokes what is no longer in it.
+    pub async fn reload_keys(&self) -> Result<(), Error> {
+        let keyring = self.keyring.clone();
+        blocking(move || keyring.reload()).await.map_err(Error::new)
+    }
+
+    /// Each server and session such that a process holds that session's state.
+    pub async fn held_state(&self) -> Vec<String> {
+        let servers = Vec::from_iter(self.supervisor.servers().values().cloned());
+        scan_children(&servers).await;
+        let holders = servers.iter().flat_map(|server| {
+            let sessions = server.state_holders().into_iter().filter(|owner| owner.is_session);
+            sessions.map(|owner| format!("{} for {}", server.name, owner.label))
+        });
+        holders.collect()
+    }
+
+    /// Stops the processes of a client that will not return, such as a revoked key.
+    pub fn dismiss(&self, principal: &Principal) {
+        self.supervisor.release(principal.owner.id);
+    }
+
+    /// Lets open calls finish within a bound, and returns once no process is left.
+    pub async fn stop(&self) {
+        self.supervisor.stop().await;
+        yard_oauth::finish_refreshes().await;
+        if self.data_dir.exists() {
+            self.keyring.save_last_use();
+            self.journal.close().await;
+        }
+    }
+}

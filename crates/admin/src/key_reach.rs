@@ -1,0 +1,81 @@
+//! What a key would reach, from the server file and the stored lists. It blocks, needs no running hub, and starts
+//! nothing.
+
+use std::path::Path;
+
+use yard_auth::Policy;
+use yard_catalog::{Item, ToolAccess, denies};
+use yard_config::{Filter, Folder, ServerFile, split_globs};
+use yard_supervisor::{ListStore, Projects};
+
+use crate::tool_definitions::admin_tool_names;
+
+pub struct KeyReach {
+    /// A line for each server.
+    pub servers: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+impl KeyReach {
+    pub fn of(policy: &Policy, file: &ServerFile, server_file: &Path, data_dir: &Path) -> KeyReach {
+        let (store, folder) = (ListStore::open(data_dir), [policy.workspace.as_deref().map(Folder::open)]);
+        let unknown = policy.servers.iter().flatten().filter(|name| !file.servers.contains_key(*name));
+        let mut warnings: Vec<_> =
+            unknown.map(|name| format!("the server file has no server named {name}")).collect();
+        let everything = Policy::default();
+        let (mut servers, mut tools, mut unlisted) = (Vec::new(), Vec::new(), Vec::new());
+        for (name, entry) in file.servers.iter().filter(|(name, _)| policy.has_server(name)) {
+            let needs_workspace = |template: &yard_config::Template| {
+                template.expand(&|name| (name != "workspace").then(String::new)).is_err()
+            };
+            let is_in_project =
+                Projects::of(entry, server_file, &|name| std::env::var(name).ok()).admit(&folder);
+            let catalog = store.latest(name);
+            let listed = catalog.iter().flat_map(|catalog| &catalog.tools().items);
+            let sees = |policy| {
+                move |tool: &&Item| ToolAccess { policy, server: name, filter: &entry.tools }.shows(tool)
+            };
+            let exposed: Vec<_> = listed.filter(sees(&everything)).collect();
+            let permitted: Vec<_> =
+                exposed.iter().copied().filter(sees(policy)).map(|tool| &*tool.name).collect();
+            let reached = match (permitted.len(), exposed.len()) {
+                _ if !is_in_project => "nothing, as the key has no workspace in its projects".into(),
+                _ if policy.workspace.is_none() && entry.templates().any(needs_workspace) => {
+                    "nothing, as it needs a key with a workspace".into()
+                }
+                _ if catalog.is_none() => "its tools are not known yet".into(),
+                (some, all) if some == all => format!("all tools ({all})"),
+                (0, all) => format!("no tools (of {all})"),
+                (some, all) => format!("{some} of {all} tools: {:.300}", permitted.join(", ")),
+            };
+            servers.push(format!("{name}: {reached}"));
+            unlisted.extend(catalog.is_none().then_some(name.as_str()));
+            tools.extend(exposed.iter().map(|tool| (name.as_str(), tool.name.to_string())));
+        }
+        tools.extend(admin_tool_names().filter(|_| policy.admin).map(|tool| ("yard", tool.to_owned())));
+
+        let matches_none = |allow: &[String], deny: &[String]| {
+            let Ok(filter) = Filter::new(allow, deny) else { return true };
+            !tools.iter().any(|(server, tool)| match deny {
+                [] => filter.allows(&format!("{server}-{tool}")),
+                _ => denies(&filter, server, tool),
+            })
+        };
+        let known = match &unlisted[..] {
+            [] => String::new(),
+            names => format!(" so far ({} not listed yet)", names.join(", ")),
+        };
+        for glob in policy.tools.allow().iter().filter(|&glob| matches_none(std::slice::from_ref(glob), &[]))
+        {
+            warnings
+                .push(format!("allow {glob} matches no tool{known}. It is matched against <server>-<tool>"));
+        }
+        for glob in policy.tools.deny().iter().flat_map(|globs| split_globs(globs)) {
+            if matches_none(&[], std::slice::from_ref(&glob)) {
+                warnings
+                    .push(format!("deny {glob} matches no tool{known}. `mcpyard tools` lists their names"));
+            }
+        }
+        KeyReach { servers, warnings }
+    }
+}

@@ -1,0 +1,117 @@
+//! The identity behind a request: a `connect` session, a key, the owner at a console, or the hub itself.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use jiff::Timestamp;
+use yard_config::{Folder, WORKSPACE_FOLDER};
+use yard_store::stable_id;
+
+use crate::key::Key;
+
+pub type Variables = BTreeMap<String, String>;
+pub type OwnerId = u64;
+
+/// The party that a server process belongs to.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Owner {
+    pub id: OwnerId,
+    pub label: Arc<str>,
+    /// Whether it ends with its connection.
+    pub is_session: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum PrincipalKind {
+    Connect,
+    Key,
+    /// The CLI and the web UI.
+    Console,
+    /// The hub itself, when it starts a server unasked.
+    Hub,
+}
+
+pub struct Principal {
+    pub kind: PrincipalKind,
+    /// Its name in the journal.
+    pub label: Arc<str>,
+    pub owner: Owner,
+    /// The owner under `share: session`.
+    pub session: Owner,
+    pub env: Variables,
+    pub workspace: Option<PathBuf>,
+    folders: OnceLock<[Option<Folder>; 2]>,
+    pub since: Timestamp,
+    /// Whether the client has declared any capability. If not, a process of either era can serve it.
+    pub has_capabilities: AtomicBool,
+}
+
+impl Principal {
+    fn new(kind: PrincipalKind, identity: &str, label: &str) -> Principal {
+        let label: Arc<str> = label.into();
+        let owner = Owner {
+            id: stable_id(identity),
+            label: label.clone(),
+            is_session: kind == PrincipalKind::Connect,
+        };
+        Principal {
+            kind,
+            label,
+            session: owner.clone(),
+            owner,
+            env: Variables::new(),
+            workspace: None,
+            folders: OnceLock::new(),
+            since: Timestamp::now(),
+            has_capabilities: false.into(),
+        }
+    }
+
+    pub fn connect(env: Variables, workspace: Option<PathBuf>) -> Principal {
+        static COUNT: AtomicU64 = AtomicU64::new(1);
+        let name = format!("session {}", COUNT.fetch_add(1, Ordering::Relaxed));
+        let label = match workspace.as_ref().and_then(|folder| folder.file_name()) {
+            Some(folder) => format!("{name} ({})", folder.display()),
+            None => name.clone(),
+        };
+        Principal { env, workspace, ..Principal::new(PrincipalKind::Connect, &name, &label) }
+    }
+
+    /// `session` is the id of an HTTP session of the `initialize` era.
+    pub fn key(key: &Key, session: Option<&str>) -> Principal {
+        let mut principal = Principal::new(PrincipalKind::Key, &format!("key {}", key.id), &key.name);
+        principal.owner.label = format!("key {}", key.name).into();
+        principal.session = principal.owner.clone();
+        principal.workspace.clone_from(&key.policy.workspace);
+        if let Some(session) = session {
+            let id = stable_id(session);
+            let label = format!("key {}, session {:04x}", key.name, id as u16).into();
+            principal.session = Owner { id, label, is_session: true };
+        }
+        principal
+    }
+
+    /// All consoles share their processes. `label` tells them apart in the journal.
+    pub fn console(label: &str, env: Variables, workspace: Option<PathBuf>) -> Principal {
+        Principal {
+            label: label.into(),
+            env,
+            workspace,
+            ..Principal::new(PrincipalKind::Console, "console", "CLI and web UI")
+        }
+    }
+
+    pub fn hub() -> Principal {
+        Principal::new(PrincipalKind::Hub, "hub", "mcpyard")
+    }
+
+    /// Its workspace, and the folder that an editor has open. The first call reads the disk.
+    pub fn folders(&self) -> &[Option<Folder>; 2] {
+        self.folders.get_or_init(|| {
+            let open = self.env.get(WORKSPACE_FOLDER).map(Path::new).filter(|path| path.is_absolute());
+            [self.workspace.as_deref(), open].map(|path| path.map(Folder::open))
+        })
+    }
+}

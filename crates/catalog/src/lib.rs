@@ -1,0 +1,15 @@
+//! What servers list, the names under which clients see it, and who may see what. It does no I/O.
+
+mod catalog;
+mod digest;
+mod item;
+mod names;
+mod table;
+mod visibility;
+
+pub use catalog::{Catalog, List, Omitted, Quirks};
+pub use digest::digest;
+pub use item::Item;
+pub use names::{could_name, may_clash};
+pub use table::{Route, RouteTable, RouteTables, ServerRoutes, qualified};
+pub use visibility::{ToolAccess, Visibility, denies};

@@ -1,0 +1,155 @@
+//! Everything that a client can list or name, and the server behind each name. Each part is built on first use.
+
+mod render;
+mod render_cache;
+mod search;
+mod uris;
+
+use std::sync::{Arc, OnceLock, Weak};
+
+use foldhash::HashMap;
+use parking_lot::Mutex;
+use yard_auth::Policy;
+use yard_config::Entry;
+use yard_wire::{Era, Json, ListKind};
+
+use crate::catalog::Catalog;
+use crate::digest::digest;
+use crate::item::Item;
+use crate::visibility::ToolAccess;
+use render_cache::RenderCache;
+use uris::Uris;
+pub use uris::qualified;
+
+pub struct RouteTable {
+    pub is_merged: bool,
+    policy: Policy,
+    servers: Vec<ServerRoutes>,
+    /// Tools and prompts.
+    named: [OnceLock<Names>; 2],
+    uris: OnceLock<Uris>,
+    digests: OnceLock<[u64; 3]>,
+    index: OnceLock<yard_search::Index>,
+}
+
+/// What one server contributes to a table.
+pub struct ServerRoutes {
+    pub server: Arc<str>,
+    pub entry: Arc<Entry>,
+    pub catalog: Option<Arc<Catalog>>,
+    /// A server that is down keeps its names, so that others' names hold and a call can be told why.
+    pub is_listed: bool,
+}
+
+/// An item under the name that clients know it by.
+pub struct Route {
+    pub name: Arc<str>,
+    /// The server's row in the view.
+    pub row: usize,
+    item: usize,
+}
+
+struct Names {
+    routes: Vec<Route>,
+    by_name: HashMap<Arc<str>, usize>,
+}
+
+impl ServerRoutes {
+    pub fn items(&self, kind: ListKind) -> impl Iterator<Item = (usize, &Item)> {
+        let items = self.catalog.iter().flat_map(move |catalog| &catalog.list(kind).items);
+        items.enumerate().filter(|(_, item)| item.fault.is_none())
+    }
+}
+
+impl RouteTable {
+    fn names(&self, kind: ListKind) -> &Names {
+        self.named[kind as usize].get_or_init(|| {
+            let mut routes = Vec::new();
+            for (row, part) in self.servers.iter().enumerate() {
+                let access =
+                    ToolAccess { policy: &self.policy, server: &part.server, filter: &part.entry.tools };
+                let exposed =
+                    part.items(kind).filter(|(_, item)| kind != ListKind::Tools || access.shows(item));
+                routes.extend(exposed.map(|(item, found)| Route { name: found.name.clone(), row, item }));
+            }
+            if self.is_merged {
+                let pairs: Vec<_> =
+                    routes.iter().map(|route| (&*self.servers[route.row].server, &*route.name)).collect();
+                let merged = crate::names::merged(&pairs, kind == ListKind::Tools);
+                routes.iter_mut().zip(merged).for_each(|(route, name)| route.name = name);
+            }
+            let by_name = routes.iter().enumerate().map(|(at, route)| (route.name.clone(), at)).collect();
+            Names { routes, by_name }
+        })
+    }
+
+    /// A tool or a prompt.
+    pub fn find(&self, kind: ListKind, name: &str) -> Option<&Route> {
+        let names = self.names(kind);
+        names.by_name.get(name).map(|&at| &names.routes[at])
+    }
+
+    /// Also those of servers that are down.
+    pub fn routes(&self, kind: ListKind) -> &[Route] {
+        match kind {
+            ListKind::Tools | ListKind::Prompts => &self.names(kind).routes,
+            ListKind::Resources => &self.uris().resources,
+            ListKind::Templates => &self.uris().templates,
+        }
+    }
+
+    pub fn listed(&self, kind: ListKind) -> impl Iterator<Item = (&Route, &Item)> {
+        let routes = self.routes(kind).iter().filter(|route| self.servers[route.row].is_listed);
+        routes.map(move |route| (route, self.item(kind, route)))
+    }
+
+    pub fn item(&self, kind: ListKind, route: &Route) -> &Item {
+        let catalog = self.servers[route.row].catalog.as_ref().expect("a route comes from a catalog");
+        &catalog.list(kind).items[route.item]
+    }
+}
+
+/// The tables in use, so that equal views share one.
+#[derive(Default)]
+pub struct RouteTables {
+    in_use: Mutex<HashMap<Signature, Weak<RouteTable>>>,
+    rendered: RenderCache,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct Signature {
+    is_merged: bool,
+    globs: [Vec<String>; 2],
+    servers: Vec<(Arc<str>, u64)>,
+}
+
+impl RouteTables {
+    /// One of the lists of `table`, as the JSON array that a client of `era` gets.
+    pub fn render(&self, table: &Arc<RouteTable>, kind: ListKind, era: Era) -> Json {
+        self.rendered.list(table, kind, era)
+    }
+
+    pub fn get(&self, is_merged: bool, policy: &Policy, servers: Vec<ServerRoutes>) -> Arc<RouteTable> {
+        let sign = |part: &ServerRoutes| {
+            let (filter, lists) = (&part.entry.tools, part.catalog.as_ref().map(|catalog| catalog.digests()));
+            (part.server.clone(), digest(&(filter.allow(), filter.deny(), lists, part.is_listed)))
+        };
+        let globs = [policy.tools.allow().to_vec(), policy.tools.deny().to_vec()];
+        let signature = Signature { is_merged, globs, servers: servers.iter().map(sign).collect() };
+        let mut tables = self.in_use.lock();
+        tables.get(&signature).and_then(Weak::upgrade).unwrap_or_else(|| {
+            let table = Arc::new(RouteTable {
+                is_merged,
+                policy: policy.clone(),
+                servers,
+                named: Default::default(),
+                uris: OnceLock::new(),
+                digests: OnceLock::new(),
+                index: OnceLock::new(),
+            });
+            tables.retain(|_, table| table.strong_count() > 0);
+            tables.insert(signature, Arc::downgrade(&table));
+            table
+        })
+    }
+}

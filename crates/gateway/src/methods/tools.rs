@@ -1,0 +1,94 @@
+//! Calls of a server's tool.
+
+use std::sync::Arc;
+
+use tokio::time::Instant;
+use yard_catalog::{Item, Visibility};
+use yard_upstream::Request;
+use yard_wire::era::text_block;
+use yard_wire::{Json, ListKind, Object, Outcome, RpcError, code};
+
+use crate::context::RequestContext;
+use crate::links::qualify_links;
+use crate::pipeline::{Access, ForwardError, Operation, acquire_lease, forward};
+use crate::session::{Row, View};
+
+/// A model reads a result, where many clients show it no protocol error.
+pub fn error_result(cause: &str) -> Object {
+    Object::new().with("content", Json::array([&text_block(cause).into()])).with("isError", Json::TRUE)
+}
+
+pub fn unknown(kind: ListKind, name: &str) -> RpcError {
+    let noun = if kind == ListKind::Tools { "tool" } else { "prompt" };
+    RpcError::invalid_params(format!(
+        "Unknown {noun}: {name:.200}. `{}` has the current ones.",
+        kind.method()
+    ))
+}
+
+pub(crate) async fn call_server_tool(
+    context: &RequestContext,
+    name: &str,
+    mut request: Request,
+    mirrored: Option<Vec<(String, String)>>,
+    access: Access,
+) -> Outcome {
+    let (session, began) = (&*context.session, Instant::now());
+    let view = match view_for_tool(context, name).await {
+        Ok(view) => view,
+        Err(cause) => return Ok(error_result(&cause)),
+    };
+    let Some(route) = view.table.find(ListKind::Tools, name) else {
+        // A server under its own names answers for a tool that it does not list, as after a direct launch. Not where
+        // a filter applies, since the server might take the name for that of a denied tool.
+        let may_answer = |row: &&Row| {
+            !view.table.is_merged && access == Access::Any && !row.access(&session.policy).has_filters()
+        };
+        let row = view.rows.first().filter(may_answer).ok_or_else(|| unknown(ListKind::Tools, name))?;
+        return Box::pin(forward(context, row, Operation::Write, &request)).await?;
+    };
+    let tool = view.table.item(ListKind::Tools, route);
+    if let Some(headers) = mirrored {
+        check_mirrors(tool, &request.params, &headers)?;
+    }
+    request.params.set("name", tool.spelling().clone());
+    match forward(context, &view.rows[route.row], Operation::Tool { tool, access, began }, &request).await {
+        Ok(mut outcome) => {
+            outcome.iter_mut().for_each(|result| qualify_links(session, &view, route.row, result));
+            outcome
+        }
+        Err(error) => Ok(error_result(&error.into_cause())),
+    }
+}
+
+/// A stored list may lack a tool that the server has by now, so each server is asked once for such a name.
+pub(crate) async fn view_for_tool(context: &RequestContext, name: &str) -> Result<Arc<View>, String> {
+    let session = &context.session;
+    let view = session.view_for(ListKind::Tools, name).await?;
+    if view.table.find(ListKind::Tools, name).is_some() {
+        return Ok(view);
+    }
+    for row in &view.rows {
+        let own =
+            if view.table.is_merged { name.strip_prefix(&format!("{}-", row.name())) } else { Some(name) };
+        let Some((own, catalog)) = own.zip(row.snapshot.catalog.as_ref()) else { continue };
+        let is_lacking = catalog.tools().items.iter().all(|tool| *tool.name != *own)
+            && row.access(&session.policy).visibility_of_name(own) == Visibility::Visible;
+        if is_lacking && session.state.lock().asked_for_tool.insert(row.name().clone()) {
+            let lease = Box::pin(acquire_lease(context, row)).await.map_err(ForwardError::into_cause)?;
+            Box::pin(lease.wait_for_tool(own, catalog)).await;
+        }
+    }
+    Ok(session.view().await)
+}
+
+fn check_mirrors(tool: &Item, params: &Object, headers: &[(String, String)]) -> Result<(), RpcError> {
+    let sent = |name: &str| headers.iter().find(|header| header.0 == name).map(|header| header.1.as_str());
+    match tool.mirrors.iter().find(|mirror| !mirror.agrees(params, sent(&mirror.header))) {
+        Some(mirror) => Err(RpcError::new(
+            code::HEADER_MISMATCH,
+            format!("The header {} does not match its argument.", mirror.header),
+        )),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,158 @@
+//! The one way from a request to a server.
+//!
+//! A handler has *resolved* the request's name to a row of the session's view. That *authorizes* it too, as a view
+//! holds only what the client may see. [`forward`] then *leases* a process, *verifies* a tool against that process's
+//! own list, *sends* the request, and *records* it.
+
+mod error;
+mod relay;
+mod roots;
+mod round;
+mod task_bridge;
+
+use std::sync::Arc;
+
+use tokio::time::Instant;
+use yard_catalog::Item;
+use yard_journal::Outcome as Verdict;
+use yard_supervisor::Lease;
+use yard_upstream::Request;
+use yard_wire::era::text_block;
+use yard_wire::{Json, Object, Outcome};
+
+use crate::context::RequestContext;
+use crate::session::{Row, Session};
+pub(crate) use error::ForwardError;
+pub(crate) use relay::relay;
+pub(crate) use roots::acquire_lease;
+use task_bridge::relay_call;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Operation<'a> {
+    Read,
+    /// It may change the server's state.
+    Write,
+    /// `tool` is as the session's view has it, and `began` is when the request arrived.
+    Tool {
+        tool: &'a Item,
+        access: Access,
+        began: Instant,
+    },
+}
+
+/// What the client has let a call do.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Access {
+    ReadOnly,
+    Any,
+}
+
+/// Puts a tool call in the journal when it is dropped, so that a cancelled one is recorded too.
+struct CallRecord<'a> {
+    session: &'a Session,
+    server: &'a Arc<str>,
+    tool: &'a Arc<str>,
+    began: Instant,
+    verdict: Verdict,
+}
+
+impl Drop for CallRecord<'_> {
+    fn drop(&mut self) {
+        let CallRecord { session, server, tool, began, verdict } = self;
+        if tokio::runtime::Handle::try_current().is_ok() {
+            session.shared.journal.record_call(
+                &session.principal.label,
+                server,
+                tool,
+                *verdict,
+                began.elapsed(),
+            );
+        }
+    }
+}
+
+/// A request that provably never reached its process is sent to a second one.
+pub(crate) async fn forward(
+    context: &RequestContext,
+    row: &Row,
+    operation: Operation<'_>,
+    request: &Request,
+) -> Result<Outcome, ForwardError> {
+    let mut record = None;
+    if let Operation::Tool { tool, began, .. } = operation {
+        let (session, verdict) = (&context.session, Verdict::Cancelled);
+        record = Some(CallRecord { session, server: row.name(), tool: &tool.name, began, verdict });
+    }
+    let outcome = match attempt(context, row, operation, request).await {
+        Err(ForwardError::NotSent(_)) => Box::pin(attempt(context, row, operation, request)).await,
+        outcome => outcome,
+    };
+    if let Some(record) = &mut record {
+        record.verdict = match &outcome {
+            Ok(Ok(result)) if result.get("isError").is_some_and(Json::is_true) => Verdict::ToolError,
+            Ok(Ok(_)) => Verdict::Ok,
+            Ok(Err(_)) | Err(_) => Verdict::Failed,
+        };
+    }
+    outcome
+}
+
+async fn attempt(
+    context: &RequestContext,
+    row: &Row,
+    operation: Operation<'_>,
+    request: &Request,
+) -> Result<Outcome, ForwardError> {
+    let Operation::Tool { tool: listed, access, .. } = operation else {
+        let lease = acquire_lease(context, row).await?;
+        record_use(&context.session, &lease, matches!(operation, Operation::Write));
+        return Box::pin(relay(context, &lease, request, &[])).await;
+    };
+    check_access(listed, access)?;
+    let lease = acquire_lease(context, row).await?;
+    // A stored list may be out of date, so the process's own list has the last word.
+    let mut catalog = lease.catalog();
+    if let (None, Some(stored)) = (catalog.tools().get(&listed.name), &row.snapshot.catalog) {
+        Box::pin(lease.wait_for_tool(&listed.name, stored)).await;
+        catalog = lease.catalog();
+    }
+    let is_gone = || ForwardError::Final(format!("{} no longer has the tool {}.", row.name(), listed.name));
+    let tool = catalog.tools().get(&listed.name).ok_or_else(is_gone)?;
+    check_access(tool, access)?;
+    record_use(&context.session, &lease, !tool.is_read_only);
+    let mut outcome = relay_call(context, &lease, request, tool).await?;
+    if let Ok(result) = &mut outcome {
+        context.session.adopt_task(&lease, result);
+        add_restart_notice(&lease, result);
+    }
+    Ok(outcome)
+}
+
+fn check_access(tool: &Item, access: Access) -> Result<(), ForwardError> {
+    match tool.is_read_only || access == Access::Any {
+        true => Ok(()),
+        false => Err(ForwardError::Final(format!("{} is not read-only. Call it with yard-call.", tool.name))),
+    }
+}
+
+/// The process and the session both note that the client may now have state there.
+fn record_use(session: &Session, lease: &Lease, writes: bool) {
+    lease.record_call(&session.principal, writes);
+    let (called, server) = (&mut session.state.lock().called, &lease.server().name);
+    if !lease.settings().is_stateless && !called.contains(server) {
+        called.insert(server.clone());
+        session.mark_resume_changed();
+    }
+}
+
+fn add_restart_notice(lease: &Lease, result: &mut Object) {
+    if result.get("content").is_some() && lease.take_lost_state() {
+        let mut content = result.get("content").and_then(Json::items).unwrap_or_default();
+        let name = &lease.server().name;
+        let notice = format!(
+            "[mcpyard] {name} was restarted. Anything that it kept in memory from your earlier calls is gone."
+        );
+        content.push(text_block(&notice).into());
+        result.set("content", Json::array(&content));
+    }
+}

@@ -1,0 +1,219 @@
+//! What one session sees of the servers at one moment, and the wait for those that are still starting.
+
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use foldhash::HashMap;
+use futures_util::future::join_all;
+use indexmap::IndexMap;
+use tokio::time::{Instant, timeout, timeout_at};
+use yard_auth::Policy;
+use yard_catalog::{Route, RouteTable, ServerRoutes, ToolAccess, could_name};
+use yard_supervisor::{Availability, Requirement, Server, ServerHandle, ServerSnapshot, Settings};
+use yard_wire::ListKind;
+
+use super::{Endpoint, Session};
+
+/// Clients give up on a server at about ten seconds, and some never list again.
+const MERGED_LIST_TIMEOUT: Duration = Duration::from_secs(8);
+const RELIST_TIMEOUT: Duration = Duration::from_secs(2);
+
+pub struct View {
+    /// It is current while the session's change signal has this version.
+    pub(crate) version: u64,
+    /// In the order of the server file.
+    pub rows: Vec<Row>,
+    pub table: Arc<RouteTable>,
+}
+
+pub struct Row {
+    pub handle: Arc<ServerHandle>,
+    pub snapshot: ServerSnapshot,
+}
+
+/// The session's handles on its servers.
+#[derive(Default)]
+pub(super) struct Handles {
+    /// The supervisor's list from which they were picked.
+    picked_from: Weak<IndexMap<String, Arc<Server>>>,
+    all: Vec<Arc<ServerHandle>>,
+}
+
+impl Row {
+    pub fn name(&self) -> &Arc<str> {
+        &self.handle.server.name
+    }
+
+    pub fn access<'a>(&'a self, policy: &'a Policy) -> ToolAccess<'a> {
+        ToolAccess { policy, server: self.name(), filter: &self.snapshot.entry.tools }
+    }
+
+    fn lacks(&self, requirement: Requirement) -> bool {
+        match (self.snapshot.availability, &self.snapshot.catalog) {
+            (Availability::Starting, _) => true,
+            (Availability::Available, Some(catalog)) => {
+                requirement.is_omitted_from(catalog)
+                    || (requirement == Requirement::List(ListKind::Tools) && self.snapshot.is_stale)
+            }
+            _ => false,
+        }
+    }
+
+    /// `None` where a process is on its way, as its start has a timeout of its own.
+    fn start_deadline(&self, arrival: Instant) -> Option<Instant> {
+        let has_own_timeout = self.snapshot.availability == Availability::Starting && self.snapshot.is_bound;
+        (!has_own_timeout).then(|| arrival + Settings::of(&self.snapshot.entry).start_timeout)
+    }
+}
+
+impl View {
+    pub(crate) fn row_of(&self, server: &Arc<Server>) -> Option<usize> {
+        self.rows.iter().position(|row| Arc::ptr_eq(&row.handle.server, server))
+    }
+}
+
+impl Session {
+    /// What is known now. It starts nothing.
+    pub async fn view(&self) -> Arc<View> {
+        match self.current_view() {
+            Some(view) => view,
+            None => Box::pin(self.build_view(false)).await,
+        }
+    }
+
+    /// It may be out of date.
+    pub(crate) fn last_view(&self) -> Option<Arc<View>> {
+        self.view.load_full()
+    }
+
+    fn current_view(&self) -> Option<Arc<View>> {
+        self.last_view().filter(|view| view.version == self.changes.version())
+    }
+
+    /// With `rescans`, each server's files are checked for changes too.
+    async fn build_view(&self, rescans: bool) -> Arc<View> {
+        let mut handles = self.handles.lock().await;
+        if let Some(view) = self.current_view().filter(|_| !rescans) {
+            return view;
+        }
+        let version = self.changes.version();
+        self.pick_servers(&mut handles);
+        if rescans {
+            join_all(handles.all.iter().map(ServerHandle::rescan)).await;
+        } else {
+            join_all(handles.all.iter().filter(|handle| handle.is_outdated()).map(ServerHandle::refresh))
+                .await;
+        }
+        let row = |handle: &Arc<ServerHandle>| Row { snapshot: handle.snapshot(), handle: handle.clone() };
+        let rows: Vec<_> = handles.all.iter().map(row).collect();
+        let routes = |row: &Row| ServerRoutes {
+            server: row.name().clone(),
+            entry: row.snapshot.entry.clone(),
+            catalog: row.snapshot.catalog.clone(),
+            is_listed: row.snapshot.availability != Availability::Unavailable,
+        };
+        let table = self.shared.tables.get(
+            self.endpoint == Endpoint::Merged,
+            &self.policy,
+            rows.iter().map(routes).collect(),
+        );
+        let view = Arc::new(View { version, rows, table });
+        self.view.store(Some(view.clone()));
+        view
+    }
+
+    fn pick_servers(&self, handles: &mut Handles) {
+        let (supervisor, servers) = (&self.shared.supervisor, self.shared.supervisor.servers());
+        if handles.picked_from.as_ptr() == Arc::as_ptr(&servers) {
+            return;
+        }
+        let mut old: HashMap<_, _> = handles.all.drain(..).map(|it| (Arc::as_ptr(&it.server), it)).collect();
+        let named: Vec<_> = match &self.endpoint {
+            Endpoint::Merged => servers.values().collect(),
+            Endpoint::Single(name) => servers.get(name).into_iter().collect(),
+        };
+        for server in named.into_iter().filter(|server| self.policy.has_server(&server.name)) {
+            handles.all.push(old.remove(&Arc::as_ptr(server)).unwrap_or_else(|| {
+                server.subscribe(&self.changes);
+                supervisor.handle(server, &self.principal)
+            }));
+        }
+        handles.picked_from = Arc::downgrade(&servers);
+    }
+
+    /// The view for a list, once the servers that are starting are there or have had their time.
+    pub(crate) async fn complete_view(&self, requirement: Requirement) -> Arc<View> {
+        let arrival = Instant::now();
+        if requirement == Requirement::List(ListKind::Tools) {
+            self.build_view(true).await.rows.iter().for_each(|row| row.handle.wake(requirement));
+        }
+        let deadline = |row: &Row| match self.endpoint {
+            Endpoint::Merged => {
+                Some(row.handle.server.starting_since().unwrap_or(arrival).min(arrival) + MERGED_LIST_TIMEOUT)
+            }
+            Endpoint::Single(_) => row.start_deadline(arrival),
+        };
+        self.wait_for_rows(requirement, |_| true, deadline).await
+    }
+
+    /// The view once the chosen servers have listed or failed, which may take their whole `startTimeout`.
+    pub async fn view_with(&self, requirement: Requirement, is_chosen: impl Fn(&Row) -> bool) -> Arc<View> {
+        let arrival = Instant::now();
+        self.wait_for_rows(requirement, is_chosen, |row| row.start_deadline(arrival)).await
+    }
+
+    /// The view in which to look up a tool or a prompt. Where `name` is not known, it waits for the servers that may
+    /// have it. The error says why such a server is unavailable.
+    pub(crate) async fn view_for(&self, kind: ListKind, name: &str) -> Result<Arc<View>, String> {
+        let view = self.view().await;
+        let is_settled = |route: &Route| view.rows[route.row].snapshot.availability != Availability::Starting;
+        if view.table.find(kind, name).is_some_and(is_settled) {
+            return Ok(view);
+        }
+        let may_have_it = |row: &Row| !view.table.is_merged || could_name(row.name(), name);
+        let requirement =
+            if kind == ListKind::Tools { Requirement::AnyList } else { Requirement::List(kind) };
+        let view = Box::pin(self.view_with(requirement, may_have_it)).await;
+        let absent = view
+            .rows
+            .iter()
+            .find(|row| row.snapshot.availability != Availability::Available && may_have_it(row));
+        match absent.filter(|_| view.table.find(kind, name).is_none()) {
+            None => Ok(view),
+            Some(Row { handle, .. }) => Err(handle.refusal().unwrap_or_else(|| handle.timeout_message())),
+        }
+    }
+
+    /// A row whose `deadline` is `None` is waited for without a limit.
+    async fn wait_for_rows(
+        &self,
+        requirement: Requirement,
+        is_chosen: impl Fn(&Row) -> bool,
+        deadline: impl Fn(&Row) -> Option<Instant>,
+    ) -> Arc<View> {
+        let view = loop {
+            let view = self.view().await;
+            let awaited: Vec<_> =
+                view.rows.iter().filter(|row| row.lacks(requirement) && is_chosen(row)).collect();
+            awaited.iter().for_each(|row| row.handle.wake(requirement));
+            let deadlines: Option<Vec<_>> = awaited.into_iter().map(&deadline).collect();
+            let changed = self.changes.changed_since(view.version);
+            match deadlines.map(|all| all.into_iter().max()) {
+                None => changed.await,
+                Some(Some(last)) if last > Instant::now() => _ = timeout_at(last, changed).await,
+                Some(_) => break view,
+            }
+        };
+        let relisting: Vec<_> = view
+            .rows
+            .iter()
+            .filter(|row| is_chosen(row))
+            .filter_map(|row| row.snapshot.relisting.clone())
+            .collect();
+        if relisting.is_empty() {
+            return view;
+        }
+        _ = timeout(RELIST_TIMEOUT, join_all(relisting.iter().map(|process| process.relisted()))).await;
+        self.view().await
+    }
+}

@@ -1,0 +1,239 @@
+//! One client's handle on one server: snapshots of what it sees, and leases on its process.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::time::{Instant, sleep_until, timeout_at};
+use yard_auth::{Principal, PrincipalKind};
+use yard_upstream::Target;
+use yard_wire::ListKind;
+
+use crate::admission::Admission;
+use crate::children::scan_children;
+use crate::launch::{Projects, Settings};
+use crate::lease::Lease;
+use crate::lifecycle::{
+    Availability, Binding, Blocked, Claimed, Event, LeaseRequest, Lifecycle, Requirement, ServerSnapshot,
+    ServerStatus,
+};
+use crate::pools::{follow_inputs, load_last_catalog, pool_for};
+use crate::revision::Pool;
+use crate::server::Server;
+
+/// A call waits for a retry that is at most this far off.
+const MAX_RETRY_WAIT: Duration = Duration::from_secs(5);
+
+pub struct ServerHandle {
+    pub server: Arc<Server>,
+    principal: Arc<Principal>,
+    admission: Arc<Admission>,
+    /// With the epoch in which it was resolved.
+    binding: Mutex<(u64, Binding)>,
+}
+
+impl ServerHandle {
+    pub(crate) fn new(
+        server: Arc<Server>,
+        principal: Arc<Principal>,
+        admission: Arc<Admission>,
+    ) -> Arc<Self> {
+        Arc::new(ServerHandle { server, principal, admission, binding: Mutex::new((0, Binding::Unbound)) })
+    }
+
+    fn binding(&self) -> Binding {
+        self.binding.lock().1.clone()
+    }
+
+    pub fn is_outdated(&self) -> bool {
+        let epoch = self.binding.lock().0;
+        epoch != self.server.read(Lifecycle::epoch)
+    }
+
+    /// Resolves the client's launch if the server has changed. Other methods answer from the last refresh.
+    pub async fn refresh(self: &Arc<Self>) {
+        if self.is_outdated() {
+            let this = self.clone();
+            Box::pin(self.server.try_on_disk(move || this.resolve(false))).await;
+        }
+    }
+
+    /// The same, and it also follows a changed PATH, executable or script.
+    pub async fn rescan(self: &Arc<Self>) {
+        let this = self.clone();
+        self.server.try_on_disk(move || this.resolve(true)).await;
+    }
+
+    fn resolve(&self, rescans: bool) {
+        let ServerHandle { server, principal, .. } = self;
+        let old = self.binding();
+        let (epoch, entry, revision, kept) = server.read(|lifecycle| {
+            let kept = lifecycle
+                .serving_pool(&old)
+                .filter(|pool| !rescans || lifecycle.has_own_process(pool, principal));
+            (lifecycle.epoch(), lifecycle.entry().clone(), lifecycle.serving().cloned(), kept.cloned())
+        });
+        // The machine's owner operates every server, from any folder.
+        let is_in_project = entry.projects.is_empty()
+            || matches!(principal.kind, PrincipalKind::Console | PrincipalKind::Hub)
+            || Projects::in_hub(&entry, &server.services.host).admit(principal.folders());
+        let binding = match (kept, revision) {
+            _ if !is_in_project => Binding::OtherProject,
+            (Some(pool), _) => {
+                if rescans {
+                    follow_inputs(server, &pool);
+                }
+                Binding::Pool(pool)
+            }
+            (None, Some(revision)) => pool_for(server, &revision, principal)
+                .map_or_else(|cause| Binding::Invalid(cause.into()), Binding::Pool),
+            (None, None) => Binding::Unbound,
+        };
+        if server.read(|lifecycle| lifecycle.snapshot(&binding, principal).catalog.is_none()) {
+            load_last_catalog(server);
+        }
+        *self.binding.lock() = (epoch, binding.clone());
+        server.send(Event::Bound { binding, principal });
+    }
+
+    pub fn snapshot(&self) -> ServerSnapshot {
+        let binding = self.binding();
+        self.server.read(|lifecycle| lifecycle.snapshot(&binding, &self.principal))
+    }
+
+    pub fn status(&self) -> ServerStatus {
+        let binding = self.binding();
+        self.server.read(|lifecycle| lifecycle.status(&binding))
+    }
+
+    pub fn is_in_other_project(&self) -> bool {
+        matches!(self.binding(), Binding::OtherProject)
+    }
+
+    /// Whether the client's projects or variables keep the server from it.
+    pub fn is_hidden(&self) -> bool {
+        matches!(self.binding(), Binding::OtherProject | Binding::Invalid(_))
+    }
+
+    fn pool(&self) -> Option<Arc<Pool>> {
+        let binding = self.binding();
+        self.server.read(|lifecycle| lifecycle.serving_pool(&binding).cloned())
+    }
+
+    /// What the client's launch runs or reaches.
+    pub fn target(&self) -> Option<Target> {
+        Some(self.pool()?.launch.target.clone())
+    }
+
+    /// Whether a lease needs the client's roots.
+    pub fn needs_roots(&self) -> bool {
+        let Binding::Pool(pool) = self.binding() else { return false };
+        pool.revision.entry.roots && self.server.read(|lifecycle| lifecycle.quirks(&pool).asks_for_roots)
+    }
+
+    /// Why the client cannot use the server, with its state. `None` where it can, or may yet.
+    pub fn refusal(&self) -> Option<String> {
+        let binding = self.binding();
+        self.server.read(|lifecycle| lifecycle.refusal(&self.server.name, &binding, &self.principal))
+    }
+
+    /// For a request that has waited out its `startTimeout` with no process on its way.
+    pub fn timeout_message(&self) -> String {
+        let name = &self.server.name;
+        match self.is_outdated() {
+            true => format!(
+                "{name} cannot be started, as its files do not answer. Check the mounts that they are on."
+            ),
+            false => format!("{name} is still installing. Try again in a moment."),
+        }
+    }
+
+    /// Installs or starts the server, if that is what it takes to meet the requirement.
+    pub fn wake(&self, requirement: Requirement) {
+        self.server.send(Event::Wake { binding: self.binding(), principal: &self.principal, requirement });
+    }
+
+    /// Resolves the launch, however long its files take, and has the server listed if it has no stored list.
+    pub(crate) async fn prestart(self: &Arc<Self>) {
+        let this = self.clone();
+        self.server.on_disk(move |_| this.resolve(false)).await;
+        self.wake(Requirement::List(ListKind::Tools));
+    }
+
+    /// Like [`Self::wake`], and waits until the requirement is met. The error gives the server's state and the cause.
+    pub async fn ensure(self: &Arc<Self>, requirement: Requirement) -> Result<(), String> {
+        let began = Instant::now();
+        loop {
+            let version = self.server.changes().version();
+            self.refresh().await;
+            let has_run =
+                || self.pool().is_some_and(|pool| self.server.read(|it| it.has_run_since(&pool, began)));
+            match (self.snapshot().availability, self.refusal()) {
+                (Availability::Unavailable, Some(refusal)) => return Err(refusal),
+                (Availability::Available, _) if requirement != Requirement::Running || has_run() => {
+                    return Ok(());
+                }
+                _ if self.is_outdated() && self.server.changes().version() == version => {
+                    return Err(self.timeout_message());
+                }
+                _ => self.wake(requirement),
+            }
+            self.server.changes().changed_since(version).await;
+        }
+    }
+
+    /// Gets the client a ready process. The error gives the server's state and the cause.
+    pub async fn lease(self: &Arc<Self>, request: LeaseRequest<'_>) -> Result<Lease, String> {
+        let (server, mut may_wait_for_retry, mut deadline) = (&self.server, true, None);
+        let not_started = |cause| format!("{} could not be started: {cause}", server.name);
+        loop {
+            let version = server.changes().version();
+            self.refresh().await;
+            let changed = || server.changes().changed_since(version);
+            let Some(pool) = self.pool() else {
+                self.refusal().map_or(Ok(()), Err)?;
+                self.wake(Requirement::AnyList);
+                let limit = || Instant::now() + Settings::of(&server.entry()).start_timeout;
+                timeout_at(*deadline.get_or_insert_with(limit), changed())
+                    .await
+                    .map_err(|_| self.timeout_message())?;
+                continue;
+            };
+            if pool.settings().isolation_flag.is_some()
+                && !server.read(|it| it.has_own_process(&pool, &self.principal))
+            {
+                // A browser that has been closed leaves its profile free.
+                Box::pin(scan_children(std::slice::from_ref(server))).await;
+            }
+            match server.update(|lifecycle, now| lifecycle.claim(&pool, &self.principal, request, now)) {
+                Ok(Claimed { process, owner, is_first_use }) => {
+                    let lease = Lease::new(server.clone(), process, owner, request.hold);
+                    if is_first_use {
+                        self.admission
+                            .claimed(server, lease.process(), &self.principal)
+                            .map_err(not_started)?;
+                    }
+                    match lease.process().ready().await {
+                        Ok(connection) if connection.is_closed() => lease.ended().await,
+                        Ok(_) => return Ok(lease),
+                        Err(Some(cause)) => return Err(self.refusal().unwrap_or_else(|| not_started(cause))),
+                        Err(None) => {}
+                    }
+                }
+                Err(Blocked::Down(outage)) => match outage.retry_at {
+                    Some(at) if may_wait_for_retry && at <= Instant::now() + MAX_RETRY_WAIT => {
+                        may_wait_for_retry = false;
+                        sleep_until(at).await;
+                    }
+                    _ => return Err(self.refusal().unwrap_or(outage.cause_for_clients().into())),
+                },
+                Err(Blocked::Unlisted) => {
+                    may_wait_for_retry = false;
+                    self.wake(Requirement::AnyList);
+                    changed().await;
+                }
+                Err(Blocked::Closed) => changed().await,
+            }
+        }
+    }
+}

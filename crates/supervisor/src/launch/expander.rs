@@ -1,0 +1,125 @@
+//! Fills in an entry's variables for one client, and remembers what it gave out.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+
+use yard_auth::{Principal, PrincipalKind, Variables};
+use yard_config::{
+    Entry, Folder, PassEnv, Template, WORKSPACE_FOLDER, is_credential, is_proxy_variable, looks_secret,
+};
+use yard_packages::is_base_variable;
+
+use super::host::Host;
+use super::projects::Projects;
+
+/// What an entry's variables stood for.
+#[derive(Default)]
+pub(crate) struct Values {
+    /// None of these may be written to the store, or shown to a launch with others.
+    pub all: Vec<String>,
+    /// Those to mask everywhere.
+    pub secret: Vec<String>,
+    /// Those to mask in logs and errors only.
+    pub possibly_secret: Vec<String>,
+}
+
+impl Values {
+    fn add(&mut self, name: &str, value: &str) {
+        // `import` and `add` move values to such variables on mere suspicion. A person has a reason.
+        let was_moved = name.starts_with("MCPYARD_");
+        let is_word = value.chars().all(char::is_alphabetic);
+        let is_secret = is_credential(name, value) || !(was_moved || is_word);
+        if is_secret { &mut self.secret } else { &mut self.possibly_secret }.push(value.into());
+        // A list may well have a word like `postgres`, and must still be stored.
+        self.all.extend((is_secret || !(was_moved && is_word)).then(|| value.into()));
+    }
+}
+
+pub(super) struct Expander<'a> {
+    pub principal: &'a Principal,
+    host: &'a Host,
+    /// Where the CLI or the web UI runs a server from outside its projects: in the first of them.
+    project: Option<Folder>,
+    values: RefCell<Values>,
+    uses_workspace: Cell<bool>,
+}
+
+pub(crate) fn is_folder_variable(name: &str) -> bool {
+    name == "workspace" || name == WORKSPACE_FOLDER
+}
+
+impl<'a> Expander<'a> {
+    pub fn new(principal: &'a Principal, entry: &Entry, host: &'a Host) -> Expander<'a> {
+        let projects = (principal.kind == PrincipalKind::Console).then(|| Projects::in_hub(entry, host));
+        let project = projects.filter(|it| !it.admit(principal.folders())).and_then(Projects::first);
+        Expander { principal, host, project, values: RefCell::default(), uses_workspace: false.into() }
+    }
+
+    /// The values, and the folder if any template asked for it.
+    pub fn finish(self) -> (Values, Option<Folder>) {
+        let own = || self.principal.folders().iter().flatten().next_back().cloned();
+        let folder = self.uses_workspace.get().then(|| self.project.clone().or_else(own)).flatten();
+        (self.values.into_inner(), folder)
+    }
+
+    fn given(&self, name: &str) -> Option<String> {
+        self.principal.env.get(name).cloned().or_else(|| self.host.variable(name))
+    }
+
+    fn look_up(&self, name: &str) -> Option<String> {
+        let is_folder = is_folder_variable(name);
+        self.uses_workspace.update(|uses| uses || is_folder);
+        if name == "workspace" {
+            let project = self.project.as_ref().map(|project| &project.path);
+            return Some(project.or(self.principal.workspace.as_ref())?.to_str()?.into());
+        }
+        let value = self.given(name)?;
+        if !is_base_variable(name) && !is_folder {
+            self.values.borrow_mut().add(name, &value);
+        }
+        Some(value)
+    }
+
+    pub fn expand(&self, template: &Template) -> Result<String, String> {
+        template.expand(&|name| self.look_up(name)).map_err(|missing| match missing.variable.as_str() {
+            "workspace" => {
+                "it needs ${workspace}, which only a `connect` session or a key made with --workspace has"
+                    .into()
+            }
+            _ => format!("{missing}. Set it for the client, or in the .env beside the server file"),
+        })
+    }
+
+    /// Leaves out an optional value that comes out empty.
+    pub fn expand_all(&self, templates: &BTreeMap<String, Template>) -> Result<Variables, String> {
+        let mut expanded = Variables::new();
+        for (name, template) in templates {
+            let value = self.expand(template)?;
+            if !(value.is_empty() && template.is_optional()) {
+                expanded.insert(name.clone(), value);
+            }
+        }
+        Ok(expanded)
+    }
+
+    /// Some clients forward a variable that is not set as an empty one, so that counts as none.
+    /// With `has_hubs_proxies`, a session's own proxy settings do not split a process that all share.
+    pub fn passed(&self, wanted: &PassEnv, has_hubs_proxies: bool) -> Variables {
+        let matching = self.principal.env.keys().map(String::as_str).filter(|name| wanted.covers(name));
+        let value_of = |name: &str| match has_hubs_proxies && is_proxy_variable(name) {
+            true => self.host.env.get(name).cloned().or_else(|| self.host.variable(name)),
+            false => self.given(name),
+        };
+        let set = |name: &str| Some((name.to_owned(), value_of(name).filter(|value| !value.is_empty())?));
+        let (passed, mut values): (Variables, _) =
+            (wanted.names().chain(matching).filter_map(set).collect(), self.values.borrow_mut());
+        for (name, value) in &passed {
+            // Masking a region would blot out ordinary words, and `localhost` is in many a description.
+            let is_secret =
+                looks_secret(name) || url::Url::parse(value).is_ok_and(|url| url.password().is_some());
+            values.secret.extend(is_secret.then(|| value.clone()));
+            values.all.extend((is_secret || !is_proxy_variable(name)).then(|| value.clone()));
+        }
+        passed
+    }
+}

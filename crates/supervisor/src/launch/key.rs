@@ -1,0 +1,106 @@
+//! The names under which a launch's lists are stored. They change with whatever may change those lists.
+
+use std::path::Path;
+
+use sha2::{Digest, Sha256};
+use yard_config::{Entry, Source, Template};
+use yard_store::TokenSigner;
+use yard_upstream::{Remote, Target};
+
+use super::Launch;
+use super::expander::is_folder_variable;
+use super::inputs::Inputs;
+
+pub(crate) struct ListKey {
+    pub name: String,
+    /// Whether launches with other values of their variables have it too.
+    pub is_for_all_values: bool,
+    pub folders: KeyScope,
+}
+
+/// The folders whose launches have a key.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum KeyScope {
+    This,
+    /// The same place in each worktree of a repository.
+    Worktrees,
+    /// Only for a person who looks from a folder where the server has never run.
+    Any,
+}
+
+impl Launch {
+    /// The narrowest first, and each name once.
+    pub fn list_keys(
+        &self,
+        entry: &Entry,
+        version: Option<&str>,
+        inputs: Inputs,
+        signer: &TokenSigner,
+    ) -> Vec<ListKey> {
+        let headers = match &entry.source {
+            Source::Remote(remote) => Some(&remote.headers),
+            _ => None,
+        };
+        let written = entry.env.iter().chain(headers.into_iter().flatten());
+        let values_may_differ = written.clone().any(|(_, template)| template.variables().next().is_some())
+            || !entry.pass_env.as_written().is_empty()
+            || matches!(self.target, Target::Remote(Remote { account: Some(_), .. }));
+        let written: Vec<_> = written.map(|(name, template)| (name, template.as_written())).collect();
+        // Each with the template that it came from. Sessions may reach one executable through different links.
+        let (program, command_line): (_, Vec<_>) = match (&self.target, &entry.source) {
+            (Target::Command(command), _) => {
+                let templates = entry.args.iter().rev().map(Some).chain(std::iter::repeat(None));
+                let cwd = (&self.identity.command_line[1], entry.cwd.as_ref());
+                (command.program.file_name(), command.args.iter().rev().zip(templates).chain([cwd]).collect())
+            }
+            (_, Source::Remote(remote)) => (None, vec![(&self.identity.command_line[0], Some(&remote.url))]),
+            _ => Default::default(),
+        };
+        let fixed = (
+            env!("CARGO_PKG_VERSION"),
+            program,
+            written,
+            entry.pass_env.as_written(),
+            entry.roots,
+            version,
+            inputs,
+        );
+        let mut keys = Vec::<ListKey>::new();
+        for (is_for_all_values, folders) in [
+            (false, KeyScope::This),
+            (false, KeyScope::Worktrees),
+            (true, KeyScope::This),
+            (true, KeyScope::Worktrees),
+            (true, KeyScope::Any),
+        ] {
+            let portable = |(text, template): (&String, _)| self.without_folder(text, template, folders);
+            let command_line: Vec<_> = command_line.iter().copied().map(portable).collect();
+            let mut name = hex::encode(&Sha256::digest(format!("{fixed:?}{command_line:?}"))[..16]);
+            if values_may_differ && !is_for_all_values {
+                let values: Vec<_> = self
+                    .identity
+                    .private
+                    .iter()
+                    .map(|(name, it)| (name, portable((it, entry.env.get(name)))))
+                    .collect();
+                name = signer.fingerprint(&(name, values));
+            }
+            if keys.iter().all(|key| key.name != name) {
+                keys.push(ListKey { name, is_for_all_values, folders });
+            }
+        }
+        keys
+    }
+
+    fn without_folder(&self, text: &str, template: Option<&Template>, folders: KeyScope) -> String {
+        if !template.is_some_and(|template| template.variables().any(is_folder_variable)) {
+            return text.into();
+        }
+        let replace = |path: &Path, by: &Path| text.replace(&*path.to_string_lossy(), &by.to_string_lossy());
+        match (&self.workspace, self.workspace.as_ref().and_then(|folder| folder.worktree()), folders) {
+            (_, Some(worktree), KeyScope::Worktrees) => replace(&worktree.root, &worktree.repository),
+            (Some(folder), _, KeyScope::Any) => replace(&folder.path, "${workspace}".as_ref()),
+            _ => text.into(),
+        }
+    }
+}

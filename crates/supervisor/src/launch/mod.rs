@@ -1,0 +1,143 @@
+//! What exactly is run or reached for one client: an entry with that client's variables filled in.
+
+mod command;
+mod expander;
+mod host;
+mod inputs;
+mod key;
+mod presets;
+mod projects;
+mod remote;
+mod settings;
+
+use std::path::Path;
+
+use yard_auth::{Principal, Variables};
+use yard_config::{Entry, Folder, Source, is_credential, looks_secret};
+use yard_packages::Install;
+use yard_upstream::{Command, Remote, Target};
+use yard_wire::{Json, RpcError};
+
+pub(crate) use expander::is_folder_variable;
+use expander::{Expander, Values};
+pub(crate) use host::Host;
+pub(crate) use inputs::{DataFile, Inputs, WrittenFiles};
+pub(crate) use key::{KeyScope, ListKey};
+pub use projects::Projects;
+pub use settings::Settings;
+
+pub(crate) struct Launch {
+    pub target: Target,
+    pub identity: Identity,
+    pub values: Values,
+    /// The client's folder, if the launch depends on it.
+    pub workspace: Option<Folder>,
+    /// Whether its program is the user's own, and not the hub's install.
+    has_own_code: bool,
+    /// How many of its last arguments are the entry's. Those before them run the package.
+    own_args: usize,
+}
+
+/// Only launches that agree in all of this can share a process.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Identity {
+    /// The executable, cwd and arguments, or the URL.
+    command_line: Vec<String>,
+    /// The entry's `env` and `passEnv` or its `headers`, expanded, and the sign-in.
+    private: Variables,
+    /// PATH, the locale and the like.
+    base: Variables,
+    /// Of a remote server.
+    proxies: yard_oauth::Proxies,
+}
+
+pub(crate) struct LaunchBuilder<'a> {
+    pub server: &'a str,
+    pub entry: &'a Entry,
+    pub settings: &'a Settings,
+    pub install: Option<&'a Install>,
+    pub host: &'a Host,
+}
+
+impl LaunchBuilder<'_> {
+    /// It reads the disk. The error says why this client cannot have the server.
+    pub fn resolve(&self, principal: &Principal) -> Result<Launch, String> {
+        let expander = Expander::new(principal, self.entry, self.host);
+        let (target, identity) = match &self.entry.source {
+            Source::Remote(remote) => self.remote(remote, &expander)?,
+            _ => self.command(&expander)?,
+        };
+        let (values, workspace) = expander.finish();
+        let has_own_code = matches!(self.entry.source, Source::Command(_));
+        Ok(Launch { target, identity, values, workspace, has_own_code, own_args: self.entry.args.len() })
+    }
+}
+
+impl Launch {
+    /// For tests of code that runs nothing.
+    #[cfg(test)]
+    pub fn placeholder() -> Launch {
+        let command =
+            Command { program: "x".into(), args: Vec::new(), cwd: "/".into(), env: Variables::new() };
+        let (identity, values) = Default::default();
+        Launch {
+            target: Target::Command(command),
+            identity,
+            values,
+            workspace: None,
+            has_own_code: true,
+            own_args: 0,
+        }
+    }
+
+    pub fn is_remote(&self) -> bool {
+        matches!(self.target, Target::Remote(_))
+    }
+
+    pub fn cwd(&self) -> Option<&Path> {
+        let Target::Command(command) = &self.target else { return None };
+        Some(&command.cwd)
+    }
+
+    /// The tokens of a sign-in are the hub's, so no client may read one in a server's error.
+    pub fn without_tokens(&self, error: RpcError) -> RpcError {
+        let Target::Remote(Remote { account: Some(account), .. }) = &self.target else { return error };
+        let masked = yard_os::secrets::mask(
+            error.0.to_json().text(),
+            account.secrets(),
+            yard_os::secrets::MIN_SECRET_BYTES,
+        );
+        let masked = Json::parse(&masked).ok().and_then(|json| json.object());
+        masked.map_or_else(|| RpcError::new(error.code(), "[secret]"), RpcError)
+    }
+
+    /// The values to mask in logs and errors, besides [`Self::secrets`].
+    pub fn possible_secrets(&self) -> impl Iterator<Item = &String> {
+        self.values.possibly_secret.iter().chain(self.identity.private.values().filter(|_| self.is_remote()))
+    }
+
+    /// The values to mask wherever the server's words are shown.
+    pub fn secrets(&self) -> Vec<String> {
+        let is_secret = |name: &str, value: &str| {
+            if self.is_remote() { is_credential(name, value) } else { looks_secret(name) }
+        };
+        let named = self.identity.private.iter().filter(|(name, value)| is_secret(name, value));
+        let mut secrets: Vec<_> =
+            self.values.secret.iter().chain(named.map(|(_, value)| value)).cloned().collect();
+        match &self.target {
+            Target::Remote(Remote { url, account, .. }) => {
+                secrets.extend(url.password().map(String::from));
+                let in_query = url.query_pairs().filter(|(name, _)| looks_secret(name));
+                secrets.extend(in_query.map(|(_, value)| value.into_owned()));
+                secrets.extend(account.iter().flat_map(|account| account.secrets()));
+            }
+            Target::Command(Command { args, .. }) => {
+                let joined = args.iter().filter_map(|arg| arg.split_once('='));
+                let apart = args.array_windows().map(|[flag, value]| (flag.as_str(), value.as_str()));
+                let options = joined.chain(apart.filter(|(flag, _)| flag.starts_with('-')));
+                secrets.extend(options.filter(|(flag, _)| looks_secret(flag)).map(|(_, value)| value.into()));
+            }
+        }
+        secrets
+    }
+}

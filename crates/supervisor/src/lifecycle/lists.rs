@@ -1,0 +1,261 @@
+//! Which lists a client sees, when a process is started to be listed, and what is stored of its lists.
+
+use std::sync::Arc;
+
+use tokio::time::Instant;
+use yard_auth::{Principal, PrincipalKind};
+use yard_catalog::Catalog;
+use yard_config::{Entry, Share};
+use yard_wire::{Era, ListKind};
+
+use super::event::{Action, InstallJob};
+use super::health::Health;
+use super::phase::Phase;
+use super::sharing::{HoldKind, Ownership, UNUSED_TIMEOUT};
+use super::{Binding, Lifecycle, ProcessSlot};
+use crate::launch::{Inputs, is_folder_variable};
+use crate::lists::{StoredLists, age, is_stale};
+use crate::process::Process;
+use crate::revision::Pool;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Availability {
+    /// It is running, or a stored list answers for it.
+    Available,
+    /// On its way to a first list. Any catalog is the last one known.
+    Starting,
+    /// Its tools are not listed, but a call to one is told why.
+    Unavailable,
+}
+
+/// A server as one client sees it at one moment.
+pub struct ServerSnapshot {
+    pub availability: Availability,
+    pub entry: Arc<Entry>,
+    pub catalog: Option<Arc<Catalog>>,
+    /// The catalog has no tools, and is from before this client came.
+    pub is_stale: bool,
+    /// The client has a pool, so any start has a timeout of its own.
+    pub is_bound: bool,
+    /// The catalog's process, where that has announced a change that is yet to be read.
+    pub relisting: Option<Arc<Process>>,
+}
+
+/// What a client needs to know, which decides whether a process has to be started for it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Requirement {
+    AnyList,
+    Instructions,
+    /// For tools, this also refreshes a list that may be out of date.
+    List(ListKind),
+    /// That the server comes up now, whatever is stored.
+    Running,
+}
+
+impl Requirement {
+    pub fn is_omitted_from(self, catalog: &Catalog) -> bool {
+        match self {
+            Requirement::Instructions => catalog.omitted.instructions,
+            Requirement::List(kind) => catalog.omitted.lists[kind as usize],
+            Requirement::AnyList | Requirement::Running => false,
+        }
+    }
+}
+
+impl Lifecycle {
+    /// The binding's pool, unless another revision serves by now.
+    pub fn serving_pool<'a>(&self, binding: &'a Binding) -> Option<&'a Arc<Pool>> {
+        let Binding::Pool(pool) = binding else { return None };
+        self.serves(&pool.revision).then_some(pool)
+    }
+
+    pub fn stored_lists(&self, pool: &Pool) -> &StoredLists {
+        &self.pool(pool).stored
+    }
+
+    pub fn last_catalog(&self) -> Option<&Arc<Catalog>> {
+        self.last_catalog.as_ref()
+    }
+
+    pub fn snapshot(&self, binding: &Binding, principal: &Principal) -> ServerSnapshot {
+        let pool = self.serving_pool(binding);
+        let (mut catalog, mut relisting) = (None, None);
+        let availability = match (pool, &self.phase) {
+            (Some(pool), _) => {
+                let (state, owner) = (self.pool(pool), pool.settings().owner(principal).id);
+                let live = state.sharing.seen_by(owner).map(|slot| &slot.process).find(|it| it.is_ready());
+                catalog = live.map_or_else(|| state.stored.catalog_for(principal), |live| live.catalog());
+                relisting = live.filter(|live| live.list_changes.is_pending()).cloned();
+                match catalog {
+                    _ if live.is_none() && state.health.outage_for(owner).is_some() => {
+                        Availability::Unavailable
+                    }
+                    Some(_) => Availability::Available,
+                    None => Availability::Starting,
+                }
+            }
+            _ if binding.hidden_reason().is_some() => Availability::Unavailable,
+            (_, Phase::Disabled | Phase::Installing { health: Health { outage: Some(_), .. }, .. }) => {
+                Availability::Unavailable
+            }
+            _ => Availability::Starting,
+        };
+        let is_stale = catalog.as_ref().is_some_and(|catalog| is_stale(catalog, principal));
+        let catalog = catalog.or_else(|| self.placeholder_catalog(binding, principal));
+        ServerSnapshot {
+            availability,
+            entry: self.entry.clone(),
+            catalog,
+            is_stale,
+            is_bound: pool.is_some(),
+            relisting,
+        }
+    }
+
+    /// What a client is shown until its own list is there. Another folder's list may be another project's.
+    fn placeholder_catalog(&self, binding: &Binding, principal: &Principal) -> Option<Arc<Catalog>> {
+        let depends_on_folder =
+            self.entry.variables().any(is_folder_variable) && principal.workspace.is_some();
+        // Until its launch is resolved, nothing says that the client is in one of the server's projects.
+        let may_be_hidden = matches!(binding, Binding::Unbound) && self.serving().is_some();
+        let may_see = !(depends_on_folder || may_be_hidden) || principal.kind == PrincipalKind::Console;
+        self.last_catalog.clone().filter(|_| may_see && binding.hidden_reason().is_none())
+    }
+
+    pub(super) fn wake(
+        &mut self,
+        binding: &Binding,
+        principal: &Arc<Principal>,
+        requirement: Requirement,
+        now: Instant,
+    ) {
+        match self.serving_pool(binding) {
+            Some(pool) => self.wake_pool(pool, principal, requirement, now),
+            None if matches!(self.phase, Phase::NotInstalled) && binding.hidden_reason().is_none() => {
+                self.install(InstallJob::Prepare, principal, now);
+            }
+            None => {}
+        }
+    }
+
+    /// Starts a process to be listed, where the requirement is not met and no other process will meet it.
+    pub(super) fn wake_pool(
+        &mut self,
+        pool: &Arc<Pool>,
+        principal: &Arc<Principal>,
+        requirement: Requirement,
+        now: Instant,
+    ) {
+        let (state, owner) = (self.pool(pool), pool.settings().owner(principal).id);
+        let wants_tools = requirement == Requirement::List(ListKind::Tools);
+        let running = state.sharing.seen_by(owner).map(|slot| slot.process.clone()).next();
+        if let Some(process) = running {
+            let is_stale = process.catalog().is_some_and(|catalog| is_stale(&catalog, principal));
+            if wants_tools && is_stale && !process.list_changes.is_pending() {
+                process.list_changes.announce(ListKind::Tools.notification());
+                self.actions.push(Action::RoutesChanged);
+            }
+            return;
+        }
+        if state.health.outage_for(owner).is_some() || !self.is_open(&pool.revision) {
+            return;
+        }
+        let is_starting =
+            |id| self.processes.iter().any(|it| it.id == id && !it.is_ready() && self.slot(it).is_some());
+        let is_being_listed = |own_values| state.stored.listers(own_values).any(is_starting);
+        let is_needed = match state.stored.catalog_for(principal) {
+            _ if state.sharing.keeps_one() && state.sharing.active().next().is_none() => true,
+            _ if requirement == Requirement::Running => true,
+            None => !is_being_listed(false),
+            Some(catalog) if wants_tools => {
+                // A remote server changes with no sign on this machine.
+                let is_old = pool.launch.is_remote() && age(&catalog) > self.remote_list_max_age;
+                (is_old || is_stale(&catalog, principal)) && !is_being_listed(false)
+            }
+            Some(catalog) => requirement.is_omitted_from(&catalog) && !is_being_listed(true),
+        };
+        if is_needed {
+            let process = self.start(pool, principal, Era::PREFERRED, false, now);
+            self.pool(pool).stored.set_lister(process.id);
+        }
+    }
+
+    pub(super) fn listed(&mut self, process: &Arc<Process>, mut catalog: Catalog, now: Instant) {
+        let (pool, start_timeout) = (&process.pool, process.pool.settings().start_timeout);
+        let (is_unused, is_young) = (process.is_unused(), process.uptime(now) < start_timeout);
+        let (state, era) = (self.pool_mut(pool), catalog.hello.revision.era());
+        if era != process.opening_era {
+            state.quirks.refuses = Some(process.opening_era);
+        }
+        state.quirks.adds_tools_late |= is_unused
+            && is_young
+            && process.catalog().is_some_and(|earlier| catalog.has_tool_beyond(&earlier));
+        catalog.quirks = state.quirks();
+        let (stored, stored_inputs) = (state.stored.catalog(), state.stored.inputs);
+        stored.iter().for_each(|stored| catalog.share_lists_with(stored));
+        let catalog = Arc::new(catalog);
+        process.catalog.store(Some(catalog.clone()));
+        self.actions.push(Action::RoutesChanged);
+
+        let Some(slot) = self.slot_mut(process) else { return };
+        let has_tools_to_come = is_young
+            && catalog.quirks.adds_tools_late
+            && stored.as_ref().is_some_and(|it| it.has_tool_beyond(&catalog));
+        let waits_for_tools = (catalog.awaits_tools() || has_tools_to_come) && !slot.is_over_limit;
+        (slot.era, slot.unused_timeout) = (era, if waits_for_tools { start_timeout } else { UNUSED_TIMEOUT });
+        if is_unused && !slot.is_retired && slot.inputs == stored_inputs && !has_tools_to_come {
+            // The other lists may name this client's roots.
+            let has_roots = slot.roots.as_ref().is_some_and(|roots| !roots.is_null());
+            let merged = stored.filter(|_| has_roots).map(|stored| Arc::new(stored.with_tools_of(&catalog)));
+            self.store(pool, &merged.unwrap_or(catalog));
+        }
+        self.review(process, false, now);
+    }
+
+    fn store(&mut self, pool: &Pool, catalog: &Arc<Catalog>) {
+        let common = Arc::new(catalog.for_others());
+        let files = self.pool(pool).stored.update(catalog, &common, &pool.launch);
+        if !files.is_empty() {
+            self.last_catalog = Some(common);
+            self.actions.push(Action::SaveLists(files));
+        }
+    }
+
+    pub(super) fn roots_requested(&mut self, pool: &Pool) {
+        let state = self.pool_mut(pool);
+        if !state.quirks().asks_for_roots {
+            state.quirks.asks_for_roots = true;
+            if let Some(mut catalog) = state.stored.catalog().as_deref().cloned() {
+                catalog.quirks = state.quirks();
+                self.store(pool, &Arc::new(catalog));
+            }
+        }
+    }
+
+    /// Follows a change of the server's code, or of a file that it reads.
+    pub(super) fn inputs_read(
+        &mut self,
+        pool: &Pool,
+        inputs: Inputs,
+        stored: Option<StoredLists>,
+        now: Instant,
+    ) {
+        if let Some(stored) = stored {
+            self.pool_mut(pool).stored = stored;
+            self.actions.push(Action::RoutesChanged);
+        }
+        let settings = pool.settings();
+        let is_outdated = |slot: &&ProcessSlot| match &slot.ownership {
+            _ if slot.inputs == inputs || !slot.process.is_ready() => false,
+            // Its successor could not start before its calls and tasks end, and all new calls would wait.
+            _ if settings.share == Share::All && slot.held(HoldKind::Call) > 0 => false,
+            _ if settings.is_stateless => true,
+            Ownership::Unused => true,
+            // A session keeps its code, as after a direct launch. Other owners never end, so they get the new.
+            Ownership::Exclusive(owner) if owner.is_session => false,
+            _ => slot.inputs.code != inputs.code && !slot.holds_state(),
+        };
+        let outdated = self.pool(pool).sharing.active().filter(is_outdated).map(|slot| slot.process.clone());
+        outdated.collect::<Vec<_>>().iter().for_each(|process| self.retire(process, now));
+    }
+}

@@ -1,0 +1,93 @@
+//! Resolves a client's launch to its pool, and follows the files that its lists depend on. All of it reads the
+//! disk, so it runs within [`Server::on_disk`].
+
+use std::sync::Arc;
+
+use yard_auth::Principal;
+use yard_catalog::digest;
+use yard_config::Entry;
+use yard_packages::Install;
+
+use crate::launch::{Inputs, Launch, LaunchBuilder, Settings, WrittenFiles};
+use crate::lifecycle::Event;
+use crate::lists::StoredLists;
+use crate::process::Process;
+use crate::revision::{Pool, ServerRevision};
+use crate::server::Server;
+
+pub(crate) fn resolve_launch(
+    server: &Server,
+    entry: &Entry,
+    install: Option<&Install>,
+    principal: &Principal,
+) -> Result<Launch, String> {
+    let (settings, host) = (&Settings::of(entry), &server.services.host);
+    LaunchBuilder { server: &server.name, entry, settings, install, host }.resolve(principal)
+}
+
+/// The error says why the client cannot have the server.
+pub(crate) fn pool_for(
+    server: &Server,
+    revision: &Arc<ServerRevision>,
+    principal: &Arc<Principal>,
+) -> Result<Arc<Pool>, String> {
+    let launch = resolve_launch(server, &revision.entry, revision.install.as_ref(), principal)?;
+    if let Some(pool) =
+        server.read(|it| it.pools_of(revision).find(|pool| pool.launch.identity == launch.identity))
+    {
+        follow_inputs(server, &pool);
+        return Ok(pool);
+    }
+    launch.secrets().iter().for_each(|secret| server.journal().add_secret(secret));
+    launch.possible_secrets().for_each(|value| server.journal().add_possible_secret(value));
+    let inputs = Inputs { code: launch.code_digest(), data: data_digest(server, &launch) };
+    let stored = open_lists(server, revision, &launch, inputs);
+    Ok(server.update(|it, _| it.add_pool(revision.clone(), launch, principal.clone(), stored)))
+}
+
+/// Reads the server's code and data files again, and returns their state.
+pub(crate) fn follow_inputs(server: &Server, pool: &Pool) -> Inputs {
+    let inputs = Inputs { code: pool.launch.code_digest(), data: data_digest(server, &pool.launch) };
+    use_inputs(server, pool, inputs);
+    inputs
+}
+
+/// After a start, which may have shown that the server writes some of its data files. Those are no inputs.
+pub(crate) fn drop_written_inputs(server: &Server, process: &Process) {
+    let data = data_digest(server, &process.pool.launch);
+    let code = server.update(|lifecycle, _| {
+        lifecycle.slot_mut(process).into_iter().for_each(|slot| slot.inputs.data = data);
+        lifecycle.stored_lists(&process.pool).inputs.code
+    });
+    use_inputs(server, &process.pool, Inputs { code, data });
+}
+
+fn use_inputs(server: &Server, pool: &Pool, inputs: Inputs) {
+    let has_changed = server.read(|lifecycle| lifecycle.stored_lists(pool).inputs != inputs);
+    let stored = has_changed.then(|| open_lists(server, &pool.revision, &pool.launch, inputs));
+    server.send(Event::InputsRead { pool, inputs, stored });
+}
+
+fn data_digest(server: &Server, launch: &Launch) -> u64 {
+    let mut files = launch.data_files();
+    server.services.written_files.read(|written| {
+        let counts = written.servers.get(&server.name);
+        files.retain(|file| counts.and_then(|counts| counts.get(&file.id)) != Some(&WrittenFiles::CONFIRMED));
+    });
+    digest(&files)
+}
+
+fn open_lists(server: &Server, revision: &ServerRevision, launch: &Launch, inputs: Inputs) -> StoredLists {
+    let version = revision.install.as_ref().map(|install| &*install.version);
+    let keys = launch.list_keys(&revision.entry, version, inputs, &server.services.signer);
+    revision.lists.open(inputs, keys, |key| server.services.lists.load(&server.name, key))
+}
+
+/// Loads what the server last listed, unless that is in memory.
+pub(crate) fn load_last_catalog(server: &Server) {
+    if server.read(|lifecycle| lifecycle.last_catalog().is_none())
+        && let Some(catalog) = server.services.lists.latest(&server.name)
+    {
+        server.send(Event::LastCatalogLoaded(Arc::new(catalog)));
+    }
+}

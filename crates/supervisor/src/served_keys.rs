@@ -1,0 +1,40 @@
+//! `writers.json`: which keys have called which servers, so that the next hub can tell them that their
+//! state is gone. The stdio proxy does the same for its session.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use tokio_util::task::TaskTracker;
+use yard_auth::OwnerId;
+use yard_store::WriteBehind;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Stored {
+    servers: BTreeMap<Arc<str>, BTreeSet<OwnerId>>,
+}
+
+impl yard_os::fs::Document for Stored {
+    const FORMAT: u32 = 1;
+}
+
+pub(crate) struct ServedKeys(WriteBehind<Stored>);
+
+impl ServedKeys {
+    pub fn open(data_dir: &Path, tasks: &TaskTracker) -> ServedKeys {
+        ServedKeys(WriteBehind::open(data_dir.join("writers.json"), tasks))
+    }
+
+    pub fn of(&self, server: &str) -> BTreeSet<OwnerId> {
+        self.0.read(|stored| stored.servers.get(server).cloned().unwrap_or_default())
+    }
+
+    pub fn add(&self, server: &Arc<str>, owner: OwnerId) {
+        self.0.change(|stored| stored.servers.entry(server.clone()).or_default().insert(owner));
+    }
+
+    pub fn remove(&self, server: &str, owner: OwnerId) {
+        self.0.change(|stored| stored.servers.get_mut(server).is_some_and(|owners| owners.remove(&owner)));
+    }
+}

@@ -1,0 +1,302 @@
+//! One name in the server file: its state machine behind one lock, and the channels that announce its changes.
+
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::sync::{Notify, watch};
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+use yard_auth::{Owner, OwnerId, Principal};
+use yard_config::{Entry, Source};
+use yard_journal::Journal;
+use yard_os::blocking;
+use yard_packages::{Deployment, InstallStep, Installer};
+
+use crate::changes::{ChangeSignal, Subscribers};
+use crate::disk_access::DiskAccess;
+use crate::lifecycle::{Action, Event, FoundInstall, Job, Lifecycle};
+use crate::process::{Process, all_gone};
+use crate::progress::{OnProgress, Progress, ProgressListener};
+use crate::revision::ServerRevision;
+use crate::services::Services;
+
+pub struct Server {
+    pub name: Arc<str>,
+    pub(crate) services: Arc<Services>,
+    lifecycle: Mutex<Lifecycle>,
+    /// Held by whoever installs or upgrades it.
+    pub(crate) turn: tokio::sync::Mutex<()>,
+    disk: DiskAccess,
+    /// The work that its driver has yet to start.
+    jobs: Mutex<Vec<Job>>,
+    driver_wakeup: Notify,
+    changes: ChangeSignal,
+    subscribers: Subscribers,
+    progress_listeners: Mutex<Vec<Weak<ProgressListener>>>,
+    /// Each write that is under way holds a receiver.
+    writes: watch::Sender<()>,
+    /// Processes that it had under an earlier name.
+    inherited: Mutex<Vec<Weak<Process>>>,
+    /// The supervisor has dropped it, which ends its driver.
+    pub(crate) dropped: CancellationToken,
+}
+
+impl Server {
+    pub(crate) fn new(name: &str, entry: &Entry, services: Arc<Services>) -> Arc<Server> {
+        let lost_state = services.served_keys.of(name).into_iter().collect();
+        let lifecycle =
+            Lifecycle::new(Arc::new(entry.clone()), lost_state, services.timeouts.remote_list_max_age);
+        Arc::new(Server {
+            name: name.into(),
+            services,
+            lifecycle: Mutex::new(lifecycle),
+            turn: Default::default(),
+            disk: DiskAccess::default(),
+            jobs: Mutex::default(),
+            driver_wakeup: Notify::new(),
+            changes: ChangeSignal::default(),
+            subscribers: Subscribers::default(),
+            progress_listeners: Mutex::default(),
+            writes: watch::Sender::default(),
+            inherited: Mutex::default(),
+            dropped: CancellationToken::new(),
+        })
+    }
+
+    pub(crate) fn read<T>(&self, query: impl FnOnce(&Lifecycle) -> T) -> T {
+        query(&self.lifecycle.lock())
+    }
+
+    pub(crate) fn send(&self, event: Event) {
+        let actions = self.lifecycle.lock().handle(event, Instant::now());
+        actions.into_iter().for_each(|action| self.perform(action));
+    }
+
+    /// For a transition that returns a value.
+    pub(crate) fn update<T>(&self, transition: impl FnOnce(&mut Lifecycle, Instant) -> T) -> T {
+        let mut lifecycle = self.lifecycle.lock();
+        let (result, actions) = (transition(&mut lifecycle, Instant::now()), lifecycle.take_actions());
+        drop(lifecycle);
+        actions.into_iter().for_each(|action| self.perform(action));
+        result
+    }
+
+    fn perform(&self, action: Action) {
+        match action {
+            Action::RoutesChanged => self.routes_changed(),
+            Action::StatusChanged => self.services.status_changed(),
+            Action::TimerChanged => self.driver_wakeup.notify_one(),
+            Action::Stop(process) => process.stop.cancel(),
+            Action::Log(cause) => self.report(Progress::Problem(cause)),
+            Action::SaveLists(files) => {
+                let (store, name) = (self.services.lists.clone(), self.name.clone());
+                let save = move || files.iter().for_each(|(key, text)| store.save(&name, key, text));
+                self.write_in_background(blocking(save));
+            }
+            Action::Run(job) => {
+                self.jobs.lock().push(job);
+                self.driver_wakeup.notify_one();
+            }
+        }
+    }
+
+    pub(crate) fn routes_changed(&self) {
+        self.changes.raise();
+        self.subscribers.notify();
+        self.services.status_changed();
+    }
+
+    /// Returns the jobs to start. It may return none, if only the timer has changed.
+    pub(crate) async fn next_jobs(&self) -> Vec<Job> {
+        self.driver_wakeup.notified().await;
+        std::mem::take(&mut self.jobs.lock())
+    }
+
+    /// Counts the changes to what any client can see of it or reach.
+    pub fn changes(&self) -> &ChangeSignal {
+        &self.changes
+    }
+
+    /// Raises `signal` too at each such change.
+    pub fn subscribe(&self, signal: &Arc<ChangeSignal>) {
+        self.subscribers.add(signal);
+    }
+
+    pub fn entry(&self) -> Arc<Entry> {
+        self.read(|lifecycle| lifecycle.entry().clone())
+    }
+
+    pub fn is_disabled(&self) -> bool {
+        self.read(Lifecycle::is_disabled)
+    }
+
+    /// When it began to install or start for its first list.
+    pub fn starting_since(&self) -> Option<Instant> {
+        self.read(Lifecycle::starting_since)
+    }
+
+    pub fn processes(&self) -> Vec<Arc<Process>> {
+        self.read(|lifecycle| lifecycle.processes().to_vec())
+    }
+
+    /// The clients that would lose state if its processes stopped now.
+    pub fn state_holders(&self) -> Vec<Owner> {
+        self.read(Lifecycle::state_holders)
+    }
+
+    /// The owner's next result will say that its state is gone.
+    pub fn mark_state_lost(&self, owner: OwnerId) {
+        self.send(Event::StateLost(owner));
+    }
+
+    pub fn deployment(&self) -> Option<Deployment> {
+        self.deployment_for(&self.entry())
+    }
+
+    fn deployment_for(&self, entry: &Entry) -> Option<Deployment> {
+        let Source::Package(package) = &entry.source else { return None };
+        Some(Deployment::new(&self.services.host.data_dir, &self.name, package))
+    }
+
+    pub(crate) async fn find_install(&self, entry: &Entry) -> FoundInstall {
+        let epoch = self.read(Lifecycle::epoch);
+        let install = match self.deployment_for(entry) {
+            Some(deployment) => deployment.on_disk(Deployment::ready).await,
+            None => None,
+        };
+        FoundInstall { epoch, install }
+    }
+
+    pub async fn enable(&self) {
+        self.send(Event::Enable(self.find_install(&self.entry()).await));
+    }
+
+    /// Open calls get `grace` to finish.
+    pub fn disable(&self, grace: Duration) {
+        self.send(Event::Disable { grace });
+    }
+
+    /// Replaces all its processes, unless it is disabled. Open calls get `grace` to finish.
+    pub async fn restart(&self, grace: Duration) {
+        self.send(Event::Reopen { found: self.find_install(&self.entry()).await, grace });
+    }
+
+    /// It has been renamed from `former`, whose processes may still be saving their files.
+    pub fn inherit_processes(&self, former: &Server) {
+        let processes = [former.processes(), former.inherited_processes()].concat();
+        self.inherited.lock().extend(processes.iter().map(Arc::downgrade));
+    }
+
+    pub(crate) fn inherited_processes(&self) -> Vec<Arc<Process>> {
+        self.inherited.lock().iter().filter_map(Weak::upgrade).collect()
+    }
+
+    /// Waits until the processes that it has now are gone.
+    pub async fn drained(&self) {
+        all_gone(&[self.processes(), self.inherited_processes()].concat()).await;
+    }
+
+    /// Its processes stop once their calls have ended, and none starts. The caller holds its turn.
+    pub(crate) fn hold(self: &Arc<Self>) -> HoldGuard {
+        let held = self.read(|lifecycle| lifecycle.serving().cloned());
+        self.send(Event::Hold);
+        HoldGuard { server: Some(self.clone()), held, reopens: false }
+    }
+
+    /// Runs `work` while no process of the server runs. Afterwards, whatever install is on disk serves.
+    pub async fn while_stopped<T>(self: &Arc<Self>, work: impl Future<Output = T>) -> T {
+        let _turn = self.turn.lock().await;
+        let _hold = self.hold().reopening();
+        self.drained().await;
+        work.await
+    }
+
+    pub(crate) async fn on_disk<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Server) -> T + Send + 'static,
+    ) -> T {
+        let (this, recovered) = (self.clone(), self.clone());
+        self.disk.run(move || work(&this), move || recovered.routes_changed()).await
+    }
+
+    /// The same, but it returns early while the server's files do not answer. A change is announced when they do.
+    pub(crate) async fn try_on_disk(self: &Arc<Self>, work: impl FnOnce() + Send + 'static) {
+        let recovered = self.clone();
+        self.disk.try_run(work, move || recovered.routes_changed()).await;
+    }
+
+    /// No call waits for `write`, but the hub's exit and [`Self::flushed`] do.
+    pub(crate) fn write_in_background(&self, write: impl Future + Send + 'static) {
+        let pending = self.writes.subscribe();
+        self.services.tasks.spawn(async move {
+            write.await;
+            drop(pending);
+        });
+    }
+
+    /// Waits until what the hub has learnt of it so far is on disk.
+    pub async fn flushed(&self) {
+        self.writes.closed().await;
+    }
+
+    /// It uses the registries and proxies of the requester, else the hub's.
+    pub(crate) fn installer(self: &Arc<Self>, requester: &Principal) -> Installer {
+        let (server, Services { host, spawner, .. }) = (self.clone(), &*self.services);
+        let progress = Arc::new(move |step: &InstallStep| server.report(Progress::Install(step)));
+        Installer::new(&host.data_dir, host.env.clone(), progress, spawner.clone())
+            .asked_by(requester.env.clone())
+    }
+
+    /// `listener` hears the server's progress until it is dropped.
+    pub fn listen_to_progress(&self, listener: &OnProgress) {
+        self.progress_listeners.lock().push(Arc::downgrade(listener));
+    }
+
+    pub(crate) fn report(&self, progress: Progress) {
+        let text = self.mask(&progress.to_string());
+        tracing::info!(server = &*self.name, "{text}");
+        self.journal().log(&self.name, &format!("mcpyard: {text}"));
+        self.progress_listeners
+            .lock()
+            .retain(|it| it.upgrade().inspect(|listener| listener(&progress)).is_some());
+    }
+
+    pub(crate) fn journal(&self) -> &Journal {
+        &self.services.host.journal
+    }
+
+    pub(crate) fn mask(&self, text: &str) -> String {
+        self.journal().mask(text)
+    }
+}
+
+/// A pause in a server's service. When it is dropped, the install that served before serves again.
+pub(crate) struct HoldGuard {
+    server: Option<Arc<Server>>,
+    held: Option<Arc<ServerRevision>>,
+    reopens: bool,
+}
+
+impl HoldGuard {
+    /// Whatever install is on disk by then will serve instead.
+    pub fn reopening(mut self) -> HoldGuard {
+        (self.held, self.reopens) = (None, true);
+        self
+    }
+
+    /// Lets the calls through to `next`, whose version is the recorded one.
+    pub fn promote(mut self, next: Arc<ServerRevision>) {
+        self.server.take().into_iter().for_each(|server| server.send(Event::Promote(next.clone())));
+    }
+}
+
+impl Drop for HoldGuard {
+    fn drop(&mut self) {
+        let Some(server) = self.server.take() else { return };
+        server.send(Event::Resume(self.held.as_deref()));
+        if self.reopens {
+            server.perform(Action::Run(Job::Reopen));
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! One process of an install that takes no calls yet, to show that the install works.
+
+use std::sync::Arc;
+
+use yard_auth::Principal;
+use yard_catalog::Catalog;
+use yard_packages::Install;
+use yard_wire::Era;
+
+use super::error::{UpgradeError, unless_disabled};
+use crate::lifecycle::Event;
+use crate::pools::{pool_for, resolve_launch};
+use crate::process::Process;
+use crate::revision::ServerRevision;
+use crate::server::Server;
+
+/// It is stopped when it is dropped, unless its revision has been promoted.
+pub(super) struct Trial {
+    server: Arc<Server>,
+    pub revision: Arc<ServerRevision>,
+    pub process: Arc<Process>,
+}
+
+/// A client whose variables can start the server. One that it runs for now comes first.
+pub(super) async fn find_verifier(
+    server: &Arc<Server>,
+    requester: &Arc<Principal>,
+) -> Result<Arc<Principal>, String> {
+    let requester = requester.clone();
+    server
+        .on_disk(move |server| {
+            let (entry, bound) = server.read(|it| {
+                (it.entry().clone(), it.serving().map(|serving| Vec::from_iter(it.pools_of(serving))))
+            });
+            let running = server.processes().into_iter().map(|process| process.pool.first_principal.clone());
+            let bound = bound.into_iter().flatten().map(|pool| pool.first_principal.clone());
+            let check = |principal: Arc<Principal>| {
+                resolve_launch(server, &entry, None, &principal).map(|_| principal)
+            };
+            let found =
+                running.chain([requester.clone()]).chain(bound).find_map(|principal| check(principal).ok());
+            found.map_or_else(|| check(requester), Ok)
+        })
+        .await
+}
+
+impl Trial {
+    /// Waits for its handshake and lists. After a failure, its process is gone.
+    pub async fn run(
+        server: &Arc<Server>,
+        install: &Install,
+        verifier: &Arc<Principal>,
+    ) -> Result<Trial, UpgradeError> {
+        let revision = server.update(|lifecycle, _| lifecycle.open_revision(Some(install.clone())));
+        let (own, principal) = (revision.clone(), verifier.clone());
+        let pool =
+            unless_disabled(server, server.on_disk(move |server| pool_for(server, &own, &principal))).await;
+        let pool = pool
+            .and_then(|pool| pool.map_err(|_| UpgradeError::Superseded("its variables changed meanwhile")));
+        let pool = pool.inspect_err(|_| server.send(Event::CloseTrial(revision.clone())))?;
+        let process =
+            server.update(|lifecycle, now| lifecycle.start(&pool, verifier, Era::PREFERRED, false, now));
+        let trial = Trial { server: server.clone(), revision, process };
+        let error = match unless_disabled(server, trial.process.ready()).await {
+            Ok(Ok(_)) => return Ok(trial),
+            Ok(Err(Some(cause))) => UpgradeError::DidNotStart(cause),
+            Ok(Err(None)) | Err(_) => UpgradeError::DISABLED,
+        };
+        trial.stop().await;
+        Err(error)
+    }
+
+    pub fn catalog(&self) -> Arc<Catalog> {
+        self.process.catalog().expect("a trial is ready")
+    }
+
+    pub async fn stop(self) {
+        let process = self.process.clone();
+        drop(self);
+        process.gone().await;
+    }
+}
+
+impl Drop for Trial {
+    fn drop(&mut self) {
+        self.server.send(Event::CloseTrial(self.revision.clone()));
+    }
+}
