@@ -4,6 +4,7 @@
 mod echo;
 mod harness;
 mod load;
+mod process;
 mod report;
 mod scenarios;
 

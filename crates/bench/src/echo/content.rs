@@ -94,6 +94,11 @@ pub fn tool(n: usize) -> Value {
     })
 }
 
+pub fn short_tool(n: usize) -> Value {
+    let mut full = tool(n);
+    json!({"name": full["name"].take(), "description": full["description"].take(), "inputSchema": {"type": "object"}})
+}
+
 pub fn prompt(n: usize) -> Value {
     json!({"name": format!("p{n}"), "description": GENERATED, "arguments": [{"name": "shape"}]})
 }

@@ -18,6 +18,9 @@ pub struct Options {
     /// Generated tools, beside the working ones
     #[arg(long, default_value_t = 0)]
     pub tools: usize,
+    /// Give the generated tools no parameters, which makes them a quarter of the size
+    #[arg(long)]
+    pub short: bool,
     /// Generated prompts, and as many resources
     #[arg(long, default_value_t = 0)]
     pub others: usize,
@@ -34,6 +37,7 @@ impl Options {
     pub fn arguments(self, subcommand: &str) -> Vec<String> {
         let mut arguments =
             vec![subcommand.into(), format!("--tools={}", self.tools), format!("--others={}", self.others)];
+        arguments.extend(self.short.then(|| "--short".into()));
         arguments.extend(self.modern.then(|| "--modern".into()));
         arguments
     }
@@ -115,7 +119,7 @@ impl Echo {
         params: &Params,
         notifications: &mut String,
     ) -> Option<(String, &'static str, &'static str)> {
-        let Options { tools, others, modern } = self.options;
+        let Options { tools, short, others, modern } = self.options;
         let whole = |members: String| Some((members, "", ""));
         let text = |text: &str| whole(format!(r#""content":[{{"type":"text","text":{text}}}]"#));
         let list = |key: &str, item: fn(usize) -> Value| {
@@ -154,8 +158,9 @@ impl Echo {
                 text(Shape::Small.json())
             }
             ("tools/list", _) => {
+                let tool = if short { content::short_tool } else { content::tool };
                 let generate =
-                    || &*String::from_iter((0..tools).map(|n| format!(",{}", content::tool(n)))).leak();
+                    || &*String::from_iter((0..tools).map(|n| format!(",{}", tool(n)))).leak();
                 let changing =
                     json!({"name": format!("v{}", self.changes.get()), "inputSchema": {"type": "object"}});
                 let working = Value::from_iter(content::working_tools().chain([changing])).to_string();

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
 use nix::unistd::Pid;
 
-use super::process::kilobytes_in;
+use crate::process::kilobytes_in;
 
 static ALLOWED: LazyLock<Vec<usize>> = LazyLock::new(|| {
     let allowed = sched_getaffinity(Pid::this()).expect("a process may read its own affinity");

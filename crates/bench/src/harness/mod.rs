@@ -2,7 +2,6 @@
 
 mod machine;
 mod peers;
-mod process;
 mod subject;
 mod yard;
 
@@ -13,7 +12,6 @@ use anyhow::Result;
 
 pub use machine::{Cores, available_bytes, describe_machine};
 pub use peers::{MCP_HUB, MCP_PROXY};
-pub use process::Process;
 pub use subject::{Subject, Transport};
 
 use crate::echo;

@@ -10,8 +10,9 @@ use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 use yard_wire::Era;
 
-use super::{Harness, Process};
+use super::Harness;
 use crate::load::{Client, Http};
+use crate::process::Process;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Transport {

@@ -1,6 +1,6 @@
 //! Sets up mcpyard for measuring, with its default settings and a key.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Map, Value, json};
@@ -21,16 +21,22 @@ impl Harness {
 
     /// Returns a stopped mcpyard whose tool lists are cached from an earlier run.
     pub async fn mcpyard_with(&self, entries: Map<String, Value>) -> Result<Subject> {
-        let mut yard = Subject::new(self, MCPYARD)?;
-        let program = self.mcpyard.display().to_string();
-        yard.serve = vec![program.clone(), "serve".into(), format!("--port={}", yard.port)];
-        yard.connect = vec![program, "connect".into()];
+        let mut yard = self.new_mcpyard()?;
         yard.prefix = entries.keys().next().map(|name| format!("{name}-")).unwrap_or_default();
         yard.write_servers(&entries)?;
         yard.key = Some(yard.cli(&["key", "create", "bench"]).await?.trim().into());
         yard.start().await?;
         yard.wait_for_lists().await?;
         yard.hub = None;
+        Ok(yard)
+    }
+
+    /// Returns an mcpyard that has never run, and has no server file.
+    pub fn new_mcpyard(&self) -> Result<Subject> {
+        let mut yard = Subject::new(self, MCPYARD)?;
+        let program = self.mcpyard.display().to_string();
+        yard.serve = vec![program.clone(), "serve".into(), format!("--port={}", yard.port)];
+        yard.connect = vec![program, "connect".into()];
         Ok(yard)
     }
 }
@@ -50,16 +56,19 @@ impl Subject {
         status["servers"].as_array().cloned().context("the status has no servers")
     }
 
-    async fn wait_for_lists(&self) -> Result<()> {
+    /// Returns the statuses, once every server has been listed.
+    pub async fn wait_for_lists(&self) -> Result<Vec<Value>> {
+        let start = Instant::now();
         loop {
             let statuses = self.statuses().await?;
             if let Some(failed) = statuses.iter().find(|server| server["state"] == "failed") {
                 anyhow::bail!("{} failed: {}", failed["name"], failed["error"]);
             }
             if statuses.iter().all(|server| server["state"] == "ready" || server["state"] == "idle") {
-                return Ok(());
+                return Ok(statuses);
             }
-            tokio::time::sleep(Duration::from_millis(50)).await;
+            // Asking costs the hub time, so a long wait asks less often.
+            tokio::time::sleep(Duration::from_millis(5).max(start.elapsed() / 20)).await;
         }
     }
 

@@ -7,12 +7,13 @@ use anyhow::{Context, Result, bail, ensure};
 use bytes::{Buf, Bytes};
 use hyper::Method;
 use hyper::header::HeaderValue;
+use serde_json::Value;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{ChildStdin, ChildStdout};
 use yard_wire::{Era, Frame, LineBuffer, MAX_MESSAGE_BYTES, headers};
 
 use super::{Expected, Http, Parts, Received, Workload};
-use crate::harness::Process;
+use crate::process::Process;
 
 const MODERN_META: &str = concat!(
     r#""io.modelcontextprotocol/protocolVersion":"2026-07-28","#,
@@ -113,12 +114,21 @@ impl Client {
 
     /// Sends one request and checks its reply. Returns the time at which the reply's last byte arrived.
     pub async fn request(&mut self, work: &Workload) -> Result<Instant> {
+        Ok(self.exchange(work).await?.1)
+    }
+
+    /// Like [`Self::request`], but returns the result.
+    pub async fn result(&mut self, work: &Workload) -> Result<Value> {
+        Ok(serde_json::from_slice::<Value>(&self.exchange(work).await?.0)?["result"].take())
+    }
+
+    async fn exchange(&mut self, work: &Workload) -> Result<(Bytes, Instant)> {
         let sent = self.send(work).await?;
         loop {
             let (message, received) = (self.receive().await?, Instant::now());
             if let Received::Answer { id } = work.expected.check(&message)? {
                 ensure!(id == sent, "the answer to {sent} has the id {id}");
-                return Ok(received);
+                return Ok((message, received));
             }
         }
     }

@@ -16,7 +16,7 @@ pub use client::Client;
 pub use http::Http;
 pub use work::{Expected, Received, Workload};
 
-use crate::harness::Process;
+use crate::process::Process;
 use crate::report::median;
 
 /// A message in three parts, so that the large one in the middle is never copied.

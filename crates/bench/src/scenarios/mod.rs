@@ -2,6 +2,7 @@
 
 mod features;
 mod first_use;
+mod growth;
 mod many_clients;
 mod many_servers;
 mod pages;
@@ -50,6 +51,8 @@ pub enum Scenario {
     Crowd,
     /// Lists, `status` and `reload` with 200 and 1,000 servers
     ManyServers,
+    /// The first start of 1,000 servers, a change of 50,000 tools, and `connect` after a long list
+    Growth,
     /// Each page of the web UI, with 200 and 1,000 servers
     Pages,
 }
@@ -78,6 +81,7 @@ impl Scenario {
             Self::Features => features::measure(harness).await,
             Self::Crowd => many_clients::measure(harness).await,
             Self::ManyServers => many_servers::measure(harness).await,
+            Self::Growth => growth::measure(harness).await,
             Self::Pages => pages::measure(harness).await,
         }
     }
