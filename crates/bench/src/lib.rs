@@ -20,6 +20,11 @@ struct Arguments {
     scenarios: Vec<scenarios::Scenario>,
     #[command(flatten)]
     harness: harness::Harness,
+    /// Download the day's packages, and measure nothing
+    #[arg(long, hide = true)]
+    download: bool,
+    #[command(flatten)]
+    day: scenarios::day::Options,
 }
 
 /// The benchmark launches itself as each of these.
@@ -41,10 +46,11 @@ pub fn main() -> Result<()> {
     match arguments.server {
         Some(Server::Echo(options)) => echo::transports::serve_stdio(options),
         Some(Server::Floor { options, port }) => block_on(echo::transports::serve_http(options, port)),
+        None if arguments.download => scenarios::day::download(&arguments.harness, &arguments.day),
         None => block_on(async {
             // Returning drops the scenario, which ends every process that it started.
             tokio::select! {
-                outcome = scenarios::run(&arguments.harness, &arguments.scenarios) => outcome,
+                outcome = scenarios::run(&arguments.harness, &arguments.day, &arguments.scenarios) => outcome,
                 _ = tokio::signal::ctrl_c() => bail!("interrupted"),
             }
         }),

@@ -159,8 +159,7 @@ impl Echo {
             }
             ("tools/list", _) => {
                 let tool = if short { content::short_tool } else { content::tool };
-                let generate =
-                    || &*String::from_iter((0..tools).map(|n| format!(",{}", tool(n)))).leak();
+                let generate = || &*String::from_iter((0..tools).map(|n| format!(",{}", tool(n)))).leak();
                 let changing =
                     json!({"name": format!("v{}", self.changes.get()), "inputSchema": {"type": "object"}});
                 let working = Value::from_iter(content::working_tools().chain([changing])).to_string();

@@ -13,6 +13,7 @@ use anyhow::Result;
 pub use machine::{Cores, available_bytes, describe_machine};
 pub use peers::{MCP_HUB, MCP_PROXY};
 pub use subject::{Subject, Transport};
+pub use yard::SERVER_FILE;
 
 use crate::echo;
 use crate::report::Table;
@@ -34,7 +35,7 @@ pub struct Harness {
     /// Run the side-by-side scenarios only this way [default: both]
     #[arg(long)]
     pub cores: Option<Cores>,
-    /// Leave these hubs out
+    /// Leave these hubs out, or `direct` from the day
     #[arg(long, value_delimiter = ',', value_name = "NAME")]
     without: Vec<String>,
 }
@@ -79,12 +80,16 @@ impl Harness {
         self.installs.join("stderr.log")
     }
 
-    fn installed(&self, path: &str) -> String {
+    pub fn installed(&self, path: &str) -> String {
         self.installs.join(path).display().to_string()
     }
 
     pub fn chosen(&self, subjects: impl IntoIterator<Item = Subject>) -> Vec<Subject> {
-        subjects.into_iter().filter(|each| !self.without.iter().any(|name| name == each.name)).collect()
+        subjects.into_iter().filter(|each| !self.is_left_out(each.name)).collect()
+    }
+
+    pub fn is_left_out(&self, name: &str) -> bool {
+        self.without.iter().any(|each| each == name)
     }
 
     /// Gives each entry a turn in each round, starting one further along every time, so that drift hits all alike.

@@ -87,8 +87,9 @@ impl Subject {
         let mut command = tokio::process::Command::from(self.command(words)?);
         let child = command.stdout(Stdio::piped()).kill_on_drop(true).spawn()?;
         let output = child.wait_with_output().await?;
-        ensure!(output.status.success(), "{:?} ended with {}", command.as_std().get_args(), output.status);
-        Ok(String::from_utf8(output.stdout)?)
+        let (status, said) = (output.status, String::from_utf8(output.stdout)?);
+        ensure!(status.success(), "{:?} ended with {status}\n{said:.4000}", command.as_std().get_args());
+        Ok(said)
     }
 
     /// Starts the hub, and returns once its port accepts connections.

@@ -8,6 +8,8 @@ use serde_json::{Map, Value, json};
 use super::{Harness, Server, Subject};
 use crate::report::MCPYARD;
 
+pub const SERVER_FILE: &str = ".config/mcpyard/mcpyard.yaml";
+
 impl Server {
     pub fn entry(&self) -> (String, Value) {
         (self.name.clone(), json!({"command": self.command[0], "args": self.command[1..]}))
@@ -44,7 +46,7 @@ impl Harness {
 impl Subject {
     pub fn write_servers(&self, entries: &Map<String, Value>) -> Result<()> {
         let file = serde_json::to_string_pretty(&json!({"servers": entries}))?;
-        self.write(".config/mcpyard/mcpyard.yaml", &file).map(drop)
+        self.write(SERVER_FILE, &file).map(drop)
     }
 
     pub async fn cli(&self, arguments: &[&str]) -> Result<String> {

@@ -38,27 +38,30 @@ impl Client {
     pub async fn over_http(mut http: Http, era: Era) -> Result<Client> {
         let revision = if era == Era::Modern { "2026-07-28" } else { "2025-11-25" };
         http.headers.insert(headers::VERSION, HeaderValue::from_static(revision));
-        Client::handshake(Channel::Http(Box::new(http)), era).await
+        Client { channel: Channel::Http(Box::new(http)), era, last_id: 0 }.handshake().await
     }
 
-    pub async fn launch(mut command: Command, era: Era) -> Result<Client> {
+    pub async fn launch(command: Command, era: Era) -> Result<Client> {
+        Client::spawn(command, era)?.handshake().await
+    }
+
+    pub(super) fn spawn(mut command: Command, era: Era) -> Result<Client> {
         let mut process = Process::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()))?;
         let input = ChildStdin::from_std(process.child.stdin.take().context("no stdin")?)?;
         let output = ChildStdout::from_std(process.child.stdout.take().context("no stdout")?)?;
         let lines = LineBuffer::new(MAX_MESSAGE_BYTES);
-        Client::handshake(Channel::Stdio { input, output, lines, process }, era).await
+        Ok(Client { channel: Channel::Stdio { input, output, lines, process }, era, last_id: 0 })
     }
 
-    async fn handshake(channel: Channel, era: Era) -> Result<Client> {
-        let mut client = Client { channel, era, last_id: 0 };
-        if era == Era::Modern {
-            client.request(&Workload::new("server/discover", String::new(), Expected::AnyResult)).await?;
+    async fn handshake(mut self) -> Result<Client> {
+        if self.era == Era::Modern {
+            self.request(&Workload::new("server/discover", String::new(), Expected::AnyResult)).await?;
         } else {
-            client.request(&Workload::new("initialize", INITIALIZE.into(), Expected::AnyResult)).await?;
+            self.request(&Workload::new("initialize", INITIALIZE.into(), Expected::AnyResult)).await?;
             let initialized = b"{\"jsonrpc\":\"2.0\",\"method\":\"notifications/initialized\"}\n";
-            client.write(Bytes::from_static(initialized).chain(Bytes::new()).chain(Bytes::new())).await?;
+            self.write_line(Bytes::from_static(initialized)).await?;
         }
-        Ok(client)
+        Ok(self)
     }
 
     pub fn process(&self) -> Option<&Process> {
@@ -90,6 +93,10 @@ impl Client {
         }
         self.write(Bytes::from(head).chain(members).chain(Bytes::from(tail))).await?;
         Ok(id)
+    }
+
+    pub(super) async fn write_line(&mut self, line: Bytes) -> Result<()> {
+        self.write(line.chain(Bytes::new()).chain(Bytes::new())).await
     }
 
     async fn write(&mut self, mut message: Parts) -> Result<()> {

@@ -1,5 +1,6 @@
 //! The load generator. It checks every reply.
 
+mod agent;
 mod client;
 mod http;
 mod work;
@@ -12,6 +13,7 @@ use bytes::Bytes;
 use bytes::buf::Chain;
 use futures_util::future::try_join_all;
 
+pub use agent::Agent;
 pub use client::Client;
 pub use http::Http;
 pub use work::{Expected, Received, Workload};

@@ -75,7 +75,8 @@ async fn bystander(harness: &Harness, table: &mut Table, rounds: u16) -> Result<
         for _ in 0..rounds {
             sleep(CHANGE_INTERVAL).await;
             let wait = longest_wait(&mut bystander, change_list(&mut changer, &mut listeners)).await?;
-            let row = table.row(&format!("A bystander's slowest call while 50,000 tools change, {label} (ms)"));
+            let row =
+                table.row(&format!("A bystander's slowest call while 50,000 tools change, {label} (ms)"));
             row.target(AtMost(20.0)).add(MCPYARD, millis(wait));
             changes += 1;
         }
@@ -95,8 +96,10 @@ async fn session(yard: &Subject, server: &str) -> Result<Client> {
 
 async fn change_list(changer: &mut Client, listeners: &mut [Client]) -> Result<()> {
     changer.request(&Workload::change_list("")).await?;
-    try_join_all(listeners.iter_mut().map(|each| each.expect_notification("notifications/tools/list_changed")))
-        .await?;
+    try_join_all(
+        listeners.iter_mut().map(|each| each.expect_notification("notifications/tools/list_changed")),
+    )
+    .await?;
     // The hub may go on working after it has told its clients.
     sleep(Duration::from_secs(1)).await;
     Ok(())
@@ -132,7 +135,9 @@ async fn proxy_memory(harness: &Harness, table: &mut Table) -> Result<()> {
     sleep(SETTLE_TIME).await;
     for (client, (_, label)) in clients.iter().zip(lists) {
         let bytes = client.process().context("`connect` is a process")?.anonymous_bytes()?;
-        table.row(&format!("Heap and stacks of `connect` after a list of {label} (MB)")).add(MCPYARD, bytes / 1e6);
+        table
+            .row(&format!("Heap and stacks of `connect` after a list of {label} (MB)"))
+            .add(MCPYARD, bytes / 1e6);
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
-//! What is measured. Each scenario gives one table.
+//! What is measured. Each scenario gives one table or more.
 
+pub mod day;
 mod features;
 mod first_use;
 mod growth;
@@ -25,7 +26,7 @@ const MEBIBYTE: f64 = (1 << 20) as f64;
 /// How long to wait after the last request before measuring a process at rest.
 const SETTLE_TIME: Duration = Duration::from_secs(3);
 /// Only a hang takes this long.
-const SCENARIO_TIMEOUT: Duration = Duration::from_secs(900);
+const SCENARIO_TIMEOUT: Duration = Duration::from_secs(1800);
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 pub enum Scenario {
@@ -55,6 +56,8 @@ pub enum Scenario {
     Growth,
     /// Each page of the web UI, with 200 and 1,000 servers
     Pages,
+    /// Ten sessions' work with real servers, beside the same entries under `npx` and `uvx`
+    Day,
 }
 
 impl Scenario {
@@ -68,8 +71,8 @@ impl Scenario {
         }
     }
 
-    async fn measure(self, harness: &Harness, cores: Cores) -> Result<Table> {
-        match self {
+    async fn measure(self, harness: &Harness, day: &day::Options, cores: Cores) -> Result<Vec<Table>> {
+        let table = match self {
             Self::Http => side_by_side::http(harness, cores).await,
             Self::Idle => side_by_side::idle(harness).await,
             Self::List => side_by_side::list(harness, cores).await,
@@ -83,11 +86,13 @@ impl Scenario {
             Self::ManyServers => many_servers::measure(harness).await,
             Self::Growth => growth::measure(harness).await,
             Self::Pages => pages::measure(harness).await,
-        }
+            Self::Day => return day::measure(harness, day).await,
+        };
+        Ok(vec![table?])
     }
 }
 
-pub async fn run(harness: &Harness, chosen: &[Scenario]) -> Result<()> {
+pub async fn run(harness: &Harness, day: &day::Options, chosen: &[Scenario]) -> Result<()> {
     let (_, max_files) = getrlimit(Resource::RLIMIT_NOFILE)?;
     setrlimit(Resource::RLIMIT_NOFILE, max_files, max_files)?;
     File::create(harness.log_path())?;
@@ -97,9 +102,9 @@ pub async fn run(harness: &Harness, chosen: &[Scenario]) -> Result<()> {
         for cores in scenario.cores(harness) {
             cores.pin()?;
             let start = Instant::now();
-            let outcome = tokio::time::timeout(SCENARIO_TIMEOUT, scenario.measure(harness, cores)).await;
+            let outcome = tokio::time::timeout(SCENARIO_TIMEOUT, scenario.measure(harness, day, cores)).await;
             match outcome.context("it hangs").flatten() {
-                Ok(table) => writeln!(stdout(), "{table}")?,
+                Ok(tables) => tables.iter().try_for_each(|table| writeln!(stdout(), "{table}"))?,
                 Err(error) => {
                     failures += 1;
                     writeln!(stdout(), "**{scenario:?}, {}, failed:** {error:#}\n", cores.label())?;

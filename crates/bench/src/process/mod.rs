@@ -1,5 +1,7 @@
 //! A process that the benchmark started, and what it costs.
 
+pub mod tree;
+
 use std::fs;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
@@ -21,7 +23,7 @@ impl Process {
         Ok(Process { child: child.with_context(|| format!("cannot start {:?}", command.get_program()))? })
     }
 
-    fn pid(&self) -> Pid {
+    pub fn pid(&self) -> Pid {
         Pid::from_raw(self.child.id().cast_signed())
     }
 
@@ -41,24 +43,21 @@ impl Process {
     }
 
     fn memory_bytes(&self, label: &str) -> Result<f64> {
-        let kilobytes = |pid: &str| kilobytes_in(&format!("/proc/{pid}/smaps_rollup"), label);
-        let program = |pid: &str| fs::read_link(format!("/proc/{pid}/exe")).ok();
-        let pid = self.pid().to_string();
-        let mut total = kilobytes(&pid)?;
-        for task in fs::read_dir(format!("/proc/{pid}/task"))? {
-            let children = fs::read_to_string(task?.path().join("children")).unwrap_or_default();
-            for child in children.split_whitespace().filter(|child| program(child) == program(&pid)) {
-                total += kilobytes(child)?;
-            }
-        }
-        Ok(total * 1024.0)
+        let program = |pid: Pid| fs::read_link(format!("/proc/{pid}/exe")).ok();
+        let alike =
+            tree::children(self.pid()).into_iter().filter(|&child| program(child) == program(self.pid()));
+        let bytes = |pid| Ok(kilobytes_in(&format!("/proc/{pid}/smaps_rollup"), label)? * 1024.0);
+        alike.chain([self.pid()]).map(bytes).sum()
     }
 }
 
 pub fn kilobytes_in(path: &str, label: &str) -> Result<f64> {
-    let text = fs::read_to_string(path)?;
+    kilobytes(&fs::read_to_string(path)?, label).with_context(|| format!("reading {path}"))
+}
+
+fn kilobytes(text: &str, label: &str) -> Result<f64> {
     let line = text.lines().find_map(|line| line.strip_prefix(label));
-    Ok(line.with_context(|| format!("{path} has no {label}"))?.trim_end_matches("kB").trim().parse()?)
+    Ok(line.with_context(|| format!("no line starts with {label}"))?.trim_end_matches("kB").trim().parse()?)
 }
 
 impl Drop for Process {
