@@ -34,7 +34,7 @@ impl Head {
 
     /// The body that follows this head. `unframed` limits its length if the head gives neither a length nor
     /// chunking.
-    pub fn body(&self, source: BufReader<TcpStream>, unframed: u64) -> Box<dyn BufRead + Send> {
+    pub fn body<'a>(&self, source: impl BufRead + Send + 'a, unframed: u64) -> Box<dyn BufRead + Send + 'a> {
         match self.get("transfer-encoding") {
             Some(_) => Box::new(BufReader::new(Chunked(source.take(0)))),
             None => {
@@ -44,9 +44,9 @@ impl Head {
     }
 }
 
-struct Chunked(io::Take<BufReader<TcpStream>>);
+struct Chunked<R>(io::Take<R>);
 
-impl Read for Chunked {
+impl<R: BufRead> Read for Chunked<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.0.limit() == 0 {
             let size = self.0.get_mut().lines().find(|line| !line.as_ref().is_ok_and(String::is_empty));

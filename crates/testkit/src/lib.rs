@@ -9,9 +9,11 @@ mod client;
 pub mod http;
 mod mock;
 #[cfg(target_os = "linux")]
-mod offline;
+pub mod namespace;
+mod normalize;
 pub mod process;
 pub mod server;
+pub mod site;
 pub mod third_party;
 mod wait;
 mod yard;
@@ -21,7 +23,8 @@ pub use auth_server::AuthServer;
 pub use client::{Client, ClientOptions, Era, text_of};
 pub use mock::{Mock, Remote, mock_server};
 #[cfg(target_os = "linux")]
-pub use offline::offline;
+pub use namespace::offline;
+pub use normalize::normalize;
 pub use process::{Output, Running, is_alive};
 pub use serde_json::{Value, json};
 pub use wait::{WAIT_TIMEOUT, at_once, wait_for, wait_until, wait_within};

@@ -39,7 +39,8 @@ pub fn cached(name: &str, fill: impl FnOnce(&Path)) -> PathBuf {
     fs::create_dir_all(&cache).unwrap();
     let lock = File::create(cache.join(format!("{name}.lock"))).unwrap();
     lock.lock().unwrap();
-    let folder = cache.join(name);
+    // A virtualenv records its path, which must outlast a link to the cache.
+    let folder = cache.canonicalize().unwrap().join(name);
     let marker = folder.join(".complete");
     if !marker.exists() {
         let _ = fs::remove_dir_all(&folder);
@@ -73,9 +74,19 @@ fn npm_install(folder: &Path, arguments: &[&str]) {
 
 /// A virtualenv with these packages, each given as `name==version`. Flags of `uv pip install` may be among them.
 pub fn pypi(packages: &[&str]) -> PathBuf {
-    let folder = cached(&name_for("pypi", packages), |folder| {
+    virtualenv("pypi", &[], packages)
+}
+
+/// Like [`pypi`], on Python 3.13.
+pub fn pypi_313(packages: &[&str]) -> PathBuf {
+    let python = tool("python313").join("python3").canonicalize().unwrap();
+    virtualenv("pypi-313", &["--python", python.to_str().unwrap()], packages)
+}
+
+fn virtualenv(kind: &str, flags: &[&str], packages: &[&str]) -> PathBuf {
+    let folder = cached(&name_for(kind, packages), |folder| {
         let uv = tool("uv").join("uv");
-        run(installer(&uv, folder).args(["venv", "--no-project", "venv"]));
+        run(installer(&uv, folder).args(["venv", "--no-project", "venv"]).args(flags));
         run(installer(&uv, folder)
             .args(["pip", "install", "--compile-bytecode", "--python", "venv"])
             .args(packages));

@@ -4,8 +4,6 @@
 
 mod files;
 pub mod loopback;
-mod normalize;
-mod processes;
 mod roots;
 mod run;
 mod server;

@@ -7,12 +7,12 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::Command;
 
+use yard_testkit::namespace::{KillOnDrop, processes};
 use yard_testkit::third_party::{self, MIRROR_ADDRESS};
-use yard_testkit::{Value, Yard, assert_mentions, json, wait_until};
+use yard_testkit::{Value, Yard, assert_mentions, json, normalize, wait_until};
 
-use super::normalize::normalize;
 use super::transcript::{Step, Transcript};
-use super::{Server, Session, files, processes};
+use super::{Server, Session, files};
 
 pub const SHOP: &str = "shop";
 pub const BLOG: &str = "blog";
@@ -33,7 +33,7 @@ pub struct Run<'a> {
     transcript: RefCell<Transcript>,
     /// The name and folder of each session opened so far.
     opened: RefCell<Vec<(&'static str, &'static str)>>,
-    _leftovers: processes::KillOnDrop,
+    _leftovers: KillOnDrop,
 }
 
 impl<'a> Run<'a> {
@@ -50,7 +50,7 @@ impl<'a> Run<'a> {
             yard: scratch_machine(server),
             transcript: Transcript::new(expected).into(),
             opened: RefCell::default(),
-            _leftovers: processes::KillOnDrop,
+            _leftovers: KillOnDrop,
         };
         if launch == Launch::Hub {
             let import = third_party::run(run.yard.command(&["import", "--yes"]).current_dir(run.path(SHOP)));
@@ -126,7 +126,7 @@ impl<'a> Run<'a> {
     #[track_caller]
     pub fn wait_for_processes(&self, count: usize, what: &str, wanted: impl Fn(&str) -> bool) {
         wait_until(&format!("there are {count} {what}"), || {
-            processes::all().iter().filter(|(_, command_line)| wanted(command_line)).count() == count
+            processes().iter().filter(|(_, command_line)| wanted(command_line)).count() == count
         });
     }
 

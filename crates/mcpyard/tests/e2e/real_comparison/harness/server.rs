@@ -94,7 +94,7 @@ impl Server {
         Self { unstable_files: endings, ..self }
     }
 
-    /// The times and random ids in its answers, as [patterns](super::normalize).
+    /// The times and random ids in its answers, as [patterns](yard_testkit::normalize).
     pub fn varying(self, patterns: &'static [&'static str]) -> Self {
         Self { varying: patterns, ..self }
     }

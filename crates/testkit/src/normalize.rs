@@ -1,10 +1,9 @@
 //! Masks times and random ids.
-//!
-//! In a pattern, `#` stands for a number, with any fraction, `%` for six or more hex digits, and `*` for a
-//! run of letters and digits. Every other character stands for itself. A match is replaced by its pattern.
 
 const ALWAYS: [&str; 2] = ["#-#-#T#:#:#", "%-*-*-*-%"];
 
+/// In a pattern, `#` stands for a number, with any fraction, `%` for six or more hex digits, and `*` for a
+/// run of letters and digits. Every other character stands for itself. A match is replaced by its pattern.
 pub fn normalize(text: &str, patterns: &[&str]) -> String {
     patterns.iter().chain(&ALWAYS).fold(text.into(), |text, pattern| mask(&text, pattern))
 }
