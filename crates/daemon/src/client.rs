@@ -1,8 +1,10 @@
 //! The client of the hub's socket. Its calls block, so it needs no async runtime.
 
+use std::fs::{File, TryLockError};
 use std::io::{self, BufRead, BufReader, ErrorKind, Write};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::de::DeserializeOwned;
@@ -15,6 +17,9 @@ use crate::protocol::{self, DECLINED_MARK, Greeting, PROTOCOL, Purpose};
 const UNREADABLE: &str = "the running hub is of another version. Run `mcpyard stop`, and try again";
 const MAX_GREETINGS: u8 = 3;
 const HUB_GONE: &str = "the hub stopped before it answered. Try again";
+/// How long to retry a refused connection. macOS refuses one while 128 wait to be accepted, where Linux blocks.
+const BACKLOG_TIMEOUT: Duration = Duration::from_secs(if cfg!(target_os = "macos") { 10 } else { 0 });
+const BACKLOG_RETRY_DELAY: Duration = Duration::from_millis(20);
 
 /// Runs one command, on a hub that is started if there is none.
 pub fn ask<T: DeserializeOwned>(locations: &Locations, command: Command) -> Result<T> {
@@ -58,7 +63,7 @@ impl HubClient {
     pub fn to_running_hub(locations: &Locations) -> Result<Option<HubClient>> {
         for socket in locations.possible_sockets() {
             let socket = socket?;
-            match UnixStream::connect(&socket) {
+            match connect(&socket, locations, BACKLOG_TIMEOUT) {
                 Ok(stream) => {
                     return Ok(Some(HubClient {
                         reader: BufReader::new(stream),
@@ -160,6 +165,28 @@ impl HubClient {
     }
 }
 
+/// Retries for up to `timeout` while the socket refuses and the hub's lock is held, so that a busy hub is not taken
+/// for a dead one.
+fn connect(socket: &Path, locations: &Locations, timeout: Duration) -> io::Result<UnixStream> {
+    let deadline = Instant::now() + timeout;
+    let is_locked = || {
+        let lock = locations.hub_lock().ok().and_then(|path| File::open(path).ok());
+        lock.is_some_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    };
+    loop {
+        match UnixStream::connect(socket) {
+            Err(error)
+                if error.kind() == ErrorKind::ConnectionRefused
+                    && Instant::now() < deadline
+                    && is_locked() =>
+            {
+                std::thread::sleep(BACKLOG_RETRY_DELAY);
+            }
+            outcome => return outcome,
+        }
+    }
+}
+
 /// Stops the running hub, and returns once it has exited. Returns false if there was none.
 /// With `keep_state`, the hub refuses while a process holds a session's state.
 pub fn stop_hub(locations: &Locations, keep_state: bool) -> Result<bool> {
@@ -168,4 +195,33 @@ pub fn stop_hub(locations: &Locations, keep_state: bool) -> Result<bool> {
     // The hub keeps this connection open for as long as its process lives.
     _ = io::copy(&mut client.reader, &mut io::sink());
     Ok(true)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::net::UnixListener;
+
+    use super::*;
+
+    #[test]
+    fn a_refused_connection_is_retried_only_while_the_lock_is_held() {
+        let folder = tempfile::tempdir().unwrap();
+        let [socket, listening] = ["hub.sock", "next.sock"].map(|name| folder.path().join(name));
+        let locations =
+            Locations { config: PathBuf::new(), is_config_named: false, data_dir: folder.path().into() };
+        let (hour, moment) = (Duration::from_hours(1), 3 * BACKLOG_RETRY_DELAY);
+        // A socket that nobody listens on refuses as a full one does on macOS.
+        drop(UnixListener::bind(&socket).unwrap());
+        drop(yard_os::fs::lock(&locations.hub_lock().unwrap()).unwrap());
+        assert_eq!(connect(&socket, &locations, hour).unwrap_err().kind(), ErrorKind::ConnectionRefused);
+
+        let _lock = yard_os::fs::lock(&locations.hub_lock().unwrap()).unwrap();
+        std::thread::scope(|scope| {
+            let patient = scope.spawn(|| connect(&socket, &locations, hour));
+            assert!(connect(&socket, &locations, moment).is_err());
+            let _listener = UnixListener::bind(&listening).unwrap();
+            std::fs::rename(&listening, &socket).unwrap();
+            patient.join().unwrap().unwrap();
+        });
+    }
 }
