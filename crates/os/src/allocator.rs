@@ -19,3 +19,12 @@ pub fn trim() {
         libc::malloc_trim(0)
     };
 }
+
+/// Has threads that start from now on share the main heap. [`trim`] cannot shrink the heap of any other thread.
+pub fn use_one_heap() {
+    // SAFETY: it takes only numbers, under the allocator's own lock.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 1)
+    };
+}

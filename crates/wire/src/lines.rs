@@ -66,7 +66,7 @@ impl LineBuffer {
         self.buffer.advance(1);
         if line.len() > DEFAULT_READ_BYTES && self.buffer.len() < DEFAULT_READ_BYTES {
             // Moves the rest to a new buffer, so that the large one is freed with its message.
-            self.buffer = BytesMut::from(&self.buffer[..]);
+            self.shrink_to_fit();
         }
         if self.skipping.is_some() || line.len() > self.limit {
             let head = self.skipping.take().unwrap_or_else(|| head_of(&line));
@@ -76,6 +76,11 @@ impl LineBuffer {
             line.truncate(line.len() - 1);
         }
         Some(Frame::Line(line))
+    }
+
+    /// Frees the space that earlier lines took.
+    pub fn shrink_to_fit(&mut self) {
+        self.buffer = BytesMut::from(&self.buffer[..]);
     }
 
     /// At the end of the stream: a last line that has no line end.

@@ -5,13 +5,14 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 
 use bytes::Buf;
+use rustix::buffer::spare_capacity;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use yard_os::allocator;
 use yard_wire::{Frame, LineBuffer, MAX_MESSAGE_BYTES};
 
 const READ_BYTES: usize = 64 << 10;
-/// After more than this has been buffered, the heap is trimmed once input pauses for `TRIM_AFTER`.
+/// After more than this has been buffered, the buffers are freed once input pauses for `TRIM_AFTER`.
 const TRIM_THRESHOLD_BYTES: usize = 4 << 10;
 const TRIM_AFTER: Timespec = Timespec { tv_sec: 1, tv_nsec: 0 };
 
@@ -30,7 +31,7 @@ impl LineReader {
     pub fn from_client(source: OwnedFd) -> LineReader {
         LineReader {
             source,
-            chunk: vec![0; READ_BYTES],
+            chunk: Vec::new(),
             buffer: LineBuffer::new(MAX_MESSAGE_BYTES),
             accepts_unterminated_line: true,
             has_early_bytes: false,
@@ -61,12 +62,16 @@ impl LineReader {
         let timeout = self.is_trim_due.then_some(&TRIM_AFTER);
         if poll(&mut [PollFd::new(&self.source, PollFlags::IN)], timeout) == Ok(0) {
             self.is_trim_due = false;
+            self.chunk = Vec::new();
+            self.buffer.shrink_to_fit();
             allocator::trim();
             return Some(());
         }
         let buffered = self.buffer.space();
-        match rustix::io::read(&self.source, &mut self.chunk[..]) {
-            Ok(count @ 1..) => buffered.extend_from_slice(&self.chunk[..count]),
+        self.chunk.clear();
+        self.chunk.reserve(READ_BYTES);
+        match rustix::io::read(&self.source, spare_capacity(&mut self.chunk)) {
+            Ok(1..) => buffered.extend_from_slice(&self.chunk),
             Err(Errno::INTR | Errno::AGAIN) => {}
             _ if !buffered.is_empty() && self.accepts_unterminated_line => buffered.extend_from_slice(b"\n"),
             _ => return None,

@@ -31,6 +31,28 @@ fn thirty_megabytes_pass_whole_in_both_directions_and_the_memory_returns() {
 }
 
 #[test]
+fn connect_gives_back_the_buffer_of_a_long_message() {
+    let yard = yard();
+    shared_mock(&yard, json!({}));
+    let client = yard.connect(Era::Legacy, &[]);
+    assert_works(&client);
+    let proxy = client.process().pid();
+    let before = usage::memory(proxy);
+    let wait_for_memory = || wait_until("the memory is back", || usage::memory(proxy) < before + MIB / 16);
+    // Blocks of these sizes come from the heap, which keeps them unless it is trimmed.
+    for count in [300_000, 1_300_000, 3_000_000] {
+        assert_eq!(client.text("a-bytes", json!({"count": count})).len(), count);
+        wait_for_memory();
+    }
+    // Short requests that arrive along with a long one share its buffer.
+    let long = call_line(1000, "a-write", json!({"unused": "x".repeat(1_300_000)}));
+    let short = (1001..1200).map(|id| call_line(id, "a-echo", json!({})));
+    client.process().write(String::from_iter([long].into_iter().chain(short)).as_bytes()).unwrap();
+    client.reply(&json!(1199));
+    wait_for_memory();
+}
+
+#[test]
 fn an_endless_request_is_refused_and_its_session_goes_on() {
     let yard = yard();
     shared_mock(&yard, json!({}));
