@@ -4,10 +4,12 @@
 pub mod allocator;
 mod backoff;
 pub mod fs;
+mod parallel;
 pub mod process;
 pub mod secrets;
 
 pub use backoff::Backoff;
+pub use parallel::map_in_parallel;
 
 /// Runs `work` on the blocking pool, so that a slow disk cannot stall the I/O thread. A panic in it is passed on.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {

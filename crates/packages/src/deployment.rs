@@ -65,11 +65,13 @@ impl Deployment {
             installer.install(&install_dir, &self.package, current, Resolve::Today).await?;
             self.on_disk(Self::settle).await?;
         }
-        let (version, checked) = match self.package.version.clone().or(record.current.clone()) {
-            Some(version) => (version, None),
-            None => (installer.latest(&self.package, None).await?, Some(Timestamp::now())),
+        let (install, checked) = match self.package.version.as_ref().or(record.current.as_ref()) {
+            Some(version) => {
+                (installer.install(&install_dir, &self.package, version, Resolve::Today).await?, None)
+            }
+            None => (installer.install_latest(&install_dir, &self.package).await?, Some(Timestamp::now())),
         };
-        let install = installer.install(&install_dir, &self.package, &version, Resolve::Today).await?;
+        let version = install.version.clone();
         self.on_disk(move |this| {
             install_dir.point_links(&this.work_folder(), &version)?;
             if record.current.as_ref() != Some(&version) {

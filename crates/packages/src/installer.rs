@@ -1,6 +1,6 @@
 //! The steps of an install that both registries share.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,8 +12,8 @@ use crate::install_dir::{Lockfile, Resolution, Transaction, Tree};
 use crate::progress::{InstallStep, Progress};
 use crate::resolve::Resolve;
 use crate::runner::Runner;
-use crate::source::{Request, Source};
-use crate::{Choice, Error, Install, InstallDir, Package, blocking, check_version, installer_env};
+use crate::source::{Npm, Request, Source};
+use crate::{Choice, Error, Install, InstallDir, Package, Registry, blocking, check_version, installer_env};
 
 /// Packages that are released together reach the registry in any order.
 const RELEASE_MARGIN: SignedDuration = SignedDuration::from_hours(48);
@@ -67,6 +67,62 @@ impl Installer {
         Ok(version)
     }
 
+    /// Those of the npm packages `names` whose `latest` tag names the release that [`Self::choose`] would give. It
+    /// takes one run of npm for all.
+    pub async fn following_latest_tag(&self, names: &[&str]) -> Result<BTreeSet<String>, Error> {
+        Npm::open(self.runner_for(Registry::Npm).await).await?.following_latest_tag(names).await
+    }
+
+    /// Installs the release that [`Self::latest`] gives.
+    pub async fn install_latest(
+        &self,
+        install_dir: &InstallDir,
+        package: &Package,
+    ) -> Result<Install, Error> {
+        // Install scripts must run only for the chosen release, and may record the folder that they run in.
+        if package.registry == Registry::Npm
+            && !package.allow_scripts
+            && let Some(install) = self.install_in_one_run(install_dir, package).await?
+        {
+            return Ok(install);
+        }
+        let version = self.latest(package, None).await?;
+        self.install(install_dir, package, &version, Resolve::Today).await
+    }
+
+    /// Has npm choose the release as it installs, which saves two runs of it. Gives `None`, and leaves nothing
+    /// behind, in each case that needs a look-up: to choose, to explain the choice, or to explain a failure.
+    async fn install_in_one_run(
+        &self,
+        install_dir: &InstallDir,
+        package: &Package,
+    ) -> Result<Option<Install>, Error> {
+        let npm = Npm::open(self.runner_for(Registry::Npm).await).await?;
+        let draft = Arc::new(Transaction::open_draft(install_dir, package).await?);
+        if !(in_transaction(&draft, Transaction::is_first).await? && npm.can_install_in_one_run().await) {
+            return Ok(None);
+        }
+        (self.runner.progress)(&InstallStep::Installing { package: package.name.clone(), version: None });
+        let attempt = async {
+            let resolution = Resolution { cutoff: Timestamp::now(), as_of_release: false };
+            let dir = in_transaction(&draft, Transaction::begin_draft).await?;
+            let Some((version, tree)) = npm.install_in_one_run(package, &dir).await? else { return Ok(None) };
+            check_version(package.registry, &version)?;
+            let (transaction, draft) =
+                (Arc::new(Transaction::open(install_dir, package, &version).await?), draft.clone());
+            in_transaction(&transaction, move |transaction| {
+                if !transaction.take_over(&draft)? {
+                    return Ok(None);
+                }
+                transaction.finish(tree, resolution).and_then(|()| transaction.install()).map(Some)
+            })
+            .await
+        };
+        let outcome = attempt.await;
+        _ = in_transaction(&draft, Transaction::recover).await;
+        outcome
+    }
+
     /// Installs `version`, unless it is there already. A failure leaves an earlier install of it untouched.
     pub async fn install(
         &self,
@@ -87,7 +143,7 @@ impl Installer {
         let source = self.source(package).await?;
         (self.runner.progress)(&InstallStep::Installing {
             package: package.name.clone(),
-            version: version.into(),
+            version: Some(version.into()),
         });
         let built = self.build(&source, &transaction, resolve, lock).await;
         in_transaction(&transaction, move |transaction| match built {
@@ -142,11 +198,14 @@ impl Installer {
     }
 
     async fn source(&self, package: &Package) -> Result<Source, Error> {
-        let (registry, own, client_env) =
-            (package.registry, self.runner.env.clone(), self.client_env.clone());
+        Source::open(package.registry, self.runner_for(package.registry).await, &self.data_dir).await
+    }
+
+    async fn runner_for(&self, registry: Registry) -> Runner {
+        let (own, client_env) = (self.runner.env.clone(), self.client_env.clone());
         let (env, secrets) =
             blocking(move || installer_env::for_installer(registry, &own, &client_env)).await;
-        Source::open(registry, Runner { env, secrets, ..self.runner.clone() }, &self.data_dir).await
+        Runner { env, secrets, ..self.runner.clone() }
     }
 }
 

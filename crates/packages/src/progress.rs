@@ -17,7 +17,8 @@ pub enum InstallStep {
     InstallingUv,
     Installing {
         package: String,
-        version: String,
+        /// `None` while npm has yet to choose it.
+        version: Option<String>,
     },
     /// The locked dependencies failed to install, so they are resolved again.
     ResolvingAfresh,
@@ -30,7 +31,10 @@ impl fmt::Display for InstallStep {
         match self {
             Self::PassedOver(passed_over) => passed_over.fmt(formatter),
             Self::InstallingUv => formatter.write_str("installing uv, which installs Python packages"),
-            Self::Installing { package, version } => write!(formatter, "installing {package} {version}"),
+            Self::Installing { package, version: Some(version) } => {
+                write!(formatter, "installing {package} {version}")
+            }
+            Self::Installing { package, version: None } => write!(formatter, "installing {package}"),
             Self::ResolvingAfresh => {
                 formatter.write_str("the recorded dependencies no longer install; resolving afresh")
             }

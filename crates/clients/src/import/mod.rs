@@ -1,6 +1,7 @@
 //! Imports clients' servers, and undoes an import. Nothing here talks to a hub: the caller checks that each server
 //! starts between [`ImportLog::add_servers`] and [`ImportLog::rewrite`].
 
+mod candidate;
 mod disabled;
 mod equivalence;
 mod log;
@@ -11,6 +12,7 @@ mod projects;
 mod runner_cache;
 mod runners;
 mod server;
+mod survey;
 
 pub use log::{ImportLog, RestoreOutcome, Rewrite};
 pub use package_data::PackageData;

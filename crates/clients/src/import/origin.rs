@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use yard_config::{Entry, Package, Registry, Source};
-use yard_packages::{Reason, borrows_pip_index, npmrc_variables, project_npmrc};
+use yard_packages::{PassedOver, Reason, borrows_pip_index, npmrc_variables, project_npmrc};
 
 use super::Runners;
 use crate::inherited::is_passed_on;
@@ -13,43 +13,43 @@ use crate::translate::RunSpec;
 /// Variables that tell the runners where their settings, credentials and installed tools are.
 const LOCATIONS: [&str; 4] = ["HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "NETRC"];
 
+/// Adjusts `entry` so that the hub runs the same release as the runner, given the one that it would pass over. An
+/// error says why it must stay a command.
+pub(super) fn match_release(
+    entry: &mut Entry,
+    run: &RunSpec,
+    newer: Option<&PassedOver>,
+) -> Result<(), String> {
+    let (Source::Package(package), Some(newer)) = (&mut entry.source, newer) else { return Ok(()) };
+    match newer.reason {
+        Reason::NpmAgeLimit | Reason::UvSettings => {}
+        Reason::NeedsBuild => package.allow_scripts = true,
+        _ if run.asks_for_latest() => {
+            return Err(format!("`@latest` runs a release that the hub would not. {newer}"));
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
 impl Runners<'_> {
-    /// Adjusts `entry` so that the hub runs the same release as the runner. An error says why it must stay a
-    /// command.
-    pub(super) fn as_package(
-        &self,
-        mut entry: Entry,
-        run: &RunSpec,
-        workspace: &Path,
-    ) -> Result<Entry, String> {
-        if let Some(name) = self.installer_variable(&entry, run.registry) {
+    /// Asks no registry, as the package may be private. An error says why the entry must stay a command.
+    pub(super) fn check_origin(&self, entry: &Entry, run: &RunSpec, workspace: &Path) -> Result<(), String> {
+        if let Some(name) = self.installer_variable(entry, run.registry) {
             return Err(format!("its `env` sets {name}, which the hub's installer would not see"));
         }
-        let folder = self.launch_folder(&entry, workspace);
-        let Source::Package(package) = &mut entry.source else { return Ok(entry) };
+        let Source::Package(package) = &entry.source else { return Ok(()) };
         match run.registry {
             Registry::Npm => {
+                let folder = self.launch_folder(entry, workspace);
                 self.check_npx(
                     package,
                     run,
                     &folder.ok_or("its `cwd` has a variable, so its project is unknown")?,
-                )?;
+                )
             }
-            Registry::Pypi => self.check_uvx(package, run)?,
+            Registry::Pypi => self.check_uvx(package, run),
         }
-        // For anything else, the hub and the runner choose by the same rules.
-        let may_differ =
-            run.asks_for_latest() || (run.registry == Registry::Pypi && package.version.is_none());
-        let Some(newer) = may_differ.then(|| self.passed_over(package)).flatten() else { return Ok(entry) };
-        match newer.reason {
-            Reason::NpmAgeLimit | Reason::UvSettings => {}
-            Reason::NeedsBuild => package.allow_scripts = true,
-            _ if run.asks_for_latest() => {
-                return Err(format!("`@latest` runs a release that the hub would not. {newer}"));
-            }
-            _ => {}
-        }
-        Ok(entry)
     }
 
     fn check_npx(&self, package: &Package, run: &RunSpec, folder: &Path) -> Result<(), String> {

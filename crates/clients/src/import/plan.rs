@@ -1,17 +1,20 @@
 //! What an import would do. Making a plan changes nothing.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::OnceLock;
 
 use yard_config::{Entry, ServerFile, Template, WORKSPACE_FOLDER};
 
-use super::disabled::{disabling_project, is_disabled};
+use super::candidate::Candidate;
 use super::equivalence::{covers, is_same, join};
-use super::projects::{self, project_of, projects_of};
+use super::origin::match_release;
+use super::projects::{self, projects_of};
+use super::survey::Findings;
 use super::{ClientEntry, ImportLog, PackageData, Runners, Server, session_variables};
 use crate::document::launch_of;
 use crate::inherited::{implicit_variables, keep_cwd_and_roots, pass_container_variables, pass_proxies};
 use crate::naming::unique_name;
-use crate::translate::{self, server_name, unwrap_command};
+use crate::translate::{RunSpec, server_name};
 use crate::{
     ClientFile, ConnectCommand, EntryLocation, Error, JsonObject, Launcher, UserEnv, extract_secrets,
     refuse_placeholders,
@@ -26,6 +29,7 @@ pub struct Plan {
     pub connected: usize,
     /// New `projects` for servers of earlier imports.
     pub projects: BTreeMap<String, Vec<Template>>,
+    npm_settings: OnceLock<String>,
 }
 
 impl Plan {
@@ -38,8 +42,7 @@ impl Plan {
         log: &ImportLog,
     ) -> Result<Self, Error> {
         let (known, mut dotenv) = (log.draft()?.parsed().clone(), log.dotenv()?);
-        let mut planner =
-            Planner { plan: Self::default(), known, dotenv: &dotenv, log, runners: Runners::new(machine) };
+        let (runners, mut candidates, mut connected) = (Runners::new(machine), Vec::new(), 0);
         for file in files {
             for (place, members) in file.entries() {
                 let is_named = only.iter().any(|name| name == place.name());
@@ -47,16 +50,20 @@ impl Plan {
                     continue;
                 }
                 if ConnectCommand::of(members, &launcher.program).is_some() {
-                    planner.plan.connected += 1;
-                } else if let Some(project) = disabling_project(file, &place).filter(|_| !is_named) {
-                    let name = place.name();
-                    let reason = format!(
-                        "it is switched off for {project}, where the hub would offer it. `--only {name}` imports it all the same"
-                    );
-                    planner.plan.skipped.push((place, Error(reason)));
-                } else if let Err(reason) = planner.add_entry(file, &place, members, machine) {
-                    planner.plan.skipped.push((place, reason));
+                    connected += 1;
+                } else {
+                    let candidate = Candidate::read(file, &place, members, is_named, &runners);
+                    candidates.push((place, members, candidate));
                 }
+            }
+        }
+        let findings =
+            runners.survey(candidates.iter().filter_map(|(.., it)| it.as_ref().ok()?.package()).collect());
+        let plan = Self { connected, npm_settings: runners.npm_settings, ..Self::default() };
+        let mut planner = Planner { plan, known, dotenv: &dotenv, log, findings };
+        for (place, members, candidate) in candidates {
+            if let Err(reason) = candidate.and_then(|it| planner.add_entry(it, &place, members, machine)) {
+                planner.plan.skipped.push((place, reason));
             }
         }
         let mut plan = planner.plan;
@@ -70,6 +77,11 @@ impl Plan {
             dotenv.extend(server.secrets.clone());
         }
         Ok(plan)
+    }
+
+    /// The runners, which need not ask npm again for the settings that the plan has read.
+    pub fn runners<'a>(&self, machine: &'a UserEnv) -> Runners<'a> {
+        Runners { machine, npm_settings: self.npm_settings.clone() }
     }
 
     /// Each variable that new servers inherited from a client and may rely on, with those servers' names.
@@ -92,43 +104,35 @@ struct Planner<'a> {
     known: ServerFile,
     dotenv: &'a BTreeMap<String, String>,
     log: &'a ImportLog,
-    runners: Runners<'a>,
+    findings: HashMap<RunSpec, Findings>,
 }
 
 impl Planner<'_> {
     fn add_entry(
         &mut self,
-        file: &ClientFile,
+        candidate: Candidate,
         place: &EntryLocation,
         members: &JsonObject,
         machine: &UserEnv,
     ) -> Result<(), Error> {
-        if is_disabled(file, place, members, machine)? {
-            return Err(Error::new("it is switched off. Switch it on and import again"));
+        let Candidate { workspace, is_shared, mut entry, runner } = candidate;
+        let (mut run, mut stored, mut stays_command) = (None, None, None);
+        if let Some(runner) = runner {
+            let matched = runner.and_then(|(mut as_package, spec)| {
+                let Findings { passed_over, stored } = &self.findings[&spec];
+                match_release(&mut as_package, &spec, passed_over.as_ref())?;
+                Ok((as_package, stored.clone(), Some(spec)))
+            });
+            match matched {
+                Ok(matched) => (entry, stored, run) = matched,
+                Err(reason) => stays_command = Some(reason),
+            }
         }
-        if let Some(reason) = file.read_only() {
-            return Err(Error(reason));
-        }
-        let is_shared = machine.project_of(file.path()).is_some();
-        let workspace = project_of(place, machine).unwrap_or_else(|| machine.cwd.clone());
-        if !workspace.is_dir() {
-            return Err(Error::new("the project's folder is gone"));
-        }
-        let written = translate::read(Some(place.client), members)?;
-        let (mut entry, run, stays_command) = match unwrap_command(&written) {
-            Some((entry, Some(run))) => match self.runners.as_package(entry, &run, &workspace) {
-                Ok(entry) => (entry, Some(run), None),
-                Err(reason) => (written, None, Some(reason)),
-            },
-            Some((remote, None)) => (remote, None, None),
-            None => (written, None, None),
-        };
         refuse_placeholders(&entry)?;
         keep_cwd_and_roots(&mut entry)?;
         if place.client.passes_environment() {
             pass_container_variables(&mut entry);
         }
-        let stored = run.as_ref().and_then(|run| self.runners.data_of(run));
         let (launch, mut variables) = (launch_of(members), session_variables(&entry));
         entry.projects = projects_of(place, machine);
         if is_shared && place.client.dialect().forward(WORKSPACE_FOLDER).is_some() {

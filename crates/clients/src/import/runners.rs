@@ -1,47 +1,27 @@
 //! What the user's own `npx` and `uvx` would run.
 
-use std::cell::{OnceCell, RefCell};
-use std::collections::HashMap;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::sync::Arc;
+use std::sync::OnceLock;
 
-use yard_config::{Package, Registry};
-use yard_os::process::SystemSpawner;
-use yard_packages::{Installer, PassedOver};
+use yard_config::Registry;
 
 use crate::UserEnv;
 
 /// The user's own `npx` and `uvx`.
 pub struct Runners<'a> {
     pub(super) machine: &'a UserEnv,
-    npm_settings: OnceCell<String>,
-    looked_up: RefCell<HashMap<(Registry, String), Option<PassedOver>>>,
+    pub(super) npm_settings: OnceLock<String>,
 }
 
 impl<'a> Runners<'a> {
     pub fn new(machine: &'a UserEnv) -> Self {
-        Self { machine, npm_settings: OnceCell::new(), looked_up: RefCell::default() }
+        Self { machine, npm_settings: OnceLock::new() }
     }
 
     pub(super) fn is_on_path(&self, registry: Registry) -> bool {
         let program = if registry == Registry::Npm { "npm" } else { "uv" };
         which::which_in(program, self.machine.variables.get("PATH"), "/").is_ok()
-    }
-
-    /// A newer release that the hub would skip, if any. A failed look-up is ignored here, since the install will
-    /// report it.
-    pub(super) fn passed_over(&self, package: &Package) -> Option<PassedOver> {
-        let look_up = || {
-            // The data directory is only for installing a missing uv.
-            let (unused, env) = (tempfile::tempdir().ok()?, self.machine.variables.clone());
-            let installer = Installer::new(unused.path(), env, Arc::new(|_| ()), Arc::new(SystemSpawner));
-            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().ok()?;
-            runtime.block_on(installer.choose(package, None)).ok()?.passed_over
-        };
-        let key = (package.registry, package.name.clone());
-        self.is_on_path(package.registry)
-            .then(|| self.looked_up.borrow_mut().entry(key).or_insert_with(look_up).clone())?
     }
 
     /// Whether the registry's runner lets a package run its own code while it is installed.

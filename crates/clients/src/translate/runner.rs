@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use yard_config::{Package, Registry, check_bin};
 
 /// The package that a runner is asked to run.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct RunSpec {
     pub registry: Registry,
     pub name: String,

@@ -12,9 +12,6 @@ use yard_packages::Deployment;
 
 use super::terminal::print_stderr;
 
-/// How many servers are installed at once.
-const MAX_PARALLEL: usize = 4;
-
 pub struct Failure {
     pub cause: String,
     pub needs_login: bool,
@@ -67,19 +64,6 @@ pub fn start_and_list(
 fn view(locations: &Locations, name: &str) -> Option<ServerView> {
     let mut client = HubClient::to_running_hub(locations).ok()??;
     client.ask::<Status>(Command::Status { name: Some(name.into()) }, &mut |_| {}).ok()?.servers.pop()
-}
-
-/// Runs `work` on each item, a few in parallel, and returns the results in the items' order.
-pub fn for_each<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    let queue = parking_lot::Mutex::new(items.iter().enumerate());
-    let worker =
-        || std::iter::from_fn(|| queue.lock().next()).map(|(at, item)| (at, work(item))).collect::<Vec<_>>();
-    let mut outcomes: Vec<_> = std::thread::scope(|scope| {
-        let workers = [(); MAX_PARALLEL].map(|()| scope.spawn(worker));
-        workers.into_iter().flat_map(|worker| worker.join().expect("it does not panic")).collect()
-    });
-    outcomes.sort_by_key(|(at, _)| *at);
-    outcomes.into_iter().map(|(_, outcome)| outcome).collect()
 }
 
 pub fn deployment(locations: &Locations, name: &str, entry: &Entry) -> Option<Deployment> {

@@ -1,7 +1,8 @@
 //! The steps of installing one version, ordered so that a kill at any point loses nothing.
 //!
 //! A first install is built in place. A reinstall is built in `<version>~new`, receives the server's data, and only
-//! then replaces the old install.
+//! then replaces the old install. An install whose version npm has yet to choose is a draft: it is built in
+//! `latest~new`, and renamed before it is finished.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -13,6 +14,8 @@ use crate::layout::bin_folder;
 use crate::{Error, Install, Package};
 
 const STAGED: &str = "~new";
+/// Stands for the version of a draft. No exact version has this name.
+const DRAFT: &str = "latest";
 const TRASH: &str = "~trash";
 /// A marker file that exists until the install's manifest is written. No server has run in a folder that has it.
 const UNFINISHED: &str = "unfinished";
@@ -48,6 +51,33 @@ impl Transaction {
             dir: install_dir.dir(version),
             staged: install_dir.dir(&format!("{version}{STAGED}")),
         })
+    }
+
+    pub async fn open_draft(install_dir: &InstallDir, package: &Package) -> io::Result<Self> {
+        Self::open(install_dir, package, DRAFT).await
+    }
+
+    /// Cleans up like [`Self::recover`], and returns whether no version is on disk.
+    pub fn is_first(&self) -> io::Result<bool> {
+        self.recover()?;
+        Ok(self.install_dir.versions().is_empty())
+    }
+
+    pub fn begin_draft(&self) -> io::Result<PathBuf> {
+        yard_os::fs::write(&self.staged.join(METADATA_DIR).join(UNFINISHED), b"")?;
+        Ok(self.staged.clone())
+    }
+
+    /// Makes `draft` this version's unfinished install. Returns false if the version has files or a lockfile, which
+    /// only a reinstall carries over.
+    pub fn take_over(&self, draft: &Self) -> io::Result<bool> {
+        self.recover()?;
+        if self.dir.exists() || self.lock().is_some() {
+            return Ok(false);
+        }
+        fs_err::rename(&draft.staged, &self.dir)?;
+        fs_err::File::open(self.install_dir.path())?.sync_all()?;
+        Ok(true)
     }
 
     /// Cleans up after an interrupted install. Returns how the usable install was resolved, if there is one.

@@ -2,6 +2,7 @@
 
 mod npm;
 mod npm_choice;
+mod npm_one_run;
 mod npmrc;
 mod pip_settings;
 mod pypi;
@@ -18,11 +19,12 @@ use crate::install_dir::Tree;
 use crate::runner::Runner;
 use crate::{Choice, Error, Package, Registry};
 
+pub(crate) use npm::Npm;
 pub use npmrc::{npmrc_variables, project_npmrc};
 pub use pip_settings::borrows_pip_index;
 
 pub(crate) enum Source {
-    Npm(npm::Npm),
+    Npm(Npm),
     Pypi(Box<pypi::Pypi>),
 }
 
@@ -40,7 +42,7 @@ pub(crate) struct Request<'a> {
 impl Source {
     pub async fn open(registry: Registry, runner: Runner, data_dir: &Path) -> Result<Self, Error> {
         Ok(match registry {
-            Registry::Npm => Self::Npm(npm::Npm::open(runner).await?),
+            Registry::Npm => Self::Npm(Npm::open(runner).await?),
             Registry::Pypi => Self::Pypi(Box::new(pypi::Pypi::open(runner, data_dir).await?)),
         })
     }

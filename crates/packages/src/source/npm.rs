@@ -1,6 +1,7 @@
 //! npm packages, through the user's own `npm` and so with their registry settings.
 
 use std::collections::BTreeMap;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -14,7 +15,7 @@ use crate::runner::{INSTALL_TIMEOUT_MINUTES, QUERY_TIMEOUT_MINUTES, Runner};
 use crate::temp::Temp;
 use crate::{Error, Package, blocking};
 
-const LOCK_FILE: &str = "package-lock.json";
+pub(super) const LOCK_FILE: &str = "package-lock.json";
 /// By itself, npm waits 70 seconds before it admits that a registry is down.
 const QUICK_RETRIES: [(&str, &str); 2] =
     [("npm_config_fetch_retry_mintimeout", "500"), ("npm_config_fetch_retry_maxtimeout", "2000")];
@@ -44,18 +45,9 @@ impl Npm {
 
     pub async fn install(&self, request: &Request<'_>) -> Result<Tree, Error> {
         let Request { package, version, dir, .. } = *request;
-        let project =
-            json!({ "name": "mcpyard-install", "private": true, "dependencies": { &package.name: version } });
-        tokio::fs::write(dir.join("package.json"), project.to_string()).await?;
-        let mut command = self.command(if request.lock.is_some() { "ci" } else { "install" }, dir);
-        if package.allow_scripts {
-            command.arg("--ignore-scripts=false").env("npm_config_dangerously_allow_all_scripts", "true");
-        } else {
-            command.arg("--ignore-scripts");
-        }
-        // Spelled out, so that the user's `.npmrc` cannot change the layout or leave the lock out.
-        command.args(["--global=false", "--bin-links", "--package-lock", "--save", "--save-exact"]);
-        command.args(["--omit-lockfile-registry-resolved", "--prefer-online", "--no-audit", "--no-fund"]);
+        tokio::fs::write(dir.join("package.json"), project(package, version).to_string()).await?;
+        let mut command =
+            self.install_command(if request.lock.is_some() { "ci" } else { "install" }, package, dir);
         if let Some(cutoff) = request.before {
             command.arg(self.before_flag(cutoff, dir).await?);
         }
@@ -77,9 +69,26 @@ impl Npm {
         blocking(move || inspect(&package, &dir, node)).await
     }
 
-    /// Node is asked for its own path, as the one on PATH may be a shim that chooses a version by the folder.
-    async fn node(&self, dir: &Path) -> Option<PathBuf> {
-        let mut command = self.runner.command(&self.runner.find("node").await?);
+    pub(super) fn install_command(&self, verb: &str, package: &Package, dir: &Path) -> Command {
+        let mut command = self.command(verb, dir);
+        if package.allow_scripts {
+            command.arg("--ignore-scripts=false").env("npm_config_dangerously_allow_all_scripts", "true");
+        } else {
+            command.arg("--ignore-scripts");
+        }
+        // Spelled out, so that the user's `.npmrc` cannot change the layout or leave the lock out.
+        command.args(["--global=false", "--bin-links", "--package-lock", "--save", "--save-exact"]);
+        command.args(["--omit-lockfile-registry-resolved", "--prefer-online", "--no-audit", "--no-fund"]);
+        command
+    }
+
+    /// The `node` on PATH may be a shim that chooses a version by the folder. If so, it is asked for its own path.
+    pub(super) async fn node(&self, dir: &Path) -> Option<PathBuf> {
+        let found = self.runner.find("node").await?;
+        let mut command = self.runner.command(&found);
+        if let Some(node) = blocking(move || distributed_node(&found)).await {
+            return Some(node);
+        }
         command.current_dir(dir).args(["--print", "process.execPath"]);
         Some(self.runner.run("find Node.js", command, QUERY_TIMEOUT_MINUTES).await.ok()?.trim_end().into())
     }
@@ -122,7 +131,20 @@ impl Listing {
     }
 }
 
-fn inspect(package: &Package, dir: &Path, node: Option<PathBuf>) -> Result<Tree, Error> {
+/// The `package.json` of an install.
+pub(super) fn project(package: &Package, version: &str) -> Value {
+    json!({ "name": "mcpyard-install", "private": true, "dependencies": { &package.name: version } })
+}
+
+/// The real path of `program`, if it is the binary of a Node.js distribution, and so no shim.
+fn distributed_node(program: &Path) -> Option<PathBuf> {
+    let node = program.canonicalize().ok().filter(|node| node.ends_with("bin/node"))?;
+    let mut start = [0; 2];
+    std::fs::File::open(&node).ok()?.read_exact(&mut start).ok()?;
+    (start != *b"#!" && node.parent()?.with_file_name("include/node/node.h").exists()).then_some(node)
+}
+
+pub(super) fn inspect(package: &Package, dir: &Path, node: Option<PathBuf>) -> Result<Tree, Error> {
     let own = format!("node_modules/{}", package.name);
     let lock = fs_err::read_to_string(dir.join(LOCK_FILE))?;
     let locked = &serde_json::from_str::<Value>(&lock)?["packages"];

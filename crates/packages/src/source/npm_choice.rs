@@ -1,11 +1,13 @@
 //! Has npm choose a release, by the rules that `npx` goes by.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use super::npm::Npm;
+use super::npm_one_run::ALIAS;
 use crate::runner::QUERY_TIMEOUT_MINUTES;
 use crate::temp::Temp;
 use crate::{Choice, Error, Package, Reason};
@@ -46,6 +48,21 @@ impl Npm {
         }
     }
 
+    /// Asks for each package twice, as `*` and by its tag under an alias, and gives those whose answers agree.
+    pub async fn following_latest_tag(&self, names: &[&str]) -> Result<BTreeSet<String>, Error> {
+        let (scratch, mut project) = (Temp::dir().await?, json!({}));
+        for (number, name) in names.iter().enumerate() {
+            project["dependencies"][name] = "*".into();
+            project["dependencies"][format!("{ALIAS}-{number}")] = format!("npm:{name}@latest").into();
+        }
+        let (report, _) = self.outdated("packages", &project, &[NO_EXEMPTIONS], scratch.path()).await?;
+        let follows = |(number, name): &(usize, &&str)| {
+            let (chosen, tagged) = (&report[name], &report[format!("{ALIAS}-{number}:{name}@latest")]);
+            chosen["wanted"].is_string() && chosen["wanted"] == tagged["wanted"]
+        };
+        Ok(names.iter().enumerate().filter(follows).map(|(_, &name)| name.into()).collect())
+    }
+
     /// `--before` replaces the user's own limit, so it carries the stricter of the two.
     pub(super) async fn before_flag(&self, cutoff: Timestamp, project: &Path) -> Result<String, Error> {
         let cutoff = self.age_limit(project).await?.map_or(cutoff, |limit| limit.min(cutoff));
@@ -72,8 +89,7 @@ impl Npm {
         }
     }
 
-    /// `npm outdated` is the one command that picks a release without fetching it or its dependencies.
-    /// It reads the answer that [`Self::view`] left in `scratch`.
+    /// Reads the answer that [`Self::view`] left in `scratch`.
     async fn pick(
         &self,
         package: &Package,
@@ -82,17 +98,28 @@ impl Npm {
         scratch: &Path,
     ) -> Result<Option<String>, Error> {
         let project = json!({ "dependencies": { &package.name: range } });
-        tokio::fs::write(scratch.join("package.json"), project.to_string()).await?;
-        let mut command = self.command("outdated", scratch);
-        command.arg("--cache").arg(scratch);
-        command.args(["--prefer-offline", "--global=false", "--long", "--json"]).args(options);
-        let ended =
-            self.runner.capture(&format!("look up {}", package.name), command, QUERY_TIMEOUT_MINUTES).await?;
-        // Its status is 1 whenever it has something to report.
-        let report: Value = serde_json::from_str(&ended.stdout).unwrap_or_default();
-        match (report[&package.name]["wanted"].as_str(), ended.failure) {
+        let options = [&["--prefer-offline", "--long"], options].concat();
+        let (report, failure) = self.outdated(&package.name, &project, &options, scratch).await?;
+        match (report[&package.name]["wanted"].as_str(), failure) {
             (None, Some(failure)) if report["error"]["code"] != "ENOVERSIONS" => Err(failure),
             (wanted, _) => Ok(wanted.map(String::from)),
         }
+    }
+
+    /// `npm outdated` is the one command that picks a release without fetching it or its dependencies. It fails
+    /// whenever it has something to report, so this gives both the report and the failure.
+    async fn outdated(
+        &self,
+        subject: &str,
+        project: &Value,
+        options: &[&str],
+        scratch: &Path,
+    ) -> Result<(Value, Option<Error>), Error> {
+        tokio::fs::write(scratch.join("package.json"), project.to_string()).await?;
+        let mut command = self.command("outdated", scratch);
+        command.arg("--cache").arg(scratch).args(["--global=false", "--json"]).args(options);
+        let ended =
+            self.runner.capture(&format!("look up {subject}"), command, QUERY_TIMEOUT_MINUTES).await?;
+        Ok((serde_json::from_str(&ended.stdout).unwrap_or_default(), ended.failure))
     }
 }

@@ -9,8 +9,7 @@ type Settings = BTreeMap<String, String>;
 
 /// The variables that the user's npm settings refer to as `${NAME}`, which is how they usually get a token.
 pub fn npmrc_variables(env: &Environment) -> BTreeSet<String> {
-    let user = user_file(env).map(|file| read(&file)).unwrap_or_default();
-    let global = global_file(env, &user).map(|file| read(&file)).unwrap_or_default();
+    let [user, global] = user_and_global(env);
     let texts = user.iter().chain(&global).flat_map(|(key, value)| [key, value]);
     let names = texts.flat_map(|text| text.split("${").skip(1)).filter_map(|rest| rest.split_once('}'));
     names
@@ -34,6 +33,21 @@ pub fn project_npmrc(folder: &Path, env: &Environment) -> Option<PathBuf> {
         .filter(is_project)
         .map(|it| it.join(".npmrc"))
         .find(|file| read(file).iter().any(affects_install))
+}
+
+/// Whether one of `keys` is set, in a variable or a settings file.
+pub(super) fn sets_any(env: &Environment, keys: &[&str]) -> bool {
+    let variables = env
+        .keys()
+        .filter_map(|name| Some(name.to_ascii_lowercase().strip_prefix("npm_config_")?.replace('_', "-")));
+    let mut set = user_and_global(env).into_iter().flat_map(Settings::into_keys).chain(variables);
+    set.any(|key| keys.contains(&key.as_str()))
+}
+
+fn user_and_global(env: &Environment) -> [Settings; 2] {
+    let user = user_file(env).map(|file| read(&file)).unwrap_or_default();
+    let global = global_file(env, &user).map(|file| read(&file)).unwrap_or_default();
+    [user, global]
 }
 
 fn user_file(env: &Environment) -> Option<PathBuf> {

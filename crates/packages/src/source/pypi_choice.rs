@@ -10,11 +10,17 @@ use crate::{Advice, Choice, Error, Package, Reason, Registry, is_newer};
 
 /// Without dependencies uv reads only the index, and so has no cause to build.
 const INDEX_ONLY: &str = "--no-deps";
+const FROM_WHEELS: [&str; 2] = ["--no-build", "--refresh"];
 const ANY_PYTHON: [&str; 2] = ["--universal", "--python-version=3.99"];
 
 impl Pypi {
     /// Takes one request where the index has nothing newer than `installed`.
     pub async fn choose(&self, package: &Package, installed: Option<&str>) -> Result<Choice, Error> {
+        if installed.is_none()
+            && let Some(version) = self.newest_if_it_resolves(package).await
+        {
+            return Ok(Choice::newest(version));
+        }
         // An empty cache, so that the answer is fresh and later questions reuse it.
         let scratch = Temp::dir().await?;
         let cache = format!("--cache-dir={}", scratch.path().display());
@@ -27,7 +33,7 @@ impl Pypi {
         if choice.passed_over.is_some() {
             return Ok(choice);
         }
-        options.extend(self.settings.has_age_limit().then_some("--exclude-newer=false"));
+        options.extend(self.no_age_limit());
         let newest = self.pick(package, &[&options[..], &ANY_PYTHON].concat()).await.ok();
         let Some(newest) = newest.filter(|newest| is_newer(Registry::Pypi, newest, &choice.version)) else {
             return Ok(choice);
@@ -37,6 +43,18 @@ impl Pypi {
             Err(_) => Reason::NeedsOtherPython,
         };
         Ok(Choice::instead_of(choice.version, newest, reason))
+    }
+
+    /// The usual case, in two runs side by side: the index's newest release installs from wheels.
+    async fn newest_if_it_resolves(&self, package: &Package) -> Option<String> {
+        let unlimited = [INDEX_ONLY, "--refresh"].into_iter().chain(ANY_PYTHON).chain(self.no_age_limit());
+        let unlimited = Vec::from_iter(unlimited);
+        let (chosen, newest) = tokio::join!(self.pick(package, &FROM_WHEELS), self.pick(package, &unlimited));
+        chosen.ok().filter(|chosen| newest.is_ok_and(|newest| newest == *chosen))
+    }
+
+    fn no_age_limit(&self) -> Option<&'static str> {
+        self.settings.has_age_limit().then_some("--exclude-newer=false")
     }
 
     pub async fn choose_before(&self, package: &Package, cutoff: Timestamp) -> Result<Option<String>, Error> {
@@ -55,7 +73,7 @@ impl Pypi {
 
     /// Resolves the whole tree, as uv goes back from `candidate` to an older release if its dependencies fail.
     async fn resolve(&self, package: &Package, candidate: String, limits: &[&str]) -> Result<Choice, Error> {
-        let from_wheels = [limits, &["--no-build", "--refresh"]].concat();
+        let from_wheels = [limits, &FROM_WHEELS].concat();
         let needs_build = |error: &Error| error.advice() == Some(Advice::NeedsBuild);
         let chosen = match self.pick(package, &from_wheels).await {
             Err(error) if self.may_build(package) && needs_build(&error) => {

@@ -4,6 +4,7 @@ mod bench;
 mod choosing;
 mod data;
 mod deployment;
+mod first_install;
 mod installing;
 mod resolving;
 mod settings;

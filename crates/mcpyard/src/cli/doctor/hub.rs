@@ -33,7 +33,7 @@ pub fn check(report: &mut Report, locations: &Locations, file: &ServerFile) {
             && server.error.is_none()
             && file.servers.get(&server.name).is_some_and(runs_in_folder)
     };
-    let outcomes = verify::for_each(&servers, |server| {
+    let outcomes = yard_os::map_in_parallel(&servers, |server| {
         let is_tried = !is_off(server) && !has_run_elsewhere(server);
         is_tried.then(|| verify::start_and_list(locations, &server.name, None))
     });

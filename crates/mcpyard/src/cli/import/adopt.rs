@@ -11,6 +11,7 @@ use yard_clients::{Launcher, UserEnv};
 use yard_config::{Entry, Source};
 use yard_daemon::client::ask;
 use yard_daemon::locations::Locations;
+use yard_os::map_in_parallel;
 
 use super::data;
 use crate::cli::interrupt::on_interrupt;
@@ -48,7 +49,7 @@ impl Import<'_> {
             print_line(format!("Set the projects of {}.", plan.projects.len().counted("server")));
             return Ok(());
         }
-        let outcomes = verify::for_each(&plan.servers, |server| {
+        let mut outcomes = map_in_parallel(&plan.servers, |server| {
             let view = start_and_list(self.locations, server)?;
             if !leftovers.contains(&server.name) {
                 return Ok(view);
@@ -56,10 +57,10 @@ impl Import<'_> {
             ask::<Updated>(self.locations, Command::Update { name: server.name.clone(), version: None })?;
             start_and_list(self.locations, server)
         });
-        let (runners, mut moved, mut left) = (Runners::new(self.machine), 0, 0);
+        let (runners, mut moved, mut left) = (plan.runners(self.machine), 0, 0);
+        self.allow_scripts(&mut plan.servers, &runners, &mut outcomes)?;
         print_line("");
-        for ((server, outcome), had_files) in plan.servers.iter_mut().zip(outcomes).zip(had_files) {
-            let outcome = self.allow_scripts(server, &runners, outcome)?;
+        for ((server, outcome), had_files) in plan.servers.iter().zip(outcomes).zip(had_files) {
             let outcome = self.offer_login(server, outcome).and_then(with_every_tool).and_then(|view| {
                 let is_first = self.ledger.lock().locations_of(&server.name).next().is_none();
                 match is_first.then(|| data::take_over(self.locations, &runners, server, had_files)) {
@@ -120,23 +121,41 @@ impl Import<'_> {
         })?)
     }
 
+    /// Installs again, with their scripts, the packages that may need them, and replaces their outcomes.
+    fn allow_scripts(
+        &self,
+        servers: &mut [Server],
+        runners: &Runners,
+        outcomes: &mut [Outcome],
+    ) -> Result<()> {
+        let needy =
+            (0..servers.len()).filter(|&at| self.may_need_scripts(&servers[at], runners, &outcomes[at]));
+        let needy = Vec::from_iter(needy);
+        if needy.is_empty() {
+            return Ok(());
+        }
+        for &at in &needy {
+            let server = &mut servers[at];
+            print_stderr(format!(
+                "{}: allowing its install scripts, which the clients' launcher ran too",
+                server.name
+            ));
+            self.ledger.lock().allow_scripts(server)?;
+        }
+        verify::reload(self.locations)?;
+        let retried = map_in_parallel(&needy, |&at| start_and_list(self.locations, &servers[at]));
+        needy.into_iter().zip(retried).for_each(|(at, outcome)| outcomes[at] = outcome);
+        Ok(())
+    }
+
     /// A package whose install scripts ran under `npx` or `uvx` may depend on them, even if it lists without.
-    fn allow_scripts(&self, server: &mut Server, runners: &Runners, outcome: Outcome) -> Result<Outcome> {
-        let Source::Package(package) = &server.entry.source else { return Ok(outcome) };
+    fn may_need_scripts(&self, server: &Server, runners: &Runners, outcome: &Outcome) -> bool {
+        let Source::Package(package) = &server.entry.source else { return false };
         let install =
             verify::deployment(self.locations, &server.name, &server.entry).and_then(|it| it.ready());
         let has_scripts = install.is_some_and(|install| !install.skipped_scripts.is_empty())
             || outcome.as_ref().is_err_and(|failure| failure.needs_scripts);
-        if !(server.is_new && has_scripts && runners.runs_scripts(package.registry)) {
-            return Ok(outcome);
-        }
-        print_stderr(format!(
-            "{}: allowing its install scripts, which the clients' launcher ran too",
-            server.name
-        ));
-        self.ledger.lock().allow_scripts(server)?;
-        verify::reload(self.locations)?;
-        Ok(start_and_list(self.locations, server))
+        server.is_new && has_scripts && runners.runs_scripts(package.registry)
     }
 
     fn offer_login(&self, server: &Server, outcome: Outcome) -> Outcome {

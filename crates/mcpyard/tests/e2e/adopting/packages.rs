@@ -148,3 +148,44 @@ fn data_in_a_shipped_file_survives_updates_and_reaches_no_other_install() {
     yard.ok(&["update", "notes"]);
     assert_eq!(note(launch(&yard, CLAUDE, "notes"), "later"), "seed\nmine\nlater\n");
 }
+
+#[test]
+fn an_import_runs_npm_once_for_each_package_and_starts_each_server_once() {
+    let (yard, registry) = with_notes(|release| release);
+    let runs = yard.path("runs");
+    let logging = format!("echo \"$1\" >> {runs:?}\nPATH=${{PATH#*counting:}} exec npm \"$@\"");
+    let counting = yard.script("counting/npm", &logging);
+    let (yard, mut entries) = (yard.with_first_on_path(counting.parent().unwrap()), json!({}));
+    let mocks = ["a", "b", "c@latest", "d@latest"].map(|spec| {
+        let (name, mock) = (&spec[..1], yard.mock(&spec[..1], json!({})));
+        let source = format!(
+            "require('child_process').spawnSync({:?}, [{:?}], {{stdio: 'inherit'}})",
+            mock_server(),
+            mock.argument()
+        );
+        registry.publish(Release::npm(name, "1.0.0").program(name, &source));
+        entries[name] = json!({"command": "npx", "args": ["-y", spec]});
+        mock
+    });
+    give(&yard, CLAUDE, entries);
+    assert_mentions(yard.ok(&["import", "--yes"]), &["rewritten: 4"]);
+    assert_eq!(read(runs), format!("config\noutdated\n{}", "install\n".repeat(4)));
+    assert_eq!(mocks.map(|mock| mock.starts().len()), [1; 4]);
+}
+
+#[test]
+fn several_packages_get_their_install_scripts_in_one_import() {
+    let (yard, registry) = with_notes(|release| release);
+    let source = format!(
+        "require('./built.js'); require('child_process').spawnSync({:?}, {{stdio: 'inherit'}})",
+        mock_server()
+    );
+    for name in ["a", "b"] {
+        registry.publish(Release::npm(name, "1.0.0").program(name, &source).install_script("touch built.js"));
+    }
+    yard.write("home/.npmrc", "ignore-scripts=false\n");
+    let entry = |name| json!({"command": "npx", "args": ["-y", name]});
+    give(&yard, CLAUDE, json!({"a": entry("a"), "notes": entry("notes"), "b": entry("b")}));
+    assert_mentions(yard.ok(&["import", "--yes"]), &["rewritten: 3"]);
+    assert_eq!(read(yard.config()).matches("allowScripts").count(), 2);
+}

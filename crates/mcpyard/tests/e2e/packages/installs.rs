@@ -17,7 +17,7 @@ fn the_first_start_takes_the_latest_and_a_restart_needs_no_network(stage: Stage)
     stage.publish("1.1.0");
     let hub = stage.serve(&[]);
     assert_eq!(stage.version(), "1.1.0");
-    assert_mentions(hub.stop().stderr, &["installing notes 1.1.0"]);
+    assert_mentions(hub.stop().stderr, &["installing notes", "installed 1.1.0"]);
     let program = stage.pick("node_modules/.bin/notes", "bin/notes");
     assert!(stage.data().join("packages/notes/1.1.0").join(program).is_file());
     assert_mentions(fs::read_to_string(stage.data().join("versions.json")).unwrap(), &["1.1.0"]);
@@ -43,9 +43,10 @@ fn an_interrupted_install_is_redone(stage: Stage) {
     assert_eq!(stage.server("notes")["state"], "installing");
     hub.process.signal(Signal::KILL);
     hub.process.finish();
-    assert_eq!(stage.versions_on_disk(), ["1.0.0"]);
+    assert_eq!(stage.versions_on_disk(), [stage.pick("latest~new", "1.0.0")]);
     stage.registry.set_mode(Mode::Up);
     assert_eq!(stage.version(), "1.0.0");
+    assert_eq!(stage.versions_on_disk(), ["1.0.0"]);
 }
 
 fn an_install_is_retried_once_the_registry_is_back(stage: Stage) {
