@@ -13,7 +13,7 @@ use yard_gateway::Gateway;
 use yard_journal::Journal;
 use yard_os::blocking;
 use yard_store::TokenSigner;
-use yard_supervisor::{Options, Supervisor, run_schedules, scan_children};
+use yard_supervisor::{Options, Supervisor, enforce_memory_limit, run_schedules, scan_children};
 
 use crate::reload::{Reloader, Renamer};
 
@@ -54,6 +54,7 @@ impl Hub {
         let keyring = Arc::new(Keyring::open(&data_dir));
         tokio::spawn(keyring.clone().keep_last_use());
         tokio::spawn(run_schedules(supervisor.clone()));
+        tokio::spawn(enforce_memory_limit(supervisor.clone()));
         let (started_at, url) = (Timestamp::now(), OnceLock::new());
         Ok(Arc::new(Hub {
             supervisor,

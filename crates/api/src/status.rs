@@ -7,6 +7,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use yard_config::{Registry, Share};
 
+use crate::words::Quantity;
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Status {
@@ -28,6 +30,27 @@ pub struct HubView {
     /// `None` while it has no TCP port.
     pub url: Option<String>,
     pub memory_bytes: Option<u64>,
+    /// `limits.memory`, which the servers' processes count against.
+    pub memory_limit_bytes: Option<u64>,
+}
+
+impl Status {
+    /// The bytes that the processes of `servers` take.
+    pub fn server_memory(&self) -> u64 {
+        let processes = self.servers.iter().flat_map(|server| &server.processes);
+        processes.filter_map(|process| process.memory_bytes).sum()
+    }
+
+    /// What to tell a person while the servers are above `limits.memory`.
+    pub fn memory_warning(&self) -> Option<String> {
+        let limit = self.hub.memory_limit_bytes.filter(|limit| self.server_memory() > *limit)?;
+        Some(format!(
+            "Memory is short: servers take {}, and `limits.memory` is {}. Idle processes are stopped, but not one that \
+             holds a client's state. End some sessions, or raise the limit.",
+            self.server_memory().as_size(),
+            limit.as_size()
+        ))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -66,7 +89,9 @@ pub struct ServerView {
     /// The package, the program or the URL's origin, with variables as written.
     pub source: String,
     pub share: Share,
-    /// What a person should know: built-in settings, withheld tools, variables that a session lacks.
+    #[serde(default)]
+    pub is_stateless: bool,
+    /// What a person should know: its profile's settings, withheld tools, variables that a session lacks.
     pub notes: Vec<String>,
     /// The notes about tools that are hidden from clients because their definitions are invalid.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -10,6 +10,6 @@ mod visibility;
 pub use catalog::{Catalog, List, Omitted, Quirks};
 pub use digest::digest;
 pub use item::Item;
-pub use names::{could_name, may_clash};
+pub use names::{could_name, has_hash, may_clash};
 pub use table::{Route, RouteTable, RouteTables, ServerRoutes, qualified};
 pub use visibility::{ToolAccess, Visibility, denies};

@@ -46,6 +46,12 @@ pub(crate) fn hashed_name(server: &str, own: &str, attempt: u32) -> Arc<str> {
     format!("{}_{}", stem.take(MAX_STEM_CHARS).collect::<String>(), hex::encode(&hash[..HASH_BYTES])).into()
 }
 
+/// Whether `name` ends as those of [`hashed_name`] do.
+pub fn has_hash(name: &str) -> bool {
+    let is_hash = |end: &str| end.len() == 2 * HASH_BYTES && end.bytes().all(|it| it.is_ascii_hexdigit());
+    name.rsplit_once('_').is_some_and(|(_, end)| is_hash(end))
+}
+
 /// Whether the tools of one of these servers can have a bearing on the names of the other's.
 pub fn may_clash(one: &str, other: &str) -> bool {
     could_name(one, &format!("{other}-")) || could_name(other, &format!("{one}-"))

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Filter, Package, PassEnv, Period, Template};
+use crate::{Filter, Globs, Package, PassEnv, Period, Template};
 
 /// A server's entry in the server file. A setting that the file omits is `None`, so that the hub can choose a
 /// default that suits the package.
@@ -20,6 +20,8 @@ pub struct Entry {
     /// Only sessions in these folders get the server. If it is empty, every session does.
     pub projects: Vec<Template>,
     pub tools: Filter,
+    /// `tools.readOnly`.
+    pub read_only_tools: Globs,
     pub share: Option<Share>,
     pub stateless: Option<bool>,
     pub idle_timeout: Option<Period>,
@@ -45,6 +47,7 @@ impl Entry {
             pass_env: PassEnv::default(),
             projects: Vec::new(),
             tools: Filter::default(),
+            read_only_tools: Globs::default(),
             share: None,
             stateless: None,
             idle_timeout: None,

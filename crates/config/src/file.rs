@@ -41,6 +41,8 @@ pub struct Http {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Limits {
+    /// In bytes.
+    pub memory: Option<u64>,
     pub processes: Option<NonZeroUsize>,
     pub processes_per_key: usize,
     pub parallel_starts: Option<NonZeroUsize>,
@@ -48,6 +50,6 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { processes: None, processes_per_key: 256, parallel_starts: None }
+        Self { memory: None, processes: None, processes_per_key: 256, parallel_starts: None }
     }
 }

@@ -14,7 +14,7 @@ pub struct Filter {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Globs {
+pub struct Globs {
     written: Vec<String>,
     compiled: GlobSet,
 }

@@ -24,6 +24,8 @@ pub enum Kind {
     Boolean,
     PositiveInteger,
     Port,
+    /// Bytes, with a unit.
+    Size,
     Version,
     StringOrFalse,
     Duration,
@@ -112,6 +114,8 @@ sections! {
     }
 
     limits {
+        /// Above this much memory in all servers, idle processes stop. By default it is half of the machine's.
+        MEMORY = "memory": Size;
         /// The most server processes at once.
         PROCESSES = "processes": PositiveInteger;
         /// The most processes that one key has at once.
@@ -208,6 +212,8 @@ sections! {
         ALLOW = "allow": NonEmptyList(&Scalar);
         /// Tools that match one of these globs are hidden.
         DENY = "deny": List(&Scalar);
+        /// Tools that match one of these globs change nothing, whatever the server says of them.
+        READ_ONLY = "readOnly": List(&Scalar);
     }
 }
 

@@ -29,6 +29,9 @@ fn schema_of(kind: &Kind) -> Value {
         Kind::Boolean => json!({"type": "boolean"}),
         Kind::PositiveInteger => json!({"type": "integer", "minimum": 1}),
         Kind::Port => json!({"type": "integer", "minimum": 1, "maximum": u16::MAX}),
+        Kind::Size => {
+            json!({"type": "string", "pattern": "^[0-9].*[A-Za-z]$", "examples": ["4GB", "512MiB"]})
+        }
         Kind::Version => json!({"type": ["string", "number"]}),
         Kind::StringOrFalse => json!({"anyOf": [{"type": "string"}, {"const": false}]}),
         Kind::Duration => json!({"$ref": "#/$defs/duration"}),

@@ -16,6 +16,8 @@ pub struct Timeouts {
     pub http_stall: Duration,
     /// How long a hub that was started on demand keeps running with no client.
     pub unused_exit: Duration,
+    /// The shortest pause between two readings of the servers' memory.
+    pub memory_check: Duration,
 }
 
 impl Default for Timeouts {
@@ -26,6 +28,7 @@ impl Default for Timeouts {
             http_session_idle: Duration::from_mins(30),
             http_stall: Duration::from_mins(1),
             unused_exit: Duration::from_mins(5),
+            memory_check: Duration::from_secs(2),
         }
     }
 }
@@ -46,6 +49,7 @@ impl FromStr for Timeouts {
                 "http_session_idle" => &mut timeouts.http_session_idle,
                 "http_stall" => &mut timeouts.http_stall,
                 "unused_exit" => &mut timeouts.unused_exit,
+                "memory_check" => &mut timeouts.memory_check,
                 _ => return Err(format!("no timeout is named `{name}`")),
             };
             *timeout = Duration::from_millis(millis);

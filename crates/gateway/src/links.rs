@@ -27,6 +27,7 @@ pub(crate) async fn route_uri(
 ) -> Result<(Arc<View>, usize), RpcError> {
     let (uri, mut view) = (text_param(holder, "uri")?, session.view().await);
     for kind in [ListKind::Resources, ListKind::Templates] {
+        view.build_table().await;
         if resolve_uri(session, &view, &uri).is_none() {
             view = session.complete_view(Requirement::List(kind)).await;
         }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use yard_supervisor::{Server, Settings};
+use yard_supervisor::Server;
 use yard_wire::era::Profile;
 
 use crate::methods::keep_subscription;
@@ -49,7 +49,7 @@ impl Session {
     /// The servers where its calls went to a process that ends with this session.
     fn own_servers(&self, resume: &Resume) -> impl Iterator<Item = Arc<Server>> {
         let called = resume.called.iter().filter_map(|name| self.shared.supervisor.server(name));
-        called.filter(|server| Settings::of(&server.entry()).owner(&self.principal).is_session)
+        called.filter(|server| server.settings().owner(&self.principal).is_session)
     }
 
     pub fn restore(self: &Arc<Self>, mut resume: Resume) {

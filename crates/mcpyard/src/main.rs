@@ -7,6 +7,7 @@ use std::process::ExitCode;
 
 fn main() -> ExitCode {
     yard_os::allocator::return_large_blocks();
+    yard_os::allocator::use_one_heap();
     yard_os::process::guardian::enable();
     cli::run()
 }

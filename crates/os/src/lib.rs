@@ -4,12 +4,21 @@
 pub mod allocator;
 mod backoff;
 pub mod fs;
+pub mod machine;
 mod parallel;
 pub mod process;
 pub mod secrets;
 
 pub use backoff::Backoff;
 pub use parallel::map_in_parallel;
+
+/// Runs work that takes the processor for long on another thread. Such pieces run one at a time, which leaves a core
+/// to the I/O thread.
+pub async fn compute<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    static TURN: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+    let turn = TURN.lock().await;
+    blocking(move || (work(), drop(turn)).0).await
+}
 
 /// Runs `work` on the blocking pool, so that a slow disk cannot stall the I/O thread. A panic in it is passed on.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {

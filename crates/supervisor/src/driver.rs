@@ -9,7 +9,6 @@ use crate::admission::Admission;
 use crate::children::scan_children;
 use crate::handle::ServerHandle;
 use crate::install::run_install;
-use crate::launch::Settings;
 use crate::lifecycle::{Event, Job, Lifecycle, UPGRADE_GRACE};
 use crate::liveness::probe;
 use crate::run::run_process;
@@ -50,11 +49,7 @@ fn start(server: &Arc<Server>, job: Job, admission: &Arc<Admission>) {
             _ = tokio::spawn(async move {
                 match can_verify(&server, &hub).await {
                     true => _ = upgrade(&server, Goal::Pin, &hub).await,
-                    false => {
-                        server
-                            .restart(Settings::of(&server.entry()).call_timeout.unwrap_or(UPGRADE_GRACE))
-                            .await
-                    }
+                    false => server.restart(server.settings().call_timeout.unwrap_or(UPGRADE_GRACE)).await,
                 }
             });
         }

@@ -11,7 +11,7 @@ use yard_wire::ListKind;
 
 use crate::admission::Admission;
 use crate::children::scan_children;
-use crate::launch::{Projects, Settings};
+use crate::launch::Projects;
 use crate::lease::Lease;
 use crate::lifecycle::{
     Availability, Binding, Blocked, Claimed, Event, LeaseRequest, Lifecycle, Requirement, ServerSnapshot,
@@ -193,7 +193,7 @@ impl ServerHandle {
             let Some(pool) = self.pool() else {
                 self.refusal().map_or(Ok(()), Err)?;
                 self.wake(Requirement::AnyList);
-                let limit = || Instant::now() + Settings::of(&server.entry()).start_timeout;
+                let limit = || Instant::now() + server.settings().start_timeout;
                 timeout_at(*deadline.get_or_insert_with(limit), changed())
                     .await
                     .map_err(|_| self.timeout_message())?;

@@ -79,7 +79,9 @@ impl Lease {
         let (settings, server) = (self.settings(), &self.server);
         self.record_use();
         self.process.side_effects.call_began();
-        let (owner, writes) = (settings.owner(principal), writes || settings.keeps_state);
+        server.services.memory_may_grow.notify_one();
+        let (owner, writes) =
+            (settings.owner(principal), (writes && !settings.ignores_writes) || settings.keeps_state);
         if !settings.is_stateless
             && server.update(|lifecycle, _| lifecycle.record_call(&self.process, owner, writes))
             && principal.kind != PrincipalKind::Connect

@@ -18,6 +18,7 @@ mod lease;
 mod lifecycle;
 mod lists;
 mod liveness;
+mod memory_limit;
 mod pools;
 mod process;
 mod progress;
@@ -41,6 +42,7 @@ pub use lifecycle::{
 };
 pub use lists::ListStore;
 pub use liveness::ping;
+pub use memory_limit::enforce_memory_limit;
 pub use process::{Listener, Process};
 pub use progress::{OnProgress, Progress, UpgradeStep};
 pub use schedule::run_schedules;

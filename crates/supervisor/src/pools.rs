@@ -21,7 +21,7 @@ pub(crate) fn resolve_launch(
     install: Option<&Install>,
     principal: &Principal,
 ) -> Result<Launch, String> {
-    let (settings, host) = (&Settings::of(entry), &server.services.host);
+    let (settings, host) = (&Settings::of(entry, install), &server.services.host);
     LaunchBuilder { server: &server.name, entry, settings, install, host }.resolve(principal)
 }
 
@@ -79,7 +79,8 @@ fn data_digest(server: &Server, launch: &Launch) -> u64 {
 
 fn open_lists(server: &Server, revision: &ServerRevision, launch: &Launch, inputs: Inputs) -> StoredLists {
     let version = revision.install.as_ref().map(|install| &*install.version);
-    let keys = launch.list_keys(&revision.entry, version, inputs, &server.services.signer);
+    let keys =
+        launch.list_keys(&revision.entry, &revision.settings, version, inputs, &server.services.signer);
     revision.lists.open(inputs, keys, |key| server.services.lists.load(&server.name, key))
 }
 

@@ -13,7 +13,7 @@ use crate::lists::ListCache;
 pub(crate) struct ServerRevision {
     pub id: u64,
     pub entry: Arc<Entry>,
-    pub settings: Settings,
+    pub settings: Arc<Settings>,
     pub install: Option<Install>,
     pub lists: ListCache,
 }

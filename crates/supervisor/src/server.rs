@@ -15,6 +15,7 @@ use yard_packages::{Deployment, InstallStep, Installer};
 
 use crate::changes::{ChangeSignal, Subscribers};
 use crate::disk_access::DiskAccess;
+use crate::launch::Settings;
 use crate::lifecycle::{Action, Event, FoundInstall, Job, Lifecycle};
 use crate::process::{Process, all_gone};
 use crate::progress::{OnProgress, Progress, ProgressListener};
@@ -125,6 +126,10 @@ impl Server {
 
     pub fn entry(&self) -> Arc<Entry> {
         self.read(|lifecycle| lifecycle.entry().clone())
+    }
+
+    pub fn settings(&self) -> Arc<Settings> {
+        self.read(|lifecycle| lifecycle.settings.clone())
     }
 
     pub fn is_disabled(&self) -> bool {

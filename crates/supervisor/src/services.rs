@@ -32,6 +32,8 @@ pub(crate) struct Services {
     pub status_changes: watch::Sender<u64>,
     /// Marked when an update check or a nightly run may be due at another time.
     pub schedule_changed: watch::Sender<()>,
+    /// Notified at each start and call, and when the limit may have changed.
+    pub memory_may_grow: tokio::sync::Notify,
 }
 
 impl Services {

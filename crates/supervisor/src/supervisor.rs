@@ -77,6 +77,7 @@ impl Supervisor {
             tasks,
             status_changes: watch::Sender::default(),
             schedule_changed: watch::Sender::default(),
+            memory_may_grow: Default::default(),
             host: Host { data_dir, config, is_on_demand, env, dotenv: ArcSwap::default(), journal },
         };
         Arc::new(Supervisor {
@@ -171,6 +172,9 @@ impl Supervisor {
         // Nothing below waits, so no client sees half of the file applied.
         self.services.host.dotenv.store(Arc::new(dotenv));
         self.admission.set_limits(&file.limits);
+        if file.limits.memory != self.file().limits.memory {
+            self.services.memory_may_grow.notify_one();
+        }
         for (old, new) in renames {
             servers
                 .get(new)

@@ -8,6 +8,8 @@ use yard_wire::{Json, ListKind, MAX_MESSAGE_BYTES, Object, code};
 use crate::Connection;
 
 const MAX_PAGES: usize = 100_000;
+/// Splitting a longer page takes over a millisecond, so it leaves the I/O thread.
+const LONG_PAGE_BYTES: usize = 1 << 20;
 const MAX_ITEMS: usize = 200_000;
 const MAX_LIST_BYTES: usize = 2 * MAX_MESSAGE_BYTES;
 const EMPTY_CURSOR: Json = Json::literal(r#""""#);
@@ -42,7 +44,12 @@ impl Connection {
             };
             let next = page.get("nextCursor").filter(|next| !next.is_null()).map(Json::detached);
             let list = page.get(kind.member()).filter(|list| !list.is_null());
-            let more = list.map_or(Some(Vec::new()), |list| list.detached().items());
+            let more = match list.cloned() {
+                Some(list) if list.bytes().len() > LONG_PAGE_BYTES => {
+                    yard_os::compute(move || list.detached().items()).await
+                }
+                list => list.map_or(Some(Vec::new()), |list| list.detached().items()),
+            };
             let more = more.ok_or_else(|| format!("{method} did not give an array"))?;
             let is_stuck = next == cursor && items.ends_with(&more);
             if is_stuck || (may_be_past_end && more.first().is_some_and(|first| items.contains(first))) {

@@ -1,15 +1,13 @@
 description: Runs SQL queries on PostgreSQL in read-only transactions
 checked: ["0.6.2"]
 evidence: >-
-  dist/index.js keeps only a pool of connections. Each query takes any free one, and runs in a read-only transaction
-  that is then rolled back, which undoes SET too. What a rollback does not undo (PREPARE, a session's advisory lock, or
-  anything after a COMMIT in the query) stays on that connection until it has been idle for 10 seconds, and another
-  session can meet it there; give an entry that uses those `share: session`. As a COMMIT also lets a query write, the
-  tool is not claimed read-only. Its resources are the database's tables, so its lists vary. It starts no program, and
-  opens no file but a certificate that the URL names, whose path must then be absolute.
-stateless: true
-usesFolder: false
-runsPrograms: false
+  dist/index.js keeps only a pool of connections, and runs each query on a free one in a read-only transaction that it
+  then rolls back. It is not shared: what a rollback does not undo (PREPARE, a session's advisory lock, or anything
+  after a COMMIT in the query) stays on that connection, so one session could release another's lock. The pool closes
+  a connection after 10 idle seconds, so an idle process holds nothing. As a COMMIT also lets a query write, the tool is
+  not claimed read-only. Its resources are the database's tables, so its lists vary.
+stateOnDisk: true
+reason: all that outlasts a query is in the database
 test:
   args: [$POSTGRES]
   postgres: |

@@ -12,9 +12,7 @@ use yard_config::{Entry, Period, Source, Template};
 use yard_gateway::SessionInfo;
 use yard_os::blocking;
 use yard_packages::{Records, Versions};
-use yard_supervisor::{
-    ProcessStatus, RunReason, Server, ServerHandle, ServerStatus, Settings, scan_children,
-};
+use yard_supervisor::{ProcessStatus, RunReason, Server, ServerHandle, ServerStatus, scan_children};
 
 use super::Admin;
 use super::files::file_notes;
@@ -60,6 +58,7 @@ impl Admin {
             config_error: self.hub.reloader.error(),
             url: self.hub.url().map(String::from),
             memory_bytes: None,
+            memory_limit_bytes: self.hub.supervisor.memory_limit().await,
         };
         let sessions =
             self.hub.gateway().sessions().into_iter().map(|SessionInfo { principal, since }| SessionView {
@@ -81,7 +80,7 @@ impl Admin {
         file_notes: Vec<String>,
     ) -> ServerView {
         let (server, entry) = (&handle.server, handle.server.entry());
-        let (settings, status) = (Settings::of(&entry), handle.status());
+        let (settings, status) = (server.settings(), handle.status());
         let ServerStatus { state, catalog, outage, .. } = status;
         let tools = || catalog.iter().flat_map(|catalog| &catalog.tools().items);
         let access = ToolAccess { policy: &self.policy, server: &server.name, filter: &entry.tools };
@@ -90,7 +89,7 @@ impl Admin {
         });
         let withheld: Vec<_> = withheld.take(20).collect();
         let mut notes: Vec<_> =
-            settings.note.into_iter().chain(status.last_hidden).chain(withheld.clone()).collect();
+            settings.notes.iter().cloned().chain(status.last_hidden).chain(withheld.clone()).collect();
         if let Some(date) = status.resolved_as_of {
             notes.push(format!(
                 "its dependencies were resolved as of its release ({}), as today's did not work",
@@ -132,6 +131,7 @@ impl Admin {
             tools: tools().filter(|tool| access.shows(tool)).count(),
             source: self.hub.journal().mask_result(&source(&entry)),
             share: settings.share,
+            is_stateless: settings.is_stateless,
             notes,
             withheld,
             processes: status.processes.iter().map(process_view).collect(),

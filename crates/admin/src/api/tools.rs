@@ -66,7 +66,7 @@ impl Admin {
                     name: exposed_as.map_or_else(|| format!("{server}-{}", tool.name), |&name| name.into()),
                     own_name: tool.name.to_string(),
                     description: tool.definition.at(&["description"]).and_then(|text| text.read()),
-                    is_read_only: tool.is_read_only,
+                    is_read_only: row.is_read_only(tool),
                     withheld: tool.fault.clone().or(is_filtered),
                     tokens: approximate_tokens(&tool.definition),
                     definition: tool.definition.clone(),

@@ -67,7 +67,11 @@ impl World {
                     .into(),
                 is_on_demand: rng.bool(),
                 spawner,
-                timeouts: Default::default(),
+                // Fake processes take no memory.
+                timeouts: yard_config::Timeouts {
+                    memory_check: Duration::from_hours(1000),
+                    ..Default::default()
+                },
             },
             true,
         )

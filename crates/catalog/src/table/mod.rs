@@ -16,15 +16,21 @@ use yard_wire::{Era, Json, ListKind};
 use crate::catalog::Catalog;
 use crate::digest::digest;
 use crate::item::Item;
+use crate::names::{has_hash, is_valid_for_models};
 use crate::visibility::ToolAccess;
 use render_cache::RenderCache;
 use uris::Uris;
 pub use uris::qualified;
 
+/// It bounds the work of looking up a very long name.
+const MAX_SERVER_NAME_BYTES: usize = 64;
+
 pub struct RouteTable {
     pub is_merged: bool,
     policy: Policy,
     servers: Vec<ServerRoutes>,
+    /// Each server's place in `servers`.
+    rows: HashMap<Arc<str>, usize>,
     /// Tools and prompts.
     named: [OnceLock<Names>; 2],
     uris: OnceLock<Uris>,
@@ -51,7 +57,7 @@ pub struct Route {
 
 struct Names {
     routes: Vec<Route>,
-    by_name: HashMap<Arc<str>, usize>,
+    by_hashed_name: HashMap<Arc<str>, usize>,
 }
 
 impl ServerRoutes {
@@ -66,8 +72,7 @@ impl RouteTable {
         self.named[kind as usize].get_or_init(|| {
             let mut routes = Vec::new();
             for (row, part) in self.servers.iter().enumerate() {
-                let access =
-                    ToolAccess { policy: &self.policy, server: &part.server, filter: &part.entry.tools };
+                let access = self.access(part);
                 let exposed =
                     part.items(kind).filter(|(_, item)| kind != ListKind::Tools || access.shows(item));
                 routes.extend(exposed.map(|(item, found)| Route { name: found.name.clone(), row, item }));
@@ -78,15 +83,49 @@ impl RouteTable {
                 let merged = crate::names::merged(&pairs, kind == ListKind::Tools);
                 routes.iter_mut().zip(merged).for_each(|(route, name)| route.name = name);
             }
-            let by_name = routes.iter().enumerate().map(|(at, route)| (route.name.clone(), at)).collect();
-            Names { routes, by_name }
+            let hashed = routes.iter().enumerate().filter(|(_, route)| has_hash(&route.name));
+            Names { by_hashed_name: hashed.map(|(at, route)| (route.name.clone(), at)).collect(), routes }
         })
     }
 
-    /// A tool or a prompt.
-    pub fn find(&self, kind: ListKind, name: &str) -> Option<&Route> {
-        let names = self.names(kind);
-        names.by_name.get(name).map(|&at| &names.routes[at])
+    /// A tool or a prompt, with its server's row. Only a name with a hash needs the names of all others worked out.
+    pub fn find(&self, kind: ListKind, name: &str) -> Option<(usize, &Item)> {
+        let in_row = |row: usize, own: &str| {
+            let part = self.servers.get(row)?;
+            let item = part.catalog.as_ref()?.list(kind).get(own)?;
+            (kind != ListKind::Tools || self.access(part).shows(item)).then_some((row, item))
+        };
+        if !self.is_merged {
+            return in_row(0, name);
+        }
+        let can_be_plain = kind != ListKind::Tools || is_valid_for_models(name);
+        let mut splits =
+            name.rmatch_indices('-').filter(|(at, _)| can_be_plain && *at <= MAX_SERVER_NAME_BYTES);
+        // As in `names::merged`, the server with the longest name comes first.
+        splits.find_map(|(at, _)| in_row(*self.rows.get(&name[..at])?, &name[at + 1..])).or_else(|| {
+            let names = has_hash(name).then(|| self.names(kind))?;
+            let route = &names.routes[*names.by_hashed_name.get(name)?];
+            Some((route.row, self.item(kind, route)))
+        })
+    }
+
+    fn access<'a>(&'a self, part: &'a ServerRoutes) -> ToolAccess<'a> {
+        ToolAccess { policy: &self.policy, server: &part.server, filter: &part.entry.tools }
+    }
+
+    /// The number of its servers' items, to which the work of [`Self::build`] is proportional.
+    pub fn size(&self) -> usize {
+        let catalogs = self.servers.iter().filter_map(|part| part.catalog.as_ref());
+        catalogs.flat_map(|catalog| ListKind::ALL.map(|kind| catalog.list(kind).items.len())).sum()
+    }
+
+    /// Works out all names and URIs, so that no method but a search or a rendering takes long afterwards.
+    pub fn build(&self) {
+        self.digests();
+    }
+
+    pub fn is_built(&self) -> bool {
+        self.digests.get().is_some()
     }
 
     /// Also those of servers that are down.
@@ -103,7 +142,7 @@ impl RouteTable {
         routes.map(move |route| (route, self.item(kind, route)))
     }
 
-    pub fn item(&self, kind: ListKind, route: &Route) -> &Item {
+    fn item(&self, kind: ListKind, route: &Route) -> &Item {
         let catalog = self.servers[route.row].catalog.as_ref().expect("a route comes from a catalog");
         &catalog.list(kind).items[route.item]
     }
@@ -129,6 +168,11 @@ impl RouteTables {
         self.rendered.list(table, kind, era)
     }
 
+    /// The same, if it takes no work.
+    pub fn rendered(&self, table: &Arc<RouteTable>, kind: ListKind, era: Era) -> Option<Json> {
+        self.rendered.get(table, kind, era)
+    }
+
     pub fn get(&self, is_merged: bool, policy: &Policy, servers: Vec<ServerRoutes>) -> Arc<RouteTable> {
         let sign = |part: &ServerRoutes| {
             let (filter, lists) = (&part.entry.tools, part.catalog.as_ref().map(|catalog| catalog.digests()));
@@ -141,6 +185,7 @@ impl RouteTables {
             let table = Arc::new(RouteTable {
                 is_merged,
                 policy: policy.clone(),
+                rows: servers.iter().enumerate().map(|(row, part)| (part.server.clone(), row)).collect(),
                 servers,
                 named: Default::default(),
                 uris: OnceLock::new(),

@@ -19,12 +19,16 @@ type Key = (usize, usize, Era);
 pub(super) struct RenderCache(Mutex<IndexMap<Key, (Weak<RouteTable>, Json)>>);
 
 impl RenderCache {
+    pub fn get(&self, table: &Arc<RouteTable>, kind: ListKind, era: Era) -> Option<Json> {
+        Some(self.0.lock().get(&key(table, kind, era))?.1.clone())
+    }
+
     pub fn list(&self, table: &Arc<RouteTable>, kind: ListKind, era: Era) -> Json {
-        let key = (Arc::as_ptr(table).addr(), kind as usize, era);
-        let mut kept = self.0.lock();
-        if let Some((_, list)) = kept.get(&key) {
-            return list.clone();
+        if let Some(list) = self.get(table, kind, era) {
+            return list;
         }
+        let list = table.render(kind, era);
+        let mut kept = self.0.lock();
         kept.retain(|_, (table, _)| table.strong_count() > 0);
         let mut bytes = 0;
         let too_old = kept.values().rposition(|(_, list)| {
@@ -32,8 +36,11 @@ impl RenderCache {
             bytes > KEPT_BYTES
         });
         kept.drain(..too_old.map_or(0, |at| at + 1));
-        let list = table.render(kind, era);
-        kept.insert(key, (Arc::downgrade(table), list.clone()));
+        kept.insert(key(table, kind, era), (Arc::downgrade(table), list.clone()));
         list
     }
+}
+
+fn key(table: &Arc<RouteTable>, kind: ListKind, era: Era) -> Key {
+    (Arc::as_ptr(table).addr(), kind as usize, era)
 }

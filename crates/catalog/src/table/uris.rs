@@ -20,7 +20,6 @@ pub(super) struct Uris {
     exact: HashMap<Arc<str>, usize>,
     /// The text of a template up to its first variable.
     beginnings: HashMap<Arc<str>, usize>,
-    rows: HashMap<Arc<str>, usize>,
 }
 
 /// Hosts of MCP Apps insist on the scheme `ui`.
@@ -43,11 +42,10 @@ impl RouteTable {
     pub(super) fn uris(&self) -> &Uris {
         self.uris.get_or_init(|| {
             let mut uris = Uris::default();
-            uris.rows.extend(self.servers.iter().enumerate().map(|(row, part)| (part.server.clone(), row)));
             for (row, part) in self.servers.iter().enumerate() {
                 let is_taken = |uri: &str| {
                     self.is_merged
-                        && unqualified(uri).is_some_and(|(server, _)| uris.rows.contains_key(server))
+                        && unqualified(uri).is_some_and(|(server, _)| self.rows.contains_key(server))
                 };
                 let route = |claims: &mut HashMap<_, _>, claim: &str, item, own: &Arc<str>| {
                     let keeps_it = !is_taken(own) && *claims.entry(claim.into()).or_insert(row) == row;
@@ -80,7 +78,7 @@ impl RouteTable {
             return (!self.servers.is_empty()).then(|| (0, uri.into()));
         }
         let uris = self.uris();
-        let named = unqualified(uri).and_then(|(server, own)| Some((*uris.rows.get(server)?, own)));
+        let named = unqualified(uri).and_then(|(server, own)| Some((*self.rows.get(server)?, own)));
         let by_template = || {
             let matching = uris.beginnings.iter().filter(|(beginning, _)| uri.starts_with(&***beginning));
             matching.max_by_key(|(beginning, _)| beginning.len()).map(|(_, row)| row)

@@ -19,7 +19,11 @@ impl Entry {
             Source::Remote(it) => (None, None, Some(it)),
         };
         let period = |period: Option<Period>| period.map(|period| period.to_string());
-        let filter = [(tools::ALLOW, json!(self.tools.allow())), (tools::DENY, json!(self.tools.deny()))];
+        let filter = [
+            (tools::ALLOW, json!(self.tools.allow())),
+            (tools::DENY, json!(self.tools.deny())),
+            (tools::READ_ONLY, json!(self.read_only_tools.as_written())),
+        ];
         section([
             (entry::TITLE, json!(self.title)),
             (entry::PACKAGE, json!(package.map(package_json))),

@@ -6,7 +6,7 @@ use super::field::Field;
 use super::source;
 use super::values::{nonzero_duration, nonzero_period};
 use crate::keys;
-use crate::{Entry, Error, Filter, PassEnv, Template};
+use crate::{Entry, Error, Filter, Globs, PassEnv, Template};
 
 pub fn read(field: &Field) -> Result<Entry, Error> {
     let entry = field.section(keys::entry::ALL)?;
@@ -18,6 +18,7 @@ pub fn read(field: &Field) -> Result<Entry, Error> {
         pass_env: entry.read(keys::entry::PASS_ENV, pass_env)?.unwrap_or_default(),
         projects: entry.read(keys::entry::PROJECTS, projects)?.unwrap_or_default(),
         tools: entry.read(keys::entry::TOOLS, tools)?.unwrap_or_default(),
+        read_only_tools: entry.read(keys::entry::TOOLS, read_only_tools)?.unwrap_or_default(),
         share: entry.read(keys::entry::SHARE, Field::choice)?,
         stateless: entry.read(keys::entry::STATELESS, Field::flag)?,
         idle_timeout: entry.read(keys::entry::IDLE_TIMEOUT, |it| it.parse(str::parse))?,
@@ -57,6 +58,12 @@ fn projects(field: &Field) -> Result<Vec<Template>, Error> {
         )),
         false => Ok(folders),
     }
+}
+
+fn read_only_tools(field: &Field) -> Result<Globs, Error> {
+    let tools = field.section(keys::tools::ALL)?;
+    let globs = tools.read(keys::tools::READ_ONLY, |list| list.list(|glob| glob.text().map(String::from)))?;
+    Globs::new(&globs.unwrap_or_default()).map_err(|invalid| field.error(invalid))
 }
 
 fn tools(field: &Field) -> Result<Filter, Error> {

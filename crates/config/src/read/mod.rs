@@ -84,6 +84,7 @@ fn http(field: &Field) -> Result<Http, Error> {
 fn limits(field: &Field) -> Result<Limits, Error> {
     let limits = field.section(keys::limits::ALL)?;
     Ok(Limits {
+        memory: limits.read(keys::limits::MEMORY, |it| it.parse(values::memory_size))?,
         processes: limits.read(keys::limits::PROCESSES, Field::number)?,
         processes_per_key: limits
             .read(keys::limits::PROCESSES_PER_KEY, Field::number)?

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use bytesize::ByteSize;
 use jiff::civil::Time;
 
 use crate::period::parse_duration;
@@ -31,4 +32,13 @@ pub fn time_of_day(text: &str) -> Result<Option<Time>, Invalid> {
 pub fn http_url(text: &str) -> Result<url::Url, Invalid> {
     let address = url::Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     address.ok_or("expected an address that starts with https:// or http://".into())
+}
+
+/// No server fits in less than a megabyte, so such a size has lost its unit.
+pub fn memory_size(text: &str) -> Result<u64, Invalid> {
+    let size = text.parse::<ByteSize>().ok().filter(|size| *size >= ByteSize::mb(1));
+    let has_unit = text.ends_with(char::is_alphabetic);
+    size.filter(|_| has_unit)
+        .map(|size| size.0)
+        .ok_or("expected a size with its unit, such as 4GB or 512MiB".into())
 }

@@ -24,7 +24,7 @@ servers:
     env: { TOKEN: "${FILES_TOKEN}", MODE: "${FILES_MODE:-read}", DEBUG: true }
     passEnv: [SSH_AUTH_SOCK, "AWS_*"]
     projects: [~/code/shop]
-    tools: { allow: ["*_file"], deny: ["delete_*"] }
+    tools: { allow: ["*_file"], deny: ["delete_*"], readOnly: ["read_*"] }
     idleTimeout: never # it holds a lock
     startTimeout: 1m 30s
     callTimeout: 2h
@@ -50,4 +50,4 @@ servers:
 # Settings of the hub.
 updates: { checkEvery: 12h, nightly: "02:00", minAge: 1w }
 http: { publicUrl: "https://mcp.example.com" }
-limits: { processes: 10, processesPerKey: 5, parallelStarts: 2 }
+limits: { memory: 4GB, processes: 10, processesPerKey: 5, parallelStarts: 2 }

@@ -41,6 +41,7 @@ async fn watch_lists(
             for row in view.rows.iter().filter(|row| row.snapshot.availability == Availability::Starting) {
                 row.handle.wake(Requirement::AnyList);
             }
+            view.build_table().await;
             let is_relisting = view.rows.iter().any(|row| row.snapshot.relisting.is_some());
             let announced = if is_relisting { echoed } else { session.state.lock().announced };
             let tools = view.table.routes(ListKind::Tools).len();

@@ -23,6 +23,7 @@ pub(crate) async fn handshake(context: RequestContext, request: Request) -> Outc
     let info = sole.and_then(|hello| hello.info.clone()).unwrap_or(era::IMPLEMENTATION);
     let mut result = Object::new();
     if request.method == "initialize" {
+        view.build_table().await;
         context.session.state.lock().known_digests = Some(view.table.digests());
         context.session.mark_resume_changed();
         result.set("protocolVersion", context.reply.profile().revision.as_str());

@@ -9,11 +9,11 @@ use crate::context::RequestContext;
 pub(crate) async fn list(context: RequestContext, kind: ListKind) -> Outcome {
     let session = &context.session;
     let view = session.complete_view(Requirement::List(kind)).await;
-    let own = || session.shared.tables.render(&view.table, kind, context.era);
+    let own = session.render(&view, kind, context.era);
     let listed = match kind {
         ListKind::Tools if session.is_searching() => built_in_definitions(session),
-        ListKind::Tools => own().followed_by(&built_in_definitions(session)),
-        _ => own(),
+        ListKind::Tools => own.await.followed_by(&built_in_definitions(session)),
+        _ => own.await,
     };
     Ok(Object::new().with(kind.member(), listed))
 }

@@ -15,9 +15,10 @@ use crate::session::View;
 async fn route_prompt(context: &RequestContext, holder: &mut Object) -> Result<(Arc<View>, usize), RpcError> {
     let name = text_param(holder, "name")?;
     let view = context.session.view_for(ListKind::Prompts, &name).await.map_err(RpcError::internal)?;
-    let route = view.table.find(ListKind::Prompts, &name).ok_or_else(|| unknown(ListKind::Prompts, &name))?;
-    holder.set("name", view.table.item(ListKind::Prompts, route).spelling().clone());
-    Ok((view.clone(), route.row))
+    let (row, prompt) =
+        view.table.find(ListKind::Prompts, &name).ok_or_else(|| unknown(ListKind::Prompts, &name))?;
+    holder.set("name", prompt.spelling().clone());
+    Ok((view.clone(), row))
 }
 
 pub(crate) async fn get_prompt(context: RequestContext, mut request: Request) -> Outcome {

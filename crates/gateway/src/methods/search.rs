@@ -13,7 +13,7 @@ use yard_wire::{Json, ListKind, Object, Outcome};
 use super::tools::{call_server_tool, error_result, view_for_tool};
 use crate::context::RequestContext;
 use crate::pipeline::Access;
-use crate::session::{View, Work};
+use crate::session::{Row, View, Work};
 
 const DEFAULT_MATCHES: usize = 5;
 const MAX_MATCHES: usize = 200;
@@ -117,15 +117,19 @@ fn find(view: &View, Query { query, server, limit }: &Query) -> Value {
     };
     let limit = |usual| limit.unwrap_or(usual).clamp(1, MAX_MATCHES);
     let tools: Vec<_> = match (words, server) {
-        (Some(words), _) => {
-            view.table.search(words).filter(is_wanted).take(limit(DEFAULT_MATCHES)).map(summary).collect()
-        }
+        (Some(words), _) => view
+            .table
+            .search(words)
+            .filter(is_wanted)
+            .take(limit(DEFAULT_MATCHES))
+            .map(|(route, tool)| summary(view, route, tool))
+            .collect(),
         (None, Some(_)) => view
             .table
             .listed(ListKind::Tools)
             .filter(is_wanted)
             .take(limit(MAX_MATCHES))
-            .map(summary)
+            .map(|(route, tool)| summary(view, route, tool))
             .collect(),
         (None, None) => Vec::new(),
     };
@@ -144,15 +148,15 @@ fn find(view: &View, Query { query, server, limit }: &Query) -> Value {
     found
 }
 
-fn summary((route, tool): (&Route, &Item)) -> Value {
+fn summary(view: &View, route: &Route, tool: &Item) -> Value {
     let description =
         tool.definition.at(&["description"]).and_then(|text| text.read::<String>()).unwrap_or_default();
     let words = description.split_whitespace().collect::<Vec<_>>().join(" ");
-    json!({"name": &*route.name, "description": format!("{words:.MAX_SUMMARY_CHARS$}"), "callWith": caller_of(tool)})
+    json!({"name": &*route.name, "description": format!("{words:.MAX_SUMMARY_CHARS$}"), "callWith": caller_of(&view.rows[route.row], tool)})
 }
 
-fn caller_of(tool: &Item) -> &'static str {
-    if tool.is_read_only { "yard-read" } else { "yard-call" }
+fn caller_of(row: &Row, tool: &Item) -> &'static str {
+    if row.is_read_only(tool) { "yard-read" } else { "yard-call" }
 }
 
 async fn describe(context: RequestContext, request: Request) -> Outcome {
@@ -160,10 +164,10 @@ async fn describe(context: RequestContext, request: Request) -> Outcome {
         Ok(found) => found,
         Err(cause) => return Ok(error_result(&cause)),
     };
-    let route = view.table.find(ListKind::Tools, &name).expect("it was looked up");
-    let tool = view.table.item(ListKind::Tools, route);
-    let mut described = tool.renamed(&name).object().unwrap_or_default().with("callWith", caller_of(tool));
-    let catalog = view.rows[route.row].snapshot.catalog.as_ref();
+    let (row, tool) = view.table.find(ListKind::Tools, &name).expect("it was looked up");
+    let mut described =
+        tool.renamed(&name).object().unwrap_or_default().with("callWith", caller_of(&view.rows[row], tool));
+    let catalog = view.rows[row].snapshot.catalog.as_ref();
     if let Some(instructions) = catalog.and_then(|catalog| catalog.hello.instructions.as_deref()) {
         described.set("serverInstructions", instructions);
     }

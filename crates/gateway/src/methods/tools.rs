@@ -38,7 +38,7 @@ pub(crate) async fn call_server_tool(
         Ok(view) => view,
         Err(cause) => return Ok(error_result(&cause)),
     };
-    let Some(route) = view.table.find(ListKind::Tools, name) else {
+    let Some((row, tool)) = view.table.find(ListKind::Tools, name) else {
         // A server under its own names answers for a tool that it does not list, as after a direct launch. Not where
         // a filter applies, since the server might take the name for that of a denied tool.
         let may_answer = |row: &&Row| {
@@ -47,14 +47,13 @@ pub(crate) async fn call_server_tool(
         let row = view.rows.first().filter(may_answer).ok_or_else(|| unknown(ListKind::Tools, name))?;
         return Box::pin(forward(context, row, Operation::Write, &request)).await?;
     };
-    let tool = view.table.item(ListKind::Tools, route);
     if let Some(headers) = mirrored {
         check_mirrors(tool, &request.params, &headers)?;
     }
     request.params.set("name", tool.spelling().clone());
-    match forward(context, &view.rows[route.row], Operation::Tool { tool, access, began }, &request).await {
+    match forward(context, &view.rows[row], Operation::Tool { tool, access, began }, &request).await {
         Ok(mut outcome) => {
-            outcome.iter_mut().for_each(|result| qualify_links(session, &view, route.row, result));
+            outcome.iter_mut().for_each(|result| qualify_links(session, &view, row, result));
             outcome
         }
         Err(error) => Ok(error_result(&error.into_cause())),

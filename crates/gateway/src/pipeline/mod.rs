@@ -108,7 +108,7 @@ async fn attempt(
         record_use(&context.session, &lease, matches!(operation, Operation::Write));
         return Box::pin(relay(context, &lease, request, &[])).await;
     };
-    check_access(listed, access)?;
+    check_access(listed, row.is_read_only(listed), access)?;
     let lease = acquire_lease(context, row).await?;
     // A stored list may be out of date, so the process's own list has the last word.
     let mut catalog = lease.catalog();
@@ -118,8 +118,9 @@ async fn attempt(
     }
     let is_gone = || ForwardError::Final(format!("{} no longer has the tool {}.", row.name(), listed.name));
     let tool = catalog.tools().get(&listed.name).ok_or_else(is_gone)?;
-    check_access(tool, access)?;
-    record_use(&context.session, &lease, !tool.is_read_only);
+    let is_read_only = lease.settings().is_read_only(&row.snapshot.entry, tool);
+    check_access(tool, is_read_only, access)?;
+    record_use(&context.session, &lease, !is_read_only);
     let mut outcome = relay_call(context, &lease, request, tool).await?;
     if let Ok(result) = &mut outcome {
         context.session.adopt_task(&lease, result);
@@ -128,8 +129,8 @@ async fn attempt(
     Ok(outcome)
 }
 
-fn check_access(tool: &Item, access: Access) -> Result<(), ForwardError> {
-    match tool.is_read_only || access == Access::Any {
+fn check_access(tool: &Item, is_read_only: bool, access: Access) -> Result<(), ForwardError> {
+    match is_read_only || access == Access::Any {
         true => Ok(()),
         false => Err(ForwardError::Final(format!("{} is not read-only. Call it with yard-call.", tool.name))),
     }

@@ -6,17 +6,24 @@ use std::time::Duration;
 use foldhash::HashMap;
 use futures_util::future::join_all;
 use indexmap::IndexMap;
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 use yard_auth::Policy;
-use yard_catalog::{Route, RouteTable, ServerRoutes, ToolAccess, could_name};
-use yard_supervisor::{Availability, Requirement, Server, ServerHandle, ServerSnapshot, Settings};
-use yard_wire::ListKind;
+use yard_catalog::{Item, RouteTable, ServerRoutes, ToolAccess, could_name, has_hash};
+use yard_os::compute;
+use yard_supervisor::{Availability, Requirement, Server, ServerHandle, ServerSnapshot};
+use yard_wire::{Era, Json, ListKind};
 
 use super::{Endpoint, Session};
 
 /// Clients give up on a server at about ten seconds, and some never list again.
 const MERGED_LIST_TIMEOUT: Duration = Duration::from_secs(8);
 const RELIST_TIMEOUT: Duration = Duration::from_secs(2);
+/// A new view takes time for each server. With many, one is not built for each server that comes up, which would cost
+/// the square of their number.
+const MANY_SERVERS: usize = 50;
+const PAUSE_PER_SERVER: Duration = Duration::from_micros(100);
+/// Work on a table with more items than this takes over a millisecond, so it leaves the I/O thread.
+const LARGE_TABLE: usize = 2000;
 
 pub struct View {
     /// It is current while the session's change signal has this version.
@@ -48,6 +55,10 @@ impl Row {
         ToolAccess { policy, server: self.name(), filter: &self.snapshot.entry.tools }
     }
 
+    pub fn is_read_only(&self, tool: &Item) -> bool {
+        self.snapshot.settings.is_read_only(&self.snapshot.entry, tool)
+    }
+
     fn lacks(&self, requirement: Requirement) -> bool {
         match (self.snapshot.availability, &self.snapshot.catalog) {
             (Availability::Starting, _) => true,
@@ -62,11 +73,19 @@ impl Row {
     /// `None` where a process is on its way, as its start has a timeout of its own.
     fn start_deadline(&self, arrival: Instant) -> Option<Instant> {
         let has_own_timeout = self.snapshot.availability == Availability::Starting && self.snapshot.is_bound;
-        (!has_own_timeout).then(|| arrival + Settings::of(&self.snapshot.entry).start_timeout)
+        (!has_own_timeout).then(|| arrival + self.snapshot.settings.start_timeout)
     }
 }
 
 impl View {
+    /// Call it before reading all names or URIs of `table`, which would otherwise be worked out on this thread.
+    pub async fn build_table(&self) {
+        if !self.table.is_built() && self.table.size() > LARGE_TABLE {
+            let table = self.table.clone();
+            Box::pin(compute(move || table.build())).await;
+        }
+    }
+
     pub(crate) fn row_of(&self, server: &Arc<Server>) -> Option<usize> {
         self.rows.iter().position(|row| Arc::ptr_eq(&row.handle.server, server))
     }
@@ -78,6 +97,16 @@ impl Session {
         match self.current_view() {
             Some(view) => view,
             None => Box::pin(self.build_view(false)).await,
+        }
+    }
+
+    /// One of the view's lists, as the JSON array that a client of `era` gets.
+    pub(crate) async fn render(&self, view: &View, kind: ListKind, era: Era) -> Json {
+        let (shared, table) = (self.shared.clone(), view.table.clone());
+        match shared.tables.rendered(&table, kind, era) {
+            Some(list) => list,
+            None if table.size() <= LARGE_TABLE => shared.tables.render(&table, kind, era),
+            None => compute(move || shared.tables.render(&table, kind, era)).await,
         }
     }
 
@@ -118,7 +147,11 @@ impl Session {
             rows.iter().map(routes).collect(),
         );
         let view = Arc::new(View { version, rows, table });
-        self.view.store(Some(view.clone()));
+        // Even freeing a large table takes milliseconds.
+        let old = self.view.swap(Some(view.clone())).map(|old| old.table.clone());
+        if let Some(old) = old.filter(|old| Arc::strong_count(old) == 1 && old.size() > LARGE_TABLE) {
+            tokio::task::spawn_blocking(move || drop(old));
+        }
         view
     }
 
@@ -166,7 +199,11 @@ impl Session {
     /// have it. The error says why such a server is unavailable.
     pub(crate) async fn view_for(&self, kind: ListKind, name: &str) -> Result<Arc<View>, String> {
         let view = self.view().await;
-        let is_settled = |route: &Route| view.rows[route.row].snapshot.availability != Availability::Starting;
+        if has_hash(name) {
+            view.build_table().await;
+        }
+        let is_settled =
+            |(row, _): (usize, _)| view.rows[row].snapshot.availability != Availability::Starting;
         if view.table.find(kind, name).is_some_and(is_settled) {
             return Ok(view);
         }
@@ -202,6 +239,9 @@ impl Session {
                 None => changed.await,
                 Some(Some(last)) if last > Instant::now() => _ = timeout_at(last, changed).await,
                 Some(_) => break view,
+            }
+            if view.rows.len() > MANY_SERVERS {
+                sleep(PAUSE_PER_SERVER * view.rows.len() as u32).await;
             }
         };
         let relisting: Vec<_> = view

@@ -36,6 +36,16 @@ pub fn run(locations: &Locations, name: Option<String>, json: bool) -> Result<()
     }
     print_table(["SERVER", "STATE", "TOOLS", "VERSION", "SOURCE"], servers.iter().map(summary));
     print_processes(servers);
+    if let Some(warning) = status.memory_warning() {
+        print_line(format!("\n{warning}"));
+    } else if let Some(limit) = hub.memory_limit_bytes.filter(|_| !is_about_one && status.server_memory() > 0)
+    {
+        print_line(format!(
+            "\nServers take {} of {} (`limits.memory`).",
+            status.server_memory().as_size(),
+            limit.as_size()
+        ));
+    }
     if !sessions.is_empty() && !is_about_one {
         print_line("");
         let rows = sessions.iter().map(|session| {

@@ -50,7 +50,6 @@ struct State {
 }
 
 pub fn run(mut locations: Locations, flags: SessionFlags) -> Result<()> {
-    yard_os::allocator::use_one_heap();
     // A client must never get another file's servers in place of the user's own.
     locations.is_config_named |= locations.config.exists();
     // Duplicating the descriptors bypasses std's buffering.

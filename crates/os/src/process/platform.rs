@@ -51,8 +51,7 @@ pub(super) struct ProcessInfo {
     pub group: u32,
     /// The start time, from an epoch that all processes share.
     pub started: Duration,
-    #[cfg(not(target_os = "linux"))]
-    resident_bytes: u64,
+    pub resident_bytes: u64,
     #[cfg(not(target_os = "linux"))]
     command: String,
 }
@@ -69,7 +68,8 @@ pub(super) fn processes() -> Vec<ProcessInfo> {
         let (parent, group) = (number(1)? as u32, number(2)? as u32);
         // `/proc` gives the time in clock ticks, at 100 per second.
         let started = Duration::from_millis(number(19)? * 10);
-        (fields[0] != "Z").then_some(ProcessInfo { pid, parent, group, started })
+        let resident_bytes = number(21)? * rustix::param::page_size() as u64;
+        (fields[0] != "Z").then_some(ProcessInfo { pid, parent, group, started, resident_bytes })
     };
     std::fs::read_dir("/proc").into_iter().flatten().filter_map(read).collect()
 }

@@ -23,6 +23,11 @@ impl ProcessTable {
         totals
     }
 
+    /// An upper bound of the sum of [`Self::memory_of`], which needs no further reading.
+    pub fn resident_memory(&self, leaders: &HashSet<u32>) -> u64 {
+        self.trees(|pid| leaders.contains(pid)).map(|(_, process)| process.resident_bytes).sum()
+    }
+
     pub fn own_memory(&self) -> Option<u64> {
         self.0.get(&std::process::id())?.memory()
     }

@@ -35,7 +35,8 @@ impl LaunchBuilder<'_> {
             (_, Some(install)) => self.interpreted(install, expander.principal, &mut args),
             (_, None) => PathBuf::new(),
         };
-        let cwd = cwd.unwrap_or_else(|| host.work_folder(self.server));
+        let cwd =
+            cwd.filter(|_| !self.settings.ignores_folder).unwrap_or_else(|| host.work_folder(self.server));
         let places = [&program, &cwd].map(|path| path.to_string_lossy().into_owned());
         let identity =
             Identity { command_line: [&places, &args[..]].concat(), private, base, ..Identity::default() };
@@ -53,7 +54,8 @@ impl LaunchBuilder<'_> {
             base.retain(|name, _| principal.env.contains_key(name) || !is_preference(name));
         }
         let own = self.install.and_then(|install| install.bin.parent()?.to_str().map(String::from));
-        let path = join_paths([own.as_ref(), clients.and_then(|env| env.get("PATH")), hubs.get("PATH")]);
+        let clients_path = clients.filter(|_| !self.settings.ignores_path).and_then(|env| env.get("PATH"));
+        let path = join_paths([own.as_ref(), clients_path, hubs.get("PATH")]);
         base.extend((!path.is_empty()).then(|| ("PATH".into(), path)));
         base
     }

@@ -7,9 +7,9 @@ use yard_config::{Entry, Source, Template};
 use yard_store::TokenSigner;
 use yard_upstream::{Remote, Target};
 
-use super::Launch;
 use super::expander::is_folder_variable;
 use super::inputs::Inputs;
+use super::{Launch, Settings};
 
 pub(crate) struct ListKey {
     pub name: String,
@@ -26,6 +26,8 @@ pub(crate) enum KeyScope {
     Worktrees,
     /// Only for a person who looks from a folder where the server has never run.
     Any,
+    /// Every launch of the entry, as its profile says that they all list the same.
+    EveryLaunch,
 }
 
 impl Launch {
@@ -33,6 +35,7 @@ impl Launch {
     pub fn list_keys(
         &self,
         entry: &Entry,
+        settings: &Settings,
         version: Option<&str>,
         inputs: Inputs,
         signer: &TokenSigner,
@@ -88,6 +91,13 @@ impl Launch {
             if keys.iter().all(|key| key.name != name) {
                 keys.push(ListKey { name, is_for_all_values, folders });
             }
+        }
+        if settings.has_same_lists {
+            let args: Vec<_> = entry.args.iter().map(Template::as_written).collect();
+            let name = hex::encode(&Sha256::digest(format!("{fixed:?}{args:?} in every launch"))[..16]);
+            // It goes before the keys whose lists have parts left out.
+            let at = keys.iter().take_while(|key| !key.is_for_all_values).count();
+            keys.insert(at, ListKey { name, is_for_all_values: false, folders: KeyScope::EveryLaunch });
         }
         keys
     }

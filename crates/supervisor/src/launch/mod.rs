@@ -5,7 +5,6 @@ mod expander;
 mod host;
 mod inputs;
 mod key;
-mod presets;
 mod projects;
 mod remote;
 mod settings;

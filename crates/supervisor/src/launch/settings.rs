@@ -1,11 +1,15 @@
-//! An entry's settings with their defaults.
+//! An entry's settings, with the defaults and what its package's profile adds.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use yard_auth::{Owner, Principal};
-use yard_config::{Entry, Period, Share};
+use yard_catalog::Item;
+use yard_config::{Entry, Globs, Period, Share};
+use yard_packages::Install;
+use yard_profiles::{Profile, profile_of};
 
-use super::presets::Preset;
+static NO_PROFILE: LazyLock<Profile> = LazyLock::new(Profile::default);
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -15,6 +19,8 @@ pub struct Settings {
     pub keeps_state: bool,
     /// A restart loses nothing, so a write does not delay an update or a takeover by `serve`.
     pub keeps_state_on_disk: bool,
+    /// The same, checked on its version, so a write does not keep its process longer either.
+    pub ignores_writes: bool,
     /// It gets the hub's PATH, as one process has to serve clients whose PATHs differ.
     pub has_hubs_environment: bool,
     pub ends_detached_children: bool,
@@ -25,41 +31,83 @@ pub struct Settings {
     pub call_timeout: Option<Duration>,
     pub idle_after_reads: Option<Duration>,
     pub idle_after_write: Option<Duration>,
-    /// Which built-in settings apply, for `status`.
-    pub note: Option<String>,
+    /// It runs in its work folder, so that sessions in different folders can share it.
+    pub ignores_folder: bool,
+    /// It gets the hub's PATH, for the same reason.
+    pub ignores_path: bool,
+    /// One stored list answers, whatever the launch's values and folder.
+    pub has_same_lists: bool,
+    read_only_by_profile: Globs,
+    /// What its profile contributes, for `status`.
+    pub notes: Vec<String>,
 }
 
 impl Settings {
-    pub fn of(entry: &Entry) -> Settings {
-        let (preset, is_stateless) = (Preset::of(entry), entry.stateless == Some(true));
-        let preset_share = preset.share.filter(|_| entry.share.is_none());
-        let concurrency = preset.concurrency.filter(|_| entry.concurrency.is_none());
-        let keeps_state = preset.keeps_state && !is_stateless;
-        let applied = [
-            preset_share.map(|share| format!("share: {share:?}").to_lowercase()),
-            concurrency.map(|limit| format!("concurrency: {limit}")),
-            keeps_state.then(|| "each call counts as a write".into()),
-            preset.isolation_flag.map(|flag| format!("{flag} for a second session in a folder")),
-        ];
-        let applied = applied.into_iter().flatten().collect::<Vec<_>>().join(", ");
+    /// Without an install, only the profile's protections apply.
+    pub fn of(entry: &Entry, install: Option<&Install>) -> Settings {
+        let profile = profile_of(entry).unwrap_or(&NO_PROFILE);
+        let verdict = install.map(|install| profile.check_claims(entry, &install.version));
+        let claims = if verdict == Some(Ok(())) { profile } else { &NO_PROFILE };
+        let is_stateless = entry.stateless.unwrap_or(claims.stateless);
+        let share = entry.share.or(profile.share).unwrap_or(Share::Auto);
+        let is_shared = share == Share::All || (share == Share::Auto && is_stateless);
         let period = |given: Option<Period>, usual| given.map_or(Some(usual), Period::duration);
-        let share = entry.share.or(preset_share).unwrap_or(Share::Auto);
-        Settings {
+        let mut settings = Settings {
             share,
             is_stateless,
-            keeps_state,
-            keeps_state_on_disk: preset.keeps_state_on_disk,
+            keeps_state: profile.keeps_state && !is_stateless,
+            keeps_state_on_disk: profile.state_on_disk,
+            ignores_writes: claims.state_on_disk,
             has_hubs_environment: share == Share::All || !entry.lazy,
-            ends_detached_children: preset.starts_browser,
-            isolation_flag: preset.isolation_flag,
-            concurrency: entry.concurrency.map(usize::from).or(concurrency),
+            ends_detached_children: profile.browser.as_ref().is_some_and(|browser| browser.hold_for(entry)),
+            isolation_flag: profile.isolation.as_ref().and_then(|isolation| isolation.flag_for(entry)),
+            concurrency: entry.concurrency.or(profile.concurrency).map(usize::from),
             start_timeout: entry.start_timeout.unwrap_or(Entry::DEFAULT_START_TIMEOUT),
             call_timeout: period(entry.call_timeout, Entry::DEFAULT_CALL_TIMEOUT),
             idle_after_reads: period(entry.idle_timeout, Duration::from_mins(5)),
             idle_after_write: period(entry.idle_timeout, Duration::from_hours(2)),
-            note: (!applied.is_empty())
-                .then(|| format!("built-in settings ({applied}), as {}", preset.reason)),
+            ignores_folder: is_shared && claims.uses_folder == Some(false),
+            ignores_path: is_shared && claims.runs_programs == Some(false),
+            has_same_lists: claims.same_lists,
+            read_only_by_profile: Globs::new(&claims.read_only)
+                .expect("a test compiles every profile's globs"),
+            notes: Vec::new(),
+        };
+        settings.notes.extend(settings.describe(entry, profile));
+        if let Some(Err(cause)) = verdict.filter(|_| profile.has_claims()) {
+            settings.notes.push(format!("its profile saves no process or start, as {cause}"));
         }
+        settings
+    }
+
+    /// The settings that come from the profile, and not from the entry.
+    fn describe(&self, entry: &Entry, profile: &Profile) -> Option<String> {
+        let read_only = self.read_only_by_profile.as_written();
+        let applied = [
+            (self.is_stateless && entry.stateless.is_none()).then(|| "stateless".into()),
+            self.ignores_folder.then(|| "shared across folders".into()),
+            self.ignores_path.then(|| "the hub's PATH".into()),
+            self.has_same_lists.then(|| "one stored list for all clients".into()),
+            (!read_only.is_empty() && entry.read_only_tools.as_written().is_empty())
+                .then(|| format!("read-only tools: {}", read_only.join(" "))),
+            profile.share.filter(|_| entry.share.is_none()).map(|it| format!("share: {it:?}").to_lowercase()),
+            profile
+                .concurrency
+                .filter(|_| entry.concurrency.is_none())
+                .map(|it| format!("concurrency: {it}")),
+            self.ignores_writes.then(|| "a restart loses nothing".into()),
+            self.keeps_state.then(|| "each call counts as a write".into()),
+            self.isolation_flag.map(|flag| format!("{flag} for a second session in a folder")),
+        ];
+        let applied = Vec::from_iter(applied.into_iter().flatten()).join(", ");
+        let reason = profile.reason.as_ref().map(|reason| format!(", as {reason}")).unwrap_or_default();
+        (!applied.is_empty()).then(|| format!("from its profile ({applied}){reason}"))
+    }
+
+    /// `entry` is the current one, since a change of its `tools` replaces no process.
+    pub fn is_read_only(&self, entry: &Entry, tool: &Item) -> bool {
+        let own = Some(&entry.read_only_tools).filter(|globs| !globs.as_written().is_empty());
+        tool.is_read_only || own.unwrap_or(&self.read_only_by_profile).matches(&tool.name)
     }
 
     /// Whether clients with identical launches use one process.

@@ -13,7 +13,7 @@ use super::health::Health;
 use super::phase::Phase;
 use super::sharing::{HoldKind, Ownership, UNUSED_TIMEOUT};
 use super::{Binding, Lifecycle, ProcessSlot};
-use crate::launch::{Inputs, is_folder_variable};
+use crate::launch::{Inputs, Settings, is_folder_variable};
 use crate::lists::{StoredLists, age, is_stale};
 use crate::process::Process;
 use crate::revision::Pool;
@@ -32,6 +32,7 @@ pub enum Availability {
 pub struct ServerSnapshot {
     pub availability: Availability,
     pub entry: Arc<Entry>,
+    pub settings: Arc<Settings>,
     pub catalog: Option<Arc<Catalog>>,
     /// The catalog has no tools, and is from before this client came.
     pub is_stale: bool,
@@ -105,6 +106,7 @@ impl Lifecycle {
         ServerSnapshot {
             availability,
             entry: self.entry.clone(),
+            settings: self.settings.clone(),
             catalog,
             is_stale,
             is_bound: pool.is_some(),

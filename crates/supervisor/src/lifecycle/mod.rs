@@ -29,6 +29,7 @@ use yard_catalog::{Catalog, Quirks};
 use yard_config::Entry;
 use yard_wire::Era;
 
+use crate::launch::Settings;
 use crate::lists::StoredLists;
 use crate::process::Process;
 use crate::revision::Pool;
@@ -50,6 +51,8 @@ pub(crate) type ProcessSlot = Slot<Arc<Process>>;
 
 pub(crate) struct Lifecycle {
     entry: Arc<Entry>,
+    /// Those of the revision that last served this entry.
+    pub settings: Arc<Settings>,
     phase: Phase,
     /// Changes with `entry`, `phase` and `is_held`. What was read from disk under another epoch is out of date.
     epoch: u64,
@@ -118,6 +121,7 @@ impl Lifecycle {
     /// It is disabled until its first [`Event::Configure`].
     pub fn new(entry: Arc<Entry>, lost_state: HashSet<OwnerId>, remote_list_max_age: Duration) -> Lifecycle {
         Lifecycle {
+            settings: Arc::new(Settings::of(&entry, None)),
             entry,
             phase: Phase::Disabled,
             epoch: 1,

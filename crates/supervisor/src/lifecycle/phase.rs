@@ -48,6 +48,7 @@ pub(super) enum DependencyFallback {
 fn runs_alike(one: &Entry, other: &Entry) -> bool {
     let mut other = Entry {
         tools: one.tools.clone(),
+        read_only_tools: one.read_only_tools.clone(),
         title: one.title.clone(),
         projects: one.projects.clone(),
         ..other.clone()
@@ -86,7 +87,7 @@ impl Lifecycle {
         self.open_revisions.push(id);
         Arc::new(ServerRevision {
             id,
-            settings: Settings::of(&entry),
+            settings: Arc::new(Settings::of(&entry, install.as_ref())),
             entry,
             install,
             lists: ListCache::default(),
@@ -104,6 +105,9 @@ impl Lifecycle {
         let old = std::mem::replace(&mut self.entry, entry);
         let has_new_pin = old.source != self.entry.source;
         let needs_restart = self.is_disabled() || has_new_values || !runs_alike(&old, &self.entry);
+        if needs_restart {
+            self.settings = Arc::new(Settings::of(&self.entry, None));
+        }
         if !is_enabled {
             self.enter(Phase::Disabled, STOP_GRACE, now);
         } else if needs_restart || (has_new_pin && self.serving().is_none()) {
@@ -129,6 +133,7 @@ impl Lifecycle {
     }
 
     fn serve(&mut self, revision: Arc<ServerRevision>, grace: Duration, now: Instant) {
+        self.settings = revision.settings.clone();
         self.enter(Phase::Serving(revision), grace, now);
         self.actions.push(Action::Run(Job::Prestart(None)));
     }

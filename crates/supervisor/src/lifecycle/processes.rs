@@ -168,6 +168,13 @@ impl Lifecycle {
         self.actions.push(Action::StatusChanged);
     }
 
+    pub fn has_open_calls(&self) -> bool {
+        self.processes
+            .iter()
+            .filter_map(|process| self.slot(process))
+            .any(|slot| slot.held(HoldKind::Call) > 0)
+    }
+
     /// What it costs to stop the process for another. `None` where it has to stay.
     pub fn eviction(&self, process: &Arc<Process>) -> Option<Eviction> {
         self.pool(&process.pool).sharing.eviction_of(process)

@@ -114,7 +114,10 @@ impl Lifecycle {
             }
             (None, Some(_)) if pools().next().is_none() => unlisted,
             (None, _) if active.next().is_some() || !self.is_open(revision) => (State::Starting, None, None),
-            (None, _) => unlisted,
+            (None, _) => {
+                let elsewhere = || pools().find_map(|state| state.stored.catalog_from_any_folder());
+                (State::Idle, self.last_catalog.clone().or_else(elsewhere), None)
+            }
             (catalog, _) => (State::Idle, catalog, None),
         }
     }

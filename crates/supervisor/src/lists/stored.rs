@@ -102,6 +102,7 @@ impl StoredLists {
     pub fn update(&self, own: &Arc<Catalog>, common: &Arc<Catalog>, launch: &Launch) -> ListFiles {
         let [own, common] = [own, common].map(|it| (it, LazyCell::new(move || EncodedCatalog::new(it))));
         let worktree = launch.workspace.as_ref().and_then(|folder| folder.worktree()?.root.to_str());
+        let folder = worktree.or_else(|| launch.workspace.as_ref()?.path.to_str());
         let has_worktrees = self.listings.iter().any(|(key, _)| key.folders == KeyScope::Worktrees);
         let mut files = Vec::new();
         for (key, listing) in &self.listings {
@@ -114,6 +115,8 @@ impl StoredLists {
                 KeyScope::This => names_folder || !has_worktrees || listing.catalog().is_some(),
                 KeyScope::Worktrees => !names_folder,
                 KeyScope::Any => true,
+                // A list that belies its profile is kept from other clients all the same.
+                KeyScope::EveryLaunch => !has_value && !folder.is_some_and(|folder| text.repeats(folder)),
             };
             if is_due {
                 *listing.catalog.lock() = Some(Arc::clone(catalog));

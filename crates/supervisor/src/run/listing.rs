@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep, timeout};
 use yard_catalog::{Catalog, List};
 use yard_upstream::Connection;
-use yard_wire::{ListKind, ServerHello};
+use yard_wire::{Json, ListKind, ServerHello};
 
 use crate::lifecycle::Event;
 use crate::process::Process;
@@ -16,6 +16,8 @@ use crate::server::Server;
 /// For each list but that of the tools.
 const LIST_TIMEOUT: Duration = Duration::from_secs(10);
 const MIN_RELIST_INTERVAL: Duration = Duration::from_millis(50);
+/// Checking a longer list takes over a millisecond, so it leaves the I/O thread.
+const LONG_LIST_BYTES: usize = 256 << 10;
 
 pub(super) async fn first_catalog(
     server: &Server,
@@ -97,12 +99,10 @@ async fn read_lists(
         None => {
             let listed = timeout(LIST_TIMEOUT, connection.list(kind)).await;
             let listed = listed.unwrap_or_else(|_| Err(format!("{} got no answer", kind.method())));
-            List::new(
-                kind,
-                listed
-                    .inspect_err(|cause| server.report(Progress::Problem(cause.as_str().into())))
-                    .unwrap_or_default(),
-            )
+            let listed = listed
+                .inspect_err(|cause| server.report(Progress::Problem(cause.as_str().into())))
+                .unwrap_or_default();
+            index(kind, listed).await
         }
     };
     let tools = match kept(ListKind::Tools) {
@@ -110,7 +110,7 @@ async fn read_lists(
         // Some servers have tools and forget to declare them.
         None => match connection.list(ListKind::Tools).await {
             Err(_) if !hello.offers(&["tools"]) && !connection.is_closed() => Arc::default(),
-            tools => List::new(ListKind::Tools, tools?),
+            tools => index(ListKind::Tools, tools?).await,
         },
     };
     let (prompts, resources, templates) = tokio::join!(
@@ -121,5 +121,12 @@ async fn read_lists(
     match connection.is_closed() {
         true => Err("it ended while it was being listed".into()),
         false => Ok([tools, prompts, resources, templates]),
+    }
+}
+
+async fn index(kind: ListKind, definitions: Vec<Json>) -> Arc<List> {
+    match definitions.iter().map(|it| it.bytes().len()).sum::<usize>() > LONG_LIST_BYTES {
+        true => yard_os::compute(move || List::new(kind, definitions)).await,
+        false => List::new(kind, definitions),
     }
 }

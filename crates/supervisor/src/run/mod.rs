@@ -93,6 +93,7 @@ impl Run {
         server.send(Event::Ready { process, catalog });
         process.settled.cancel();
         self.admission.reconsider();
+        server.services.memory_may_grow.notify_one();
         tokio::select! {
             cause = connection.closed() => match cause.is_session_expiry() && !process.is_unused() {
                 // The server is well, so the next call need not wait for a retry.

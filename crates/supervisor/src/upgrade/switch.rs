@@ -17,7 +17,6 @@ use super::Goal;
 use super::error::UpgradeError;
 use super::flow::Upgrade;
 use super::trial::Trial;
-use crate::launch::Settings;
 use crate::process::{Process, all_gone};
 use crate::progress::{Progress, UpgradeStep};
 use crate::server::{HoldGuard, Server};
@@ -126,7 +125,7 @@ impl Upgrade {
 
     /// Whether the old version has to be gone before the new one starts.
     async fn must_run_alone(&self) -> Result<bool, UpgradeError> {
-        let settings = Settings::of(&self.server.entry());
+        let settings = self.server.settings();
         if settings.share == Share::All && settings.concurrency == Some(1) {
             return Ok(true);
         }

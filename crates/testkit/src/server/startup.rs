@@ -28,9 +28,8 @@ pub fn main() {
             exit(0);
         });
     }
+    std::hint::black_box(vec![1u8; server.option("holdBytes").as_u64().unwrap_or(0) as usize].leak());
     if server.flag("isGrandchild") {
-        let _held =
-            std::hint::black_box(vec![1u8; server.option("holdBytes").as_u64().unwrap_or(0) as usize]);
         server.record("grandchild", json!({}));
         park_forever();
     }

@@ -74,6 +74,7 @@ pub const ADVANCED: &[Setting] = &[
     setting("passEnv", "Pass these variables", Lines, LOCAL).like("AWS_*"),
     setting("tools.allow", "Expose only these tools", Lines, ANY).like("read_*"),
     setting("tools.deny", "Hide these tools", Lines, ANY).like("delete_*"),
+    setting("tools.readOnly", "These tools only read", Lines, ANY).like("get_*"),
     setting("idleTimeout", "Idle timeout", Text, ANY).like("5m, or 2h after a write"),
     setting("startTimeout", "Start timeout", Text, ANY).like("60s"),
     setting("callTimeout", "Call timeout", Text, ANY).like("5m"),

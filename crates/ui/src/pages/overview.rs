@@ -59,10 +59,6 @@ impl Overview<'_> {
         self.total(|server| server.processes.iter().map(|process| process.open_calls as u64).sum())
     }
 
-    fn memory(&self) -> u64 {
-        self.total(ServerView::memory) + self.status.hub.memory_bytes.unwrap_or_default()
-    }
-
     fn has_packages(&self) -> bool {
         self.status.servers.iter().any(|server| server.package.is_some())
     }

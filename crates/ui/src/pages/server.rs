@@ -57,7 +57,8 @@ impl ServerPage<'_> {
 
     fn sharing(&self) -> &'static str {
         match self.server.share {
-            Share::Auto => "shared until a client writes",
+            Share::Auto if self.server.is_stateless => "shared, as it is stateless",
+            Share::Auto => "one for each client",
             Share::All => "one for everybody",
             Share::Session => "one for each session",
         }

@@ -6,7 +6,7 @@ use yard_testkit::{Client, Era, Yard, is_alive, json, wait_until};
 use super::connect_in;
 use crate::yard;
 
-/// A mock with this package among its arguments gets the package's built-in settings.
+/// A mock with this package among its arguments gets the protections of its profile.
 fn posing_as(package: &str) -> Yard {
     let yard = yard();
     yard.only_mock(json!({"tools": ["whoami", "detach"]}), json!({"args": [package], "cwd": "${workspace}"}));

@@ -10,6 +10,7 @@ mod lost_state;
 mod on_demand;
 mod ownership;
 mod privacy;
+mod profiles;
 mod projects;
 mod room;
 mod stopping;

@@ -50,3 +50,29 @@ fn a_key_past_its_limit_loses_its_own_oldest_idle_process() {
     yard_testkit::wait_until("both are busy", || mock.calls("block").len() == 2);
     assert_mentions(clients[0].refusal("a-recall", json!({})), &["limits.processesPerKey"]);
 }
+
+#[test]
+fn above_the_memory_limit_idle_processes_stop_in_order_until_the_rest_fit_and_one_with_state_stays() {
+    let yard = yard().with_timeout("memory_check", 20);
+    let mock = yard.mock("a", json!({"tools": ["whoami", "remember", "recall"], "holdBytes": 40_000_000}));
+    let servers = json!({"a": mock.entry(), "pure": mock.entry_with(json!({"stateless": true}))});
+    yard.servers(servers.clone());
+    let [writer, older, newer] = sessions(&yard);
+    let written = remember(&writer, "mine");
+    let [first, second, stateless] = [older.pid("a-whoami"), newer.pid("a-whoami"), newer.pid("pure-whoami")];
+    assert_mentions(yard.ok(&["status"]), &["Servers take ", "(`limits.memory`)"]);
+    let limit_to = |megabytes: u64| {
+        yard.configure(json!({"servers": servers, "limits": {"memory": format!("{megabytes}MB")}}));
+        yard.ok(&["reload"]);
+    };
+
+    limit_to(115);
+    [stateless, first].into_iter().for_each(wait_gone);
+    assert_eq!([second, written].map(is_alive), [true, true]);
+
+    limit_to(10);
+    wait_gone(second);
+    assert_mentions(yard.ok(&["status"]), &["Memory is short", "10 MB"]);
+    assert_eq!(super::recall(&writer), json!(["mine"]));
+    assert_ne!(older.pid("a-whoami"), first, "no call is refused");
+}

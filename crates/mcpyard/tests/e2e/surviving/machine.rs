@@ -189,7 +189,8 @@ fn a_log_that_nobody_reads_stops_nothing() {
     yard.configure(format!("servers:\n  a:\n    command: x\n    {}: 1\n", "k".repeat(900)));
     let mut filled = 0;
     wait_until("the pipe takes no more", || {
-        yard.error(&["reload"]);
+        // Several, since the log is written a moment after each.
+        (0..10).for_each(|_| _ = yard.error(&["reload"]));
         let now = rustix::io::ioctl_fionread(&unread).unwrap();
         std::mem::replace(&mut filled, now) == now
     });

@@ -26,7 +26,7 @@ struct Soak {
     tally: Mutex<BTreeMap<&'static str, usize>>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 struct AtRest {
     memory: usize,
     descriptors: usize,
@@ -35,17 +35,18 @@ struct AtRest {
 #[test]
 #[ignore = "takes ten minutes"]
 fn ten_minutes_with_two_hundred_clients() {
-    soak(200, Duration::from_mins(10));
+    let rounds = std::env::var("SOAK_ROUNDS").map_or(5, |rounds| rounds.parse().unwrap());
+    soak(200, Duration::from_mins(1), rounds);
 }
 
 #[test]
 fn a_brief_one() {
-    soak(12, Duration::from_secs(15));
+    soak(12, Duration::from_millis(2500), 1);
 }
 
-/// A leak shows only in a hub that lives on, so the hub is killed in the first two fifths alone.
+/// A leak shows only in a hub that lives on, so the hub is killed only before it warms up.
 #[expect(clippy::print_stdout, reason = "the figures are its result")]
-fn soak(clients: usize, length: Duration) {
+fn soak(clients: usize, round: Duration, rounds: usize) {
     let yard = crate::yard().with_timeout("http_session_idle", 5000);
     let remote = Running::start(yard.program(mock_server()).arg(r#"{"port":0}"#));
     let local = |share| {
@@ -60,12 +61,18 @@ fn soak(clients: usize, length: Duration) {
 
     let mut hub = soak.serve();
     let cold = soak.rest(&hub);
-    soak.storm(&mut hub, length * 2 / 5, true, &mut rng);
-    soak.storm(&mut hub, length / 10, false, &mut rng);
+    soak.storm(&mut hub, round * 4, true, &mut rng);
+    soak.storm(&mut hub, round, false, &mut rng);
     let warm = soak.rest(&hub);
-    soak.storm(&mut hub, length / 2, false, &mut rng);
-    let (end, tally) = (soak.rest(&hub), soak.tally.lock());
-    println!("new hub: {cold:?}\nwarmed up: {warm:?}\nat the end: {end:?}\n{tally:#?}");
+    println!("new hub: {cold:?}\nwarmed up: {warm:?}");
+    let mut end = warm;
+    for number in 1..=rounds {
+        soak.storm(&mut hub, round, false, &mut rng);
+        end = soak.rest(&hub);
+        println!("round {number}: {end:?}");
+    }
+    let tally = soak.tally.lock();
+    println!("{tally:#?}");
 
     assert_eq!(end.descriptors, cold.descriptors);
     assert!(end.memory < warm.memory + 2 * MIB);
