@@ -55,6 +55,7 @@ impl ServerHandle {
         if self.is_outdated() {
             let this = self.clone();
             Box::pin(self.server.try_on_disk(move || this.resolve(false))).await;
+            self.unbind_if_unverified();
         }
     }
 
@@ -62,6 +63,16 @@ impl ServerHandle {
     pub async fn rescan(self: &Arc<Self>) {
         let this = self.clone();
         self.server.try_on_disk(move || this.resolve(true)).await;
+        self.unbind_if_unverified();
+    }
+
+    /// While the server's files do not answer, nothing shows that the client is still in one of its projects.
+    fn unbind_if_unverified(&self) {
+        let (epoch, has_projects) = self.server.read(|it| (it.epoch(), !it.entry().projects.is_empty()));
+        let mut binding = self.binding.lock();
+        if has_projects && binding.0 < epoch {
+            binding.1 = Binding::Unbound;
+        }
     }
 
     fn resolve(&self, rescans: bool) {

@@ -199,8 +199,7 @@ impl Drop for PendingCall<'_> {
 
 /// Answers a process's `roots/list`. From now on it serves only clients with the roots that it was first given.
 pub(crate) fn assign_roots(server: &Server, process: &Process, roots: &Json) -> Outcome {
-    let assigned = server
-        .update(|it, _| Some(it.slot_mut(process)?.roots.get_or_insert_with(|| roots.detached()).clone()));
+    let assigned = server.update(|it, _| Some(it.slot_mut(process)?.settle_roots(roots)));
     match assigned.filter(|roots| !roots.is_null()) {
         Some(roots) => Ok(Object::new().with("roots", roots)),
         None => Err(RpcError::new(code::METHOD_NOT_FOUND, "This client has no roots.")),

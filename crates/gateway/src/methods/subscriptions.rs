@@ -8,7 +8,7 @@ use tokio_util::task::AbortOnDropHandle;
 use yard_os::Backoff;
 use yard_supervisor::{HoldKind, Lease, LeaseRequest};
 use yard_upstream::{Request, Subscription};
-use yard_wire::{Era, Message, Object, Outcome, Revision, RpcError, era};
+use yard_wire::{Era, Json, Message, Object, Outcome, Revision, RpcError, era};
 
 use crate::context::{RequestContext, text_param};
 use crate::links::{qualify_uri, route_uri};
@@ -30,7 +30,8 @@ pub(crate) async fn watch_resource(
 ) -> Result<ResourceWatch, RpcError> {
     let mut own = Object::new().with("uri", uri);
     let (view, row) = route_uri(session, &mut own, era).await?;
-    let (row, roots) = (&view.rows[row], session.state.lock().roots.clone());
+    let row = &view.rows[row];
+    let roots = row.handle.needs_roots().then(|| session.state.lock().roots.clone().unwrap_or(Json::NULL));
     let request = LeaseRequest { era, hold: HoldKind::Standing, roots: roots.as_ref() };
     let lease = row.handle.lease(request).await.map_err(RpcError::internal)?;
     lease.record_use();

@@ -68,8 +68,13 @@ async fn client_roots(context: &RequestContext) -> Json {
     if !context.may_ask || (known.is_some() && context.era.has_sessions()) {
         return known.unwrap_or(Json::NULL);
     }
+    let changes = context.session.state.lock().roots_changes;
     let answer = context.request_input(None, Object::new().with("method", "roots/list")).await.ok().flatten();
     let roots = answer.and_then(|answer| answer.at(&["roots"])).map_or(Json::NULL, |roots| roots.detached());
-    context.session.state.lock().roots = Some(roots.clone());
+    // An answer from before a change is good for this request alone.
+    let mut state = context.session.state.lock();
+    if state.roots_changes == changes {
+        state.roots = Some(roots.clone());
+    }
     roots
 }

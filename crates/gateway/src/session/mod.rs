@@ -67,6 +67,8 @@ pub(crate) struct SessionState {
     pub profile: Option<Profile>,
     /// The client's roots, until it says that they have changed.
     pub roots: Option<Json>,
+    /// How often the client has said that its roots have changed.
+    pub roots_changes: u64,
     /// The open requests, with their ids.
     pub open: HashMap<u64, (Json, Arc<ReplyChannel>)>,
     /// How many of them have lost their connection.
@@ -161,7 +163,8 @@ impl Session {
                 }
             }
             Message::Notification { method, .. } if method == "notifications/roots/list_changed" => {
-                self.state.lock().roots = None;
+                let mut state = self.state.lock();
+                (state.roots, state.roots_changes) = (None, state.roots_changes + 1);
             }
             Message::Response { id, outcome } => {
                 let open: Vec<_> = self.state.lock().open.values().map(|(_, reply)| reply.clone()).collect();

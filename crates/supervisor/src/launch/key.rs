@@ -26,7 +26,7 @@ pub(crate) enum KeyScope {
     Worktrees,
     /// Only for a person who looks from a folder where the server has never run.
     Any,
-    /// Every launch of the entry, as its profile says that they all list the same.
+    /// Every folder and all values of `env`, as the profile says that those change no list.
     EveryLaunch,
 }
 
@@ -93,7 +93,9 @@ impl Launch {
             }
         }
         if settings.has_same_lists {
-            let args: Vec<_> = entry.args.iter().map(Template::as_written).collect();
+            let portable =
+                |(text, template): (&String, _)| self.without_folder(text, template, KeyScope::Any);
+            let args: Vec<_> = command_line.into_iter().map(portable).collect();
             let name = hex::encode(&Sha256::digest(format!("{fixed:?}{args:?} in every launch"))[..16]);
             // It goes before the keys whose lists have parts left out.
             let at = keys.iter().take_while(|key| !key.is_for_all_values).count();

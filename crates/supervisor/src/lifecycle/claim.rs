@@ -10,6 +10,7 @@ use yard_catalog::Quirks;
 use yard_config::Share;
 use yard_wire::{Era, Json};
 
+use super::ProcessSlot;
 use super::event::{Action, Job};
 use super::health::{Health, Outage};
 use super::sharing::{Claim, HoldKind, IdleTimeouts, Sharing};
@@ -131,7 +132,9 @@ impl Lifecycle {
     pub fn is_current(&self, process: &Process, owner: OwnerId) -> bool {
         let sharing = &self.pool(&process.pool).sharing;
         let has_own = sharing.active().any(|slot| slot.is_owned_by(owner));
-        sharing.active().any(|slot| slot.process.id == process.id && (!has_own || slot.is_owned_by(owner)))
+        let is_its =
+            |slot: &ProcessSlot| slot.is_owned_by(owner) || (!has_own && sharing.is_common_to(slot, owner));
+        sharing.active().any(|slot| slot.process.id == process.id && is_its(slot))
     }
 
     pub fn claim(
@@ -172,6 +175,9 @@ impl Lifecycle {
             Claimed { is_first_use: slot.assign(&claim), process: slot.process.clone(), owner: owner.id };
         if claimed.is_first_use {
             slot.browser_profile = profile.filter(|_| !clashes);
+            self.actions.push(Action::RoutesChanged);
+        }
+        if roots.is_some() && self.pool_mut(pool).sharing.move_claimant(owner.id, Some(&claimed.process)) {
             self.actions.push(Action::RoutesChanged);
         }
         Ok(claimed)

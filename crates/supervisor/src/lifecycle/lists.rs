@@ -208,8 +208,8 @@ impl Lifecycle {
         if is_unused && !slot.is_retired && slot.inputs == stored_inputs && !has_tools_to_come {
             // The other lists may name this client's roots.
             let has_roots = slot.roots.as_ref().is_some_and(|roots| !roots.is_null());
-            let merged = stored.filter(|_| has_roots).map(|stored| Arc::new(stored.with_tools_of(&catalog)));
-            self.store(pool, &merged.unwrap_or(catalog));
+            let tools_only = || stored.map_or_else(|| catalog.for_others(), |it| it.with_tools_of(&catalog));
+            self.store(pool, &if has_roots { Arc::new(tools_only()) } else { catalog });
         }
         self.review(process, false, now);
     }

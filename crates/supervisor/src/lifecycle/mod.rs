@@ -175,7 +175,10 @@ impl Lifecycle {
             Event::Ready { process, catalog } => self.ready(process, catalog, now),
             Event::Relisted { process, catalog } => self.listed(process, catalog, now),
             Event::Released { process, owner, hold } => self.released(process, owner, hold, now),
-            Event::OwnerLeft(owner) => self.owner_left(owner, now),
+            Event::OwnerLeft(owner) => {
+                self.pools.values_mut().for_each(|state| _ = state.sharing.move_claimant(owner, None));
+                self.owner_left(owner, now);
+            }
             Event::StateLost(owner) => _ = self.lost_state.insert(owner),
             Event::CallAbandoned(process) => self.actions.push(Action::Run(Job::Probe(process.clone()))),
             Event::Retire(process) => self.retire(process, now),

@@ -47,6 +47,8 @@ pub(crate) struct Slot<P> {
     pub era: Era,
     /// The roots that it has been given, or will be when it asks.
     pub roots: Option<Json>,
+    /// The clients whose last claim with roots went to it.
+    claimants: Vec<OwnerId>,
     /// It takes no new work, and stops after its calls.
     pub is_retired: bool,
     pub has_written: bool,
@@ -199,9 +201,19 @@ impl<P> Slot<P> {
             Ownership::Shared => claim.shares,
             Ownership::Exclusive(_) => false,
         };
-        is_available
-            && self.speaks(claim)
-            && self.roots.as_ref().is_none_or(|roots| Some(roots) == claim.roots)
+        let fits_roots = match &self.roots {
+            Some(roots) => Some(roots) == claim.roots,
+            // Another client's open call may be about to give it that client's roots.
+            None => claim.roots.is_none() || self.holds.iter().all(|held| held.0 == claim.owner.id),
+        };
+        is_available && self.speaks(claim) && fits_roots
+    }
+
+    /// Returns the roots to answer its `roots/list` with. It gets none while it works for several clients whose
+    /// roots were never compared.
+    pub fn settle_roots(&mut self, offered: &Json) -> Json {
+        let has_one_holder = self.holds.iter().all(|held| held.0 == self.holds[0].0);
+        self.roots.get_or_insert_with(|| if has_one_holder { offered.detached() } else { Json::NULL }).clone()
     }
 }
 
@@ -224,6 +236,7 @@ impl<P: PartialEq> Sharing<P> {
             ownership: Ownership::Unused,
             era,
             roots: None,
+            claimants: Vec::new(),
             is_retired: false,
             has_written: false,
             has_children: false,
@@ -266,7 +279,27 @@ impl<P: PartialEq> Sharing<P> {
     /// The processes whose lists stand for this client's, best first.
     pub fn seen_by(&self, owner: OwnerId) -> impl Iterator<Item = &Slot<P>> {
         let own = self.active().filter(move |slot| slot.is_owned_by(owner));
-        own.chain(self.active().filter(|slot| !matches!(slot.ownership, Ownership::Exclusive(_))))
+        own.chain(self.active().filter(move |slot| self.is_common_to(slot, owner)))
+    }
+
+    /// A stateless server has a process for each set of roots, whose lists and resources may name them.
+    pub fn is_common_to(&self, slot: &Slot<P>, owner: OwnerId) -> bool {
+        let has_roots = self.timeouts.is_stateless && slot.roots.as_ref().is_some_and(|it| !it.is_null());
+        !matches!(slot.ownership, Ownership::Exclusive(_)) && (!has_roots || slot.claimants.contains(&owner))
+    }
+
+    /// Notes which process has the owner's roots now, if any. Returns whether that is another than before.
+    pub fn move_claimant(&mut self, owner: OwnerId, process: Option<&P>) -> bool {
+        let mut has_moved = false;
+        for slot in &mut self.slots {
+            match (Some(&slot.process) == process, slot.claimants.contains(&owner)) {
+                (true, false) => slot.claimants.push(owner),
+                (false, true) => slot.claimants.retain(|other| *other != owner),
+                _ => continue,
+            }
+            has_moved = true;
+        }
+        has_moved
     }
 
     /// `None` where it has to stay.
@@ -387,5 +420,32 @@ mod tests {
         );
         sharing.slots[0].release(1, HoldKind::Call, now);
         assert_eq!(sharing.idle_state(&sharing.slots[0]), IdleState::StopsAt(now));
+    }
+
+    #[test]
+    fn a_shared_process_never_mixes_two_clients_roots() {
+        let timeouts =
+            IdleTimeouts { after_reads: None, after_write: None, is_stateless: true, keeps_one: false };
+        let (mut sharing, roots) = (Sharing::new(timeouts), [Json::from("shop"), Json::from("blog")]);
+        let owners = [1, 2].map(|id| Owner { id, label: "".into(), is_session: true });
+        let claim = |at: usize, has_roots: bool| Claim {
+            owner: &owners[at],
+            shares: true,
+            takes_unused: true,
+            hold: HoldKind::Call,
+            era: None,
+            roots: has_roots.then_some(&roots[at]),
+        };
+        sharing.add("first", Era::PREFERRED, Instant::now()).assign(&claim(0, false));
+        assert!(sharing.find(&claim(1, true)).is_none(), "its roots are still to come");
+        assert_eq!(sharing.slots[0].settle_roots(&roots[0]), roots[0]);
+        sharing.move_claimant(1, Some(&"first"));
+        assert_eq!([1, 2].map(|owner| sharing.seen_by(owner).count()), [1, 0]);
+
+        let second = sharing.add("second", Era::PREFERRED, Instant::now());
+        (0..2).for_each(|at| _ = second.assign(&claim(at, false)));
+        assert_eq!(second.settle_roots(&roots[0]), Json::NULL);
+        assert!(sharing.move_claimant(1, Some(&"second")));
+        assert_eq!(Vec::from_iter(sharing.seen_by(1).map(|slot| slot.process)), ["second"]);
     }
 }

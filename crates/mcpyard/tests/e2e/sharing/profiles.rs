@@ -92,3 +92,12 @@ fn an_entry_marks_tools_read_only() {
     assert_mentions(client.refusal("yard-read", json!({"name": "a-append"})), &["not read-only"]);
     assert_mentions(yard.ok(&["status"]), &["stops in 5m"]);
 }
+
+#[test]
+fn other_arguments_get_a_list_of_their_own() {
+    let scene = Scene::new("0.6.2", json!({"args": ["--mode=${ACCOUNT:-none}"]}));
+    for (starts, account) in [(1, "first account"), (2, "second account")] {
+        scene.session("one", account).tools();
+        assert_eq!(scene.mock.starts().len(), starts);
+    }
+}
