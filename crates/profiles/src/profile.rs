@@ -31,6 +31,7 @@ pub struct Profile {
     pub share: Option<Share>,
     pub concurrency: Option<NonZeroUsize>,
     pub keeps_state: bool,
+    pub keeps_roots: bool,
     pub state_on_disk: bool,
     pub browser: Option<Conditions>,
     pub isolation: Option<Isolation>,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::{Semaphore, watch};
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
 /// A list of many servers would otherwise start a thread for each.
 static WORKERS: Semaphore = Semaphore::const_new(4);
@@ -18,17 +18,21 @@ const STALLED_AFTER: Duration = Duration::from_secs(1);
 #[derive(Clone, Default)]
 pub(crate) struct DiskAccess {
     turn: Arc<tokio::sync::Mutex<()>>,
-    is_stalled: watch::Sender<bool>,
+    stalled_since: watch::Sender<Option<Instant>>,
 }
 
 impl DiskAccess {
+    pub fn stalled_since(&self) -> Option<Instant> {
+        *self.stalled_since.borrow()
+    }
+
     /// Once `work` has begun, it ends even if this future is dropped. If it stalls, `on_recovery` follows it.
     pub async fn run<T: Send + 'static>(
         &self,
         work: impl FnOnce() -> T + Send + 'static,
         on_recovery: impl FnOnce() + Send + 'static,
     ) -> T {
-        let (turn, is_stalled) = (self.turn.clone().lock_owned().await, self.is_stalled.clone());
+        let (turn, stalled_since) = (self.turn.clone().lock_owned().await, self.stalled_since.clone());
         let task = tokio::spawn(async move {
             let (_turn, worker) = (turn, WORKERS.acquire().await);
             let mut work = tokio::task::spawn_blocking(work);
@@ -39,9 +43,9 @@ impl DiskAccess {
             if let Ok(result) = timeout(STALLED_AFTER, &mut work).await {
                 return result;
             }
-            is_stalled.send_replace(true);
+            stalled_since.send_replace(Some(Instant::now() - STALLED_AFTER));
             let result = work.await;
-            is_stalled.send_replace(false);
+            stalled_since.send_replace(None);
             on_recovery();
             result
         });
@@ -54,10 +58,10 @@ impl DiskAccess {
         work: impl FnOnce() + Send + 'static,
         on_recovery: impl FnOnce() + Send + 'static,
     ) {
-        let mut is_stalled = self.is_stalled.subscribe();
+        let mut stalled_since = self.stalled_since.subscribe();
         tokio::select! {
             biased;
-            _ = is_stalled.wait_for(|is_stalled| *is_stalled) => {}
+            _ = stalled_since.wait_for(Option::is_some) => {}
             () = self.run(work, on_recovery) => {}
         }
     }
@@ -74,6 +78,7 @@ mod tests {
         let (recovery, recovered) = tokio::sync::oneshot::channel();
         hung.try_run(move || _ = released.recv(), || _ = recovery.send(())).await;
         hung.try_run(|| unreachable!("a second thread would hang too"), || {}).await;
+        assert!(hung.stalled_since().is_some() && other.stalled_since().is_none());
         assert_eq!(other.run(|| 1, || {}).await, 1);
         drop(release);
         recovered.await.unwrap();

@@ -21,6 +21,9 @@ const RELIST_BACKOFF: Backoff = Backoff::new(Duration::from_millis(50), Duration
 /// How long after its start a server may still add a stored tool, if it was never seen to add any late.
 const LATE_TOOL_GRACE: Duration = Duration::from_secs(2);
 const ROOTS_TIMEOUT: Duration = Duration::from_secs(2);
+/// A server does not say when it has applied its roots, and a call before that would act on other folders. After a
+/// direct launch, a person's time passes in between.
+const ROOTS_SETTLE_TIME: Duration = Duration::from_millis(150);
 
 pub struct Lease {
     server: Arc<Server>,
@@ -159,19 +162,27 @@ impl Lease {
         assign_roots(&self.server, &self.process, roots)
     }
 
-    /// A client's own process follows that client's roots. A shared one keeps those that it was given.
-    pub async fn update_roots(&self, roots: &Json) {
+    /// A client's own process follows that client's roots. A shared one keeps those that it was given. `changes` counts
+    /// the client's announcements, which are passed on even if the URIs are the same, as the folders may be new.
+    pub async fn update_roots(&self, roots: &Json, changes: u64) {
         let has_changed = self.server.update(|lifecycle, _| {
             let own = lifecycle
                 .slot_mut(&self.process)
                 .filter(|slot| matches!(slot.ownership, Ownership::Exclusive(_)));
-            own.is_some_and(|slot| slot.roots.replace(roots.clone()).is_some_and(|old| old != *roots))
+            own.is_some_and(|slot| {
+                let is_announced = slot.roots_changes.replace(changes).is_some_and(|seen| seen != changes);
+                slot.roots.replace(roots.clone()).is_some_and(|old| old != *roots || is_announced)
+            })
         });
         let connection = self.connection();
         if has_changed && connection.era().has_sessions() {
             connection.notify("notifications/roots/list_changed").await;
             // By the time of this answer, the server has asked for the new roots.
             _ = timeout(ROOTS_TIMEOUT, connection.request("ping", Object::new())).await;
+        }
+        let settled_at = self.process.got_roots_at.lock().map(|at| at + ROOTS_SETTLE_TIME);
+        if let Some(at) = settled_at.filter(|at| *at > Instant::now()) {
+            tokio::time::sleep_until(at).await;
         }
     }
 }
@@ -201,7 +212,10 @@ impl Drop for PendingCall<'_> {
 pub(crate) fn assign_roots(server: &Server, process: &Process, roots: &Json) -> Outcome {
     let assigned = server.update(|it, _| Some(it.slot_mut(process)?.settle_roots(roots)));
     match assigned.filter(|roots| !roots.is_null()) {
-        Some(roots) => Ok(Object::new().with("roots", roots)),
+        Some(roots) => {
+            *process.got_roots_at.lock() = Some(Instant::now());
+            Ok(Object::new().with("roots", roots))
+        }
         None => Err(RpcError::new(code::METHOD_NOT_FOUND, "This client has no roots.")),
     }
 }

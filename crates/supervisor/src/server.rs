@@ -136,9 +136,14 @@ impl Server {
         self.read(Lifecycle::is_disabled)
     }
 
-    /// When it began to install or start for its first list.
+    /// When it began to install or start for its first list, or to wait for its files.
     pub fn starting_since(&self) -> Option<Instant> {
-        self.read(Lifecycle::starting_since)
+        self.read(Lifecycle::starting_since).or(self.disk.stalled_since())
+    }
+
+    /// Whether its files do not answer, as on a hung mount.
+    pub fn is_stalled(&self) -> bool {
+        self.disk.stalled_since().is_some()
     }
 
     pub fn processes(&self) -> Vec<Arc<Process>> {

@@ -1,11 +1,13 @@
 description: Reads and writes files in the folders that it is given
 checked: ["2026.8.31"]
 evidence: >-
-  The only state in dist/index.js and dist/lib.js is the list of allowed folders. It comes from the arguments, and the
-  client's roots replace it; no tool changes it. Roots are part of a launch, so clients with other roots get another
-  process. Each tool opens its files asynchronously and closes them. It starts no program and reads no variable but
-  HOME. It does use its folder, against which it resolves an argument such as ".".
+  The only state in dist/index.js and dist/lib.js is the list of allowed folders. It comes from the arguments, and no
+  tool changes it. A client's roots replace it: they are resolved once, through symlinks, and empty or invalid ones
+  leave the last list, so with roots it is not shared. Each tool opens its files asynchronously and closes them. It
+  starts no program and reads no variable but HOME. It does use its folder, against which it resolves an argument such
+  as ".".
 stateless: true
+keepsRoots: true
 runsPrograms: false
 sameLists: true
 test:

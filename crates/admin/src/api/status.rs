@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use tokio::time::Instant;
 use yard_api::{Error, HubView, PackageView, ProcessView, ServerView, SessionView, State, Status};
 use yard_catalog::ToolAccess;
-use yard_config::{Entry, Period, Source, Template};
+use yard_config::{Entry, Globs, Period, Source, Template};
 use yard_gateway::SessionInfo;
 use yard_os::blocking;
 use yard_packages::{Records, Versions};
@@ -96,7 +96,9 @@ impl Admin {
                 date.strftime("%F")
             ));
         }
-        if state == State::Idle && catalog.is_none() {
+        if server.is_stalled() {
+            notes.push("its files do not answer. Check the mounts that they are on".into());
+        } else if state == State::Idle && catalog.is_none() {
             notes.push(format!(
                 "not listed yet. Its first session lists it, and so does `mcpyard tools {}`",
                 server.name
@@ -117,6 +119,13 @@ impl Admin {
                 .fallback_error
                 .map(|cause| format!("with the dependencies of its release date, it fails too: {cause}")),
         );
+        let is_unmatched = |glob: &&String| {
+            let glob = Globs::new(std::slice::from_ref(glob));
+            catalog.is_some() && glob.is_ok_and(|glob| !tools().any(|tool| glob.matches(&tool.name)))
+        };
+        notes.extend(entry.read_only_tools.as_written().iter().filter(is_unmatched).map(|glob| {
+            format!("`tools.readOnly` has {glob:.100}, which matches none of the server's own tool names")
+        }));
         notes.extend(file_notes);
         let (package, package_error) = package_view(server, records);
         let retry_at = outage.as_ref().and_then(|outage| outage.retry_at);
@@ -211,6 +220,7 @@ fn reason(status: &ProcessStatus) -> String {
         RunReason::NotLazy => "lazy: false",
         RunReason::Listing => "started to be listed",
         RunReason::Stateless => "stateless",
+        RunReason::StateOnDisk => "a restart loses nothing",
         RunReason::ReadOnly => "served read-only calls",
     };
     let Some(at) = status.stops_at else { return format!("{what}; never stopped for idleness") };

@@ -11,7 +11,7 @@ use crate::session::Row;
 
 /// A ready process for this client, with the client's roots where the server asks for them.
 pub(crate) async fn acquire_lease(context: &RequestContext, row: &Row) -> Result<Lease, ForwardError> {
-    let mut roots = None;
+    let (mut roots, changes) = (None, context.session.state.lock().roots_changes);
     loop {
         if roots.is_none() && row.snapshot.entry.roots && row.handle.needs_roots() {
             roots = Some(Box::pin(client_roots(context)).await);
@@ -19,11 +19,11 @@ pub(crate) async fn acquire_lease(context: &RequestContext, row: &Row) -> Result
         let request = LeaseRequest { era: context.era, hold: HoldKind::Call, roots: roots.as_ref() };
         let lease = row.handle.lease(request).await.map_err(ForwardError::Final)?;
         if let Some(roots) = &roots {
-            Box::pin(lease.update_roots(roots)).await;
+            Box::pin(lease.update_roots(roots, changes)).await;
         } else if lease.needs_roots() {
             // It asked for the first time while it was starting, before anybody's roots were known.
             let own = Box::pin(client_roots(context)).await;
-            Box::pin(lease.update_roots(&own)).await;
+            Box::pin(lease.update_roots(&own, changes)).await;
             roots = Some(own);
             continue;
         }

@@ -48,7 +48,8 @@ impl Settings {
         let profile = profile_of(entry).unwrap_or(&NO_PROFILE);
         let verdict = install.map(|install| profile.check_claims(entry, &install.version));
         let claims = if verdict == Some(Ok(())) { profile } else { &NO_PROFILE };
-        let is_stateless = entry.stateless.unwrap_or(claims.stateless);
+        let is_stateless =
+            entry.stateless.unwrap_or(claims.stateless && !(entry.roots && profile.keeps_roots));
         let share = entry.share.or(profile.share).unwrap_or(Share::Auto);
         let is_shared = share == Share::All || (share == Share::Auto && is_stateless);
         let period = |given: Option<Period>, usual| given.map_or(Some(usual), Period::duration);

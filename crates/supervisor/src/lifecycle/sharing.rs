@@ -47,6 +47,8 @@ pub(crate) struct Slot<P> {
     pub era: Era,
     /// The roots that it has been given, or will be when it asks.
     pub roots: Option<Json>,
+    /// How many changes of roots its client had announced at its last call.
+    pub roots_changes: Option<u64>,
     /// The clients whose last claim with roots went to it.
     claimants: Vec<OwnerId>,
     /// It takes no new work, and stops after its calls.
@@ -236,6 +238,7 @@ impl<P: PartialEq> Sharing<P> {
             ownership: Ownership::Unused,
             era,
             roots: None,
+            roots_changes: None,
             claimants: Vec::new(),
             is_retired: false,
             has_written: false,

@@ -59,6 +59,7 @@ pub enum RunReason {
     NotLazy,
     Listing,
     Stateless,
+    StateOnDisk,
     ReadOnly,
 }
 
@@ -136,6 +137,7 @@ impl Lifecycle {
             Ownership::Unused if idle == Some(IdleState::Pinned) => RunReason::NotLazy,
             Ownership::Unused => RunReason::Listing,
             _ if process.pool.settings().is_stateless => RunReason::Stateless,
+            _ if process.pool.settings().ignores_writes => RunReason::StateOnDisk,
             _ => RunReason::ReadOnly,
         });
         ProcessStatus {

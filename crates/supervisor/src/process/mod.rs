@@ -37,6 +37,8 @@ pub struct Process {
     pub(crate) pid: AtomicU32,
     pub(crate) spawned_at: Mutex<Option<Instant>>,
     pub(crate) ready_at: OnceLock<Instant>,
+    /// When its `roots/list` was last answered with roots.
+    pub(crate) got_roots_at: Mutex<Option<Instant>>,
     /// The error is `None` if the hub stopped it before it got ready.
     pub(crate) outcome: OnceLock<Result<Connection, Option<String>>>,
     pub(crate) catalog: ArcSwapOption<Catalog>,
@@ -74,6 +76,7 @@ impl Process {
             opening_era,
             pid: AtomicU32::new(0),
             spawned_at: Mutex::default(),
+            got_roots_at: Mutex::default(),
             ready_at: OnceLock::new(),
             outcome: OnceLock::new(),
             catalog: ArcSwapOption::empty(),

@@ -14,15 +14,19 @@ struct Scene {
 
 impl Scene {
     fn new(version: &str, keys: Value) -> Scene {
+        Scene::of(PACKAGE, version, keys)
+    }
+
+    fn of(package: &str, version: &str, keys: Value) -> Scene {
         let registry = TestRegistry::start();
         let source = format!("process.execve({0:?}, [{0:?}, ...process.argv.slice(2)]);", mock_server());
-        registry.publish(Release::npm(PACKAGE, version).program("server", &source));
+        registry.publish(Release::npm(package, version).program("server", &source));
         let yard =
             registry.env().iter().fold(crate::yard(), |yard, (name, value)| yard.with_env(name, value));
         let mock = yard.mock("a", json!({"tools": ["whoami"], "instructions": "Be brief."}));
         let mut entry = mock.entry_with(keys);
         entry.as_object_mut().unwrap().remove("command");
-        entry["package"] = json!({"npm": PACKAGE});
+        entry["package"] = json!({"npm": package});
         entry["cwd"] = "${workspace}".into();
         entry["env"] = json!({"ACCOUNT": "${ACCOUNT:-nobody}"});
         yard.servers(json!({"a": entry}));
@@ -86,11 +90,11 @@ fn an_entry_marks_tools_read_only() {
     let read = json!({"name": "a-remember", "arguments": {"value": "x"}});
     assert_mentions(client.refusal("yard-read", read.clone()), &["not read-only"]);
 
-    yard.servers(json!({"a": mock.entry_with(json!({"tools": {"readOnly": ["rem*"]}}))}));
+    yard.servers(json!({"a": mock.entry_with(json!({"tools": {"readOnly": ["rem*", "a-append"]}}))}));
     yard.ok(&["reload"]);
     client.json("yard-read", read);
     assert_mentions(client.refusal("yard-read", json!({"name": "a-append"})), &["not read-only"]);
-    assert_mentions(yard.ok(&["status"]), &["stops in 5m"]);
+    assert_mentions(yard.ok(&["status"]), &["stops in 5m", "has a-append, which matches none"]);
 }
 
 #[test]
@@ -99,5 +103,15 @@ fn other_arguments_get_a_list_of_their_own() {
     for (starts, account) in [(1, "first account"), (2, "second account")] {
         scene.session("one", account).tools();
         assert_eq!(scene.mock.starts().len(), starts);
+    }
+}
+
+#[test]
+fn a_server_that_keeps_its_roots_is_shared_only_without_them() {
+    for roots in [false, true] {
+        let keys = json!({"roots": roots});
+        let scene = Scene::of("@modelcontextprotocol/server-filesystem", "2026.8.31", keys);
+        let sessions = [(); 2].map(|()| scene.session("one", "the same"));
+        assert_eq!(sessions[0].pid("whoami") == sessions[1].pid("whoami"), !roots);
     }
 }
