@@ -1,3 +1,4 @@
+listing: { name: chrome-devtools, publisher: Google }
 description: Inspects and drives Chrome through its developer tools
 checked: ["1.17.0"]
 evidence: >-

@@ -1,3 +1,4 @@
+listing: { name: exa, publisher: Exa Labs }
 description: Web search and page contents from Exa
 checked: ["3.7.0"]
 evidence: >-

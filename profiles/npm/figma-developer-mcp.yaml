@@ -1,3 +1,4 @@
+listing: { name: figma, publisher: GLips, args: [--stdio] }
 description: Reads Figma designs and downloads their images
 checked: ["0.13.2"]
 evidence: >-

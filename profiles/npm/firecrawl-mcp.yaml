@@ -1,3 +1,4 @@
+listing: { name: firecrawl, publisher: Firecrawl }
 description: Scrapes, crawls and searches the web with Firecrawl
 checked: ["3.47.0"]
 evidence: >-

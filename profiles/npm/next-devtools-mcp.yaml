@@ -1,3 +1,4 @@
+listing: { name: next-devtools, publisher: Vercel }
 description: Finds running Next.js development servers and calls their tools
 checked: ["0.4.0"]
 evidence: >-

@@ -1,3 +1,4 @@
+listing: { name: tavily, publisher: Tavily }
 description: Web search, extraction and crawling with Tavily
 checked: ["0.2.22"]
 evidence: >-

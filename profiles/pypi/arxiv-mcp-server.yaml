@@ -1,3 +1,4 @@
+listing: { name: arxiv, publisher: Joseph Blazick }
 description: Searches arXiv, and downloads and reads papers
 checked: ["0.8.6"]
 evidence: >-

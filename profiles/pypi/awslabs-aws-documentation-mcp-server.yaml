@@ -1,3 +1,4 @@
+listing: { name: aws-docs, publisher: Amazon Web Services }
 description: Searches and reads the AWS documentation
 checked: ["1.2.3"]
 evidence: >-

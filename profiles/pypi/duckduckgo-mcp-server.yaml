@@ -1,3 +1,4 @@
+listing: { name: duckduckgo, publisher: Nick Clyde }
 description: Searches the web with DuckDuckGo and reads pages
 checked: ["0.8.0"]
 evidence: >-

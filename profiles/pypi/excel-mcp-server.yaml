@@ -1,3 +1,4 @@
+listing: { name: excel, publisher: Haris Musa, args: [stdio, --allow-dir, .] }
 description: Reads and edits Excel workbooks
 checked: ["2.2.2"]
 evidence: >-

@@ -1,3 +1,4 @@
+listing: { name: markitdown, publisher: Microsoft }
 description: Converts documents and web pages to Markdown
 checked: ["0.0.1a8"]
 evidence: >-

@@ -1,3 +1,4 @@
+listing: { name: atlassian, publisher: sooperset }
 description: Reads and edits Jira issues and Confluence pages
 checked: ["0.26.2"]
 evidence: >-

@@ -1,3 +1,4 @@
+listing: { name: clickhouse, publisher: ClickHouse }
 description: Runs SQL on ClickHouse
 checked: ["0.7.0"]
 evidence: >-

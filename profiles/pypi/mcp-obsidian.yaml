@@ -1,3 +1,4 @@
+listing: { name: obsidian, publisher: Markus Pfundstein }
 description: Reads and edits an Obsidian vault through its Local REST API plugin
 checked: ["0.2.3"]
 evidence: >-

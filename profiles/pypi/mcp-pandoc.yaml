@@ -1,3 +1,4 @@
+listing: { name: pandoc, publisher: Vivek Vellaiyappan Surulimuthu }
 description: Converts documents between formats with Pandoc
 checked: ["0.11.3"]
 evidence: >-

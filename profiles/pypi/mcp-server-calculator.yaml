@@ -1,3 +1,4 @@
+listing: { name: calculator, publisher: He Jie }
 description: Evaluates arithmetic expressions
 checked: ["0.2.1"]
 evidence: >-

@@ -1,3 +1,4 @@
+listing: { name: fetch, publisher: Model Context Protocol }
 description: Fetches a web page and returns it as Markdown
 checked: ["2026.10.24"]
 evidence: >-

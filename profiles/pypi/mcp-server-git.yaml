@@ -1,3 +1,4 @@
+listing: { name: git, publisher: Model Context Protocol }
 description: Reads and changes local git repositories
 checked: ["2026.10.19"]
 evidence: >-

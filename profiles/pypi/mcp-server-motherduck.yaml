@@ -1,3 +1,7 @@
+listing:
+  name: motherduck
+  publisher: MotherDuck
+  args: [--db-path, { ask: DATABASE, description: "A DuckDB file, or md: for MotherDuck" }]
 description: Runs SQL on DuckDB files and MotherDuck
 checked: ["1.1.0"]
 evidence: >-

@@ -1,3 +1,7 @@
+listing:
+  name: sqlite
+  publisher: Model Context Protocol
+  args: [--db-path, { ask: DATABASE, description: The SQLite file }]
 description: Queries and changes one SQLite database
 checked: ["2025.4.25"]
 evidence: >-

@@ -1,3 +1,4 @@
+listing: { name: time, publisher: Model Context Protocol }
 description: Tells the time and converts it between time zones
 checked: ["2026.10.19"]
 evidence: >-

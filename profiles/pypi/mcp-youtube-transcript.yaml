@@ -1,3 +1,4 @@
+listing: { name: youtube-transcript, publisher: Junpei Kawamoto }
 description: Gets the transcripts of YouTube videos
 checked: ["0.3.5"]
 evidence: >-

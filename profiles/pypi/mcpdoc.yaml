@@ -1,3 +1,7 @@
+listing:
+  name: mcpdoc
+  publisher: LangChain
+  args: [--urls, { ask: URL, description: The address of an llms.txt file }]
 description: Reads documentation that llms.txt files list
 checked: ["0.0.10"]
 evidence: >-

@@ -1,3 +1,4 @@
+listing: { name: mysql, publisher: Dana K. Williams }
 description: Runs SQL on MySQL or MariaDB
 checked: ["0.4.4"]
 evidence: >-

@@ -1,3 +1,4 @@
+listing: { name: postgres-pro, publisher: Crystal DBA }
 description: Queries PostgreSQL, explains plans and suggests indexes
 checked: ["0.4.0"]
 evidence: >-

@@ -1,3 +1,4 @@
+listing: { name: redis, publisher: Redis }
 description: Reads and changes data in Redis
 checked: ["0.5.1"]
 evidence: >-

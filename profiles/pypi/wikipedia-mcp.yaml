@@ -1,3 +1,4 @@
+listing: { name: wikipedia, publisher: Ravi Kumar E }
 description: Searches and reads Wikipedia
 checked: ["2.0.1"]
 evidence: >-

@@ -2,7 +2,9 @@
 //! `docs/profiles.md` describes their keys.
 
 mod library;
+mod listing;
 mod profile;
 
-pub use library::profile_of;
+pub use library::{all_profiles, profile_of};
+pub use listing::{Argument, Listing};
 pub use profile::{Conditions, Isolation, Profile, Variable};

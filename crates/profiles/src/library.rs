@@ -34,6 +34,19 @@ pub fn profile_of(entry: &Entry) -> Option<&'static Profile> {
     }
 }
 
+/// Every profile with its package, in the order of their listed names.
+pub fn all_profiles() -> Vec<(Package, &'static Profile)> {
+    let profile_at = |path: &&Path| {
+        let (folder, name) = path.to_str()?.strip_suffix(".yaml")?.split_once('/')?;
+        let registry = if folder == "npm" { Registry::Npm } else { Registry::Pypi };
+        let package = Package::from_spec(registry, name).ok()?;
+        find(&package).map(|profile| (package, profile))
+    };
+    let mut all: Vec<_> = BY_PATH.keys().filter_map(profile_at).collect();
+    all.sort_by_key(|(_, profile)| &profile.listing.name);
+    all
+}
+
 fn find(package: &Package) -> Option<&'static Profile> {
     let path = match package.registry {
         Registry::Npm => format!("npm/{}.yaml", package.name),
@@ -65,6 +78,14 @@ mod tests {
             assert!(!(profile.stateless && profile.keeps_state), "{path:?} contradicts itself");
             yard_config::Globs::new(&profile.read_only).unwrap();
         }
+    }
+
+    #[test]
+    fn every_profile_is_listed_under_a_name_of_its_own() {
+        let listings = Vec::from_iter(all_profiles().into_iter().map(|(_, profile)| &profile.listing));
+        assert_eq!(listings.len(), BY_PATH.len());
+        listings.iter().for_each(|listing| yard_config::check_server_name(&listing.name).unwrap());
+        listings.array_windows().for_each(|[one, next]| assert_ne!(one.name, next.name));
     }
 
     #[test]

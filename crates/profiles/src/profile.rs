@@ -7,11 +7,14 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use yard_config::{Entry, Share, Source};
 
+use crate::listing::Listing;
+
 /// A *claim* lets the hub save memory or time, and holds only as [`Self::check_claims`] says. A *protection* keeps
 /// clients from harming each other, and always holds.
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default, deny_unknown_fields)]
 pub struct Profile {
+    pub listing: Listing,
     pub description: String,
     /// The versions that the claims were checked on.
     pub checked: Vec<String>,

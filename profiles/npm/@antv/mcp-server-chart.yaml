@@ -1,3 +1,4 @@
+listing: { name: chart, publisher: AntV }
 description: Draws charts with AntV's rendering service
 checked: ["0.9.10"]
 evidence: >-

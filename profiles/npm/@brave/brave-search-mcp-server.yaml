@@ -1,3 +1,4 @@
+listing: { name: brave, publisher: Brave Software }
 description: Web, news, image and local search with Brave
 checked: ["2.2.2"]
 evidence: >-

@@ -1,3 +1,4 @@
+listing: { name: currents, publisher: Currents }
 description: Test runs and their results from Currents
 checked: ["2.1.1"]
 evidence: >-

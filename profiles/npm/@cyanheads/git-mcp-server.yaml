@@ -1,3 +1,4 @@
+listing: { name: cyanheads-git, publisher: Casey Hand }
 description: Runs git commands in a repository that the session chooses
 checked: ["2.15.3"]
 evidence: >-

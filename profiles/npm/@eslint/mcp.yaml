@@ -1,3 +1,4 @@
+listing: { name: eslint, publisher: ESLint }
 description: Lints files with ESLint
 checked: ["0.3.17"]
 evidence: >-

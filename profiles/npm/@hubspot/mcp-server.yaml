@@ -1,3 +1,4 @@
+listing: { name: hubspot, publisher: HubSpot }
 description: HubSpot's CRM objects, properties and workflows
 checked: ["0.4.0"]
 evidence: >-

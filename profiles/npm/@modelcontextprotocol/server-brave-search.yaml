@@ -1,3 +1,4 @@
+listing: { name: brave-reference, publisher: Model Context Protocol }
 description: Web and local search with Brave, in the reference server
 checked: ["0.6.2"]
 evidence: >-

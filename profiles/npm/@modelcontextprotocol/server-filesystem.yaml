@@ -1,3 +1,4 @@
+listing: { name: filesystem, publisher: Model Context Protocol, args: ["."] }
 description: Reads and writes files in the folders that it is given
 checked: ["2026.8.31"]
 evidence: >-

@@ -1,3 +1,4 @@
+listing: { name: github, publisher: Model Context Protocol }
 description: GitHub's repositories, issues and pull requests
 checked: ["2025.4.8"]
 evidence: >-

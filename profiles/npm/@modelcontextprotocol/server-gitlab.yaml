@@ -1,3 +1,4 @@
+listing: { name: gitlab, publisher: Model Context Protocol }
 description: GitLab's projects, files, issues and merge requests
 checked: ["2025.4.25"]
 evidence: >-

@@ -1,3 +1,4 @@
+listing: { name: google-maps, publisher: Model Context Protocol }
 description: Places, directions and geocoding from Google Maps
 checked: ["0.6.2"]
 evidence: >-

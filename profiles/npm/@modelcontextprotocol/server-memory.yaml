@@ -1,3 +1,4 @@
+listing: { name: memory, publisher: Model Context Protocol }
 description: A knowledge graph, kept in one file
 checked: ["2026.8.31"]
 evidence: >-

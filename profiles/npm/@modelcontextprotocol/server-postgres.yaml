@@ -1,3 +1,7 @@
+listing:
+  name: postgres
+  publisher: Model Context Protocol
+  args: [{ ask: DATABASE_URL, description: "The address, as postgresql://USER:PASSWORD@HOST/NAME", secret: true }]
 description: Runs SQL queries on PostgreSQL in read-only transactions
 checked: ["0.6.2"]
 evidence: >-

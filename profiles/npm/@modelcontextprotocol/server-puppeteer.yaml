@@ -1,3 +1,4 @@
+listing: { name: puppeteer, publisher: Model Context Protocol }
 description: Drives a browser with Puppeteer
 checked: ["2025.5.12"]
 evidence: >-

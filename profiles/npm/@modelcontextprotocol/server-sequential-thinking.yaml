@@ -1,3 +1,4 @@
+listing: { name: sequential-thinking, publisher: Model Context Protocol }
 description: Records the numbered steps of a line of reasoning
 checked: ["2026.8.31"]
 evidence: >-

@@ -1,3 +1,4 @@
+listing: { name: slack, publisher: Model Context Protocol }
 description: Reads and posts Slack messages as a bot
 checked: ["2025.4.25"]
 evidence: >-

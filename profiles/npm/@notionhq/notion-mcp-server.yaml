@@ -1,3 +1,4 @@
+listing: { name: notion, publisher: Notion }
 description: Notion's pages, databases and comments
 checked: ["2.7.0"]
 evidence: >-

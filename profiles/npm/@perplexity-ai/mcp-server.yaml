@@ -1,3 +1,4 @@
+listing: { name: perplexity, publisher: Perplexity }
 description: Web search and researched answers from Perplexity
 checked: ["1.5.2"]
 evidence: >-

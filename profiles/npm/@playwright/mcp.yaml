@@ -1,3 +1,4 @@
+listing: { name: playwright, publisher: Microsoft }
 description: Drives a browser with Playwright
 checked: ["0.0.88"]
 evidence: >-

@@ -1,3 +1,4 @@
+listing: { name: remotion, publisher: Remotion }
 description: Searches Remotion's documentation
 checked: ["4.0.527"]
 evidence: >-

@@ -1,3 +1,4 @@
+listing: { name: context7, publisher: Upstash }
 description: Looks up current documentation of libraries at Context7
 checked: ["4.7.1"]
 evidence: >-

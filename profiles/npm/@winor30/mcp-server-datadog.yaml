@@ -1,3 +1,4 @@
+listing: { name: datadog, publisher: winor30 }
 description: Datadog's logs, metrics, monitors and incidents
 checked: ["1.8.0"]
 evidence: >-

@@ -1,3 +1,4 @@
+listing: { name: desktop-commander, publisher: Eduards Ruzga }
 description: Runs commands, and searches and edits files
 checked: ["0.3.5"]
 evidence: >-
