@@ -3,11 +3,12 @@ description: Reads and edits Excel workbooks
 checked: ["2.2.2"]
 evidence: >-
   Each tool opens its workbook through workspace.py, and saves and closes it before it returns; the only caches are of
-  pure functions. It is not shared, as all edits take turns on one lock, and a workbook may have millions of cells. It
+  pure functions. All edits take turns on one lock, and a workbook may have millions of cells. It
   starts no program. --allow-dir may be relative, and variables choose its tools.
 runsPrograms: false
-stateOnDisk: true
-reason: it saves each change to the workbook at once
+stateless: true
+blocks: true
+reason: it makes one edit at a time
 variables:
   EXCEL_FILES_PATH: { description: The folders that it may use }
 test:

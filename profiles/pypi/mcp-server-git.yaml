@@ -2,12 +2,13 @@ listing: { name: git, publisher: Model Context Protocol }
 description: Reads and changes local git repositories
 checked: ["2026.10.19"]
 evidence: >-
-  Each tool in server.py opens the repository anew and keeps nothing, and the twelve tools are fixed. It is still not
-  shared: every call holds the process-wide _GIT_LOCK, and git_commit and git_checkout run the repository's hooks under
-  it, so one session's slow hook would stall the others. It runs git from PATH, and repo_path may be relative.
+  Each tool in server.py opens the repository anew and keeps nothing, and the twelve tools are fixed. Every
+  call holds the process-wide _GIT_LOCK, and git_commit and git_checkout run the repository's hooks under
+  it, so a slow hook blocks the process. It runs git from PATH, and repo_path may be relative.
+stateless: true
 sameLists: true
-stateOnDisk: true
-reason: all that it changes is in the repository
+blocks: true
+reason: it runs one git command at a time
 test:
   git: true
   env: { GIT_AUTHOR_NAME: Ada, GIT_COMMITTER_NAME: Ada }

@@ -36,8 +36,7 @@ impl DisabledServers {
             true => _ = state.disabled.remove(&server),
             false => _ = state.disabled.insert(server),
         };
-        let saved = tokio::task::spawn_blocking(move || yard_os::fs::update(&path, change)).await;
-        saved.map_err(Error::new)?.map_err(Error::new)
+        yard_os::blocking(move || yard_os::fs::update(&path, change)).await.map_err(Error::new)
     }
 }
 

@@ -1,19 +1,16 @@
 //! Edits of the server file and the keys. They block, and need no running hub, so the CLI can make them too.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use jiff::civil::Time;
 use yard_api::Error;
-use yard_auth::{KeyView, Keyring, Policy};
+use yard_auth::{KeyView, Keyring, Policy, Variables};
 use yard_clients::{add_server, refuse_placeholders, remove_server, remove_unused_secrets};
 use yard_config::edit::{Draft, EditLock, set_variables};
 use yard_config::{Entry, ServerFile, load_editable_dotenv};
 
 use crate::disabled::forget_entry;
-
-type Variables = BTreeMap<String, String>;
 
 pub struct Editor {
     config: PathBuf,

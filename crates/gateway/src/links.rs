@@ -62,13 +62,22 @@ pub(crate) fn qualify_uri(session: &Session, view: &View, row: usize, holder: Ob
     }
 }
 
-/// For the result of a tool or a prompt.
-pub(crate) fn qualify_links(session: &Session, view: &View, row: usize, result: &mut Object) {
+fn has_links(view: &View, row: usize, result: &Object) -> bool {
     let has_uris = |key| result.get(key).is_some_and(|blocks| blocks.mentions("\"uri\""));
-    if view.table.is_merged
-        && offers_resources(&view.rows[row])
-        && (has_uris("content") || has_uris("messages"))
-    {
+    view.table.is_merged && offers_resources(&view.rows[row]) && (has_uris("content") || has_uris("messages"))
+}
+
+/// For the result of a tool or a prompt.
+pub(crate) async fn qualify_result(session: &Session, view: &View, row: usize, result: &mut Object) {
+    if has_links(view, row, result) {
+        view.build_table().await;
+        qualify_links(session, view, row, result);
+    }
+}
+
+/// The same for a caller that cannot wait, which may work out a large table on this thread.
+pub(crate) fn qualify_links(session: &Session, view: &View, row: usize, result: &mut Object) {
+    if has_links(view, row, result) {
         era::edit_content(result, &mut |block| match block.object("resource") {
             Some(embedded) => Some(block.with("resource", qualify_uri(session, view, row, embedded)?)),
             None => qualify_uri(session, view, row, block),

@@ -70,7 +70,10 @@ mod tests {
             let profile = parse(file).unwrap_or_else(|error| panic!("{path:?}: {error}"));
             let (registry, name) = path.to_str().unwrap().trim_end_matches(".yaml").split_once('/').unwrap();
             let entry = Entry::parse(&format!("package: {{{registry}: '{name}'}}")).unwrap();
-            let protects = profile.share.is_some() || profile.concurrency.is_some() || profile.keeps_state;
+            let protects = profile.share.is_some()
+                || profile.concurrency.is_some()
+                || profile.keeps_state
+                || profile.blocks;
             assert!(profile_of(&entry).is_some(), "{path:?} is not named after its package");
             assert!(!(profile.description.is_empty() || profile.evidence.is_empty()), "{path:?}");
             assert!(!profile.checked.is_empty(), "{path:?} names no version");

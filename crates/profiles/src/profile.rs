@@ -35,6 +35,7 @@ pub struct Profile {
     pub concurrency: Option<NonZeroUsize>,
     pub keeps_state: bool,
     pub keeps_roots: bool,
+    pub blocks: bool,
     pub state_on_disk: bool,
     pub browser: Option<Conditions>,
     pub isolation: Option<Isolation>,

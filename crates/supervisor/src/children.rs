@@ -11,6 +11,14 @@ use crate::server::Server;
 
 /// Tells each server's lifecycle which of its processes have children, where that makes a difference.
 pub async fn scan_children(servers: &[Arc<Server>]) {
+    scan_children_in(ProcessTable::read, servers).await;
+}
+
+/// The same, for a caller that may have read the table already.
+pub(crate) async fn scan_children_in(
+    table: impl FnOnce() -> ProcessTable + Send + 'static,
+    servers: &[Arc<Server>],
+) {
     let mut candidates = Vec::new();
     for server in servers {
         server.read(|lifecycle| {
@@ -30,7 +38,7 @@ pub async fn scan_children(servers: &[Arc<Server>]) {
     if startups.is_empty() {
         return;
     }
-    let parents = blocking(move || ProcessTable::read().with_children(&startups)).await;
+    let parents = blocking(move || table().with_children(&startups)).await;
     for (server, process) in &candidates {
         let has_children = process.pid().is_some_and(|pid| parents.contains(&pid));
         server.send(Event::ChildrenScanned { process, has_children });

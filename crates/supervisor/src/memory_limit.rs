@@ -10,7 +10,7 @@ use yard_api::words::Quantity;
 use yard_os::blocking;
 use yard_os::process::ProcessTable;
 
-use crate::children::scan_children;
+use crate::children::scan_children_in;
 use crate::lifecycle::{Event, Eviction, Lifecycle};
 use crate::progress::Progress;
 use crate::server::Server;
@@ -44,17 +44,17 @@ pub async fn enforce_memory_limit(supervisor: Arc<Supervisor>) {
             services.memory_may_grow.notify_one();
         }
         if let Some(limit) = supervisor.memory_limit().await
-            && let Some(memory) = memory_if_above(&servers, limit).await
+            && let Some((memory, table)) = memory_if_above(&servers, limit).await
         {
-            scan_children(&servers).await;
+            scan_children_in(|| table, &servers).await;
             make_room(&servers, &memory, limit);
         }
         pause = services.timeouts.memory_check.max((began.elapsed() * PAUSE_PER_CHECK).min(MAX_PAUSE));
     }
 }
 
-/// The bytes of each process's tree, by its pid.
-async fn memory_if_above(servers: &[Arc<Server>], limit: u64) -> Option<HashMap<u32, u64>> {
+/// The bytes of each process's tree, by its pid, and the table that they were read from.
+async fn memory_if_above(servers: &[Arc<Server>], limit: u64) -> Option<(HashMap<u32, u64>, ProcessTable)> {
     let pids: HashSet<_> =
         servers.iter().flat_map(|server| server.processes()).filter_map(|it| it.pid()).collect();
     if pids.is_empty() {
@@ -62,9 +62,9 @@ async fn memory_if_above(servers: &[Arc<Server>], limit: u64) -> Option<HashMap<
     }
     let read = move || {
         let table = ProcessTable::read();
-        (table.resident_memory(&pids) > limit).then(|| table.memory_of(&pids))
+        (table.resident_memory(&pids) > limit).then(|| (table.memory_of(&pids), table))
     };
-    blocking(read).await.filter(|memory| memory.values().sum::<u64>() > limit)
+    blocking(read).await.filter(|(memory, _)| memory.values().sum::<u64>() > limit)
 }
 
 /// Stops the processes whose loss costs least, until the rest fit.

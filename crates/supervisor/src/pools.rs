@@ -6,7 +6,6 @@ use std::sync::Arc;
 use yard_auth::Principal;
 use yard_catalog::digest;
 use yard_config::Entry;
-use yard_packages::Install;
 
 use crate::launch::{Inputs, Launch, LaunchBuilder, Settings, WrittenFiles};
 use crate::lifecycle::Event;
@@ -15,14 +14,10 @@ use crate::process::Process;
 use crate::revision::{Pool, ServerRevision};
 use crate::server::Server;
 
-pub(crate) fn resolve_launch(
-    server: &Server,
-    entry: &Entry,
-    install: Option<&Install>,
-    principal: &Principal,
-) -> Result<Launch, String> {
-    let (settings, host) = (&Settings::of(entry, install), &server.services.host);
-    LaunchBuilder { server: &server.name, entry, settings, install, host }.resolve(principal)
+/// The error says why the client could not start the entry, whatever is installed.
+pub(crate) fn check_launch(server: &Server, entry: &Entry, principal: &Principal) -> Result<(), String> {
+    let (settings, host) = (&Settings::of(entry, None), &server.services.host);
+    LaunchBuilder { server: &server.name, entry, settings, install: None, host }.resolve(principal).map(drop)
 }
 
 /// The error says why the client cannot have the server.
@@ -31,7 +26,9 @@ pub(crate) fn pool_for(
     revision: &Arc<ServerRevision>,
     principal: &Arc<Principal>,
 ) -> Result<Arc<Pool>, String> {
-    let launch = resolve_launch(server, &revision.entry, revision.install.as_ref(), principal)?;
+    let (ServerRevision { entry, settings, install, .. }, host) = (&**revision, &server.services.host);
+    let launch = LaunchBuilder { server: &server.name, entry, settings, install: install.as_ref(), host }
+        .resolve(principal)?;
     if let Some(pool) =
         server.read(|it| it.pools_of(revision).find(|pool| pool.launch.identity == launch.identity))
     {

@@ -84,7 +84,7 @@ impl Admin {
             }
             Ok::<_, yard_packages::Error>(pruned)
         };
-        let outcome = tokio::task::spawn_blocking(work).await.map_err(Error::new)?.map_err(Error::new);
+        let outcome = blocking(work).await.map_err(Error::new);
         if is_deleting { self.record("prune", None, outcome) } else { outcome }
     }
 }

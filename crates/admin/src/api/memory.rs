@@ -67,7 +67,7 @@ async fn read(pids: HashSet<u32>) -> Reading {
         reading.extend(table.own_memory().map(|bytes| (std::process::id(), bytes)));
         reading
     };
-    tokio::task::spawn_blocking(read).await.unwrap_or_default()
+    yard_os::blocking(read).await
 }
 
 fn fill(status: &mut Status, reading: &Reading) {

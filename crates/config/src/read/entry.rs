@@ -11,14 +11,15 @@ use crate::{Entry, Error, Filter, Globs, PassEnv, Template};
 pub fn read(field: &Field) -> Result<Entry, Error> {
     let entry = field.section(keys::entry::ALL)?;
     let default = Entry::new(source::read(field, &entry)?);
+    let (tools, read_only_tools) = entry.read(keys::entry::TOOLS, tools)?.unwrap_or_default();
     Ok(Entry {
         args: entry.read(keys::entry::ARGS, |args| args.list(Field::path_template))?.unwrap_or_default(),
         cwd: entry.read(keys::entry::CWD, Field::path_template)?,
         env: entry.read(keys::entry::ENV, env)?.unwrap_or_default(),
         pass_env: entry.read(keys::entry::PASS_ENV, pass_env)?.unwrap_or_default(),
         projects: entry.read(keys::entry::PROJECTS, projects)?.unwrap_or_default(),
-        tools: entry.read(keys::entry::TOOLS, tools)?.unwrap_or_default(),
-        read_only_tools: entry.read(keys::entry::TOOLS, read_only_tools)?.unwrap_or_default(),
+        tools,
+        read_only_tools,
         share: entry.read(keys::entry::SHARE, Field::choice)?,
         stateless: entry.read(keys::entry::STATELESS, Field::flag)?,
         idle_timeout: entry.read(keys::entry::IDLE_TIMEOUT, |it| it.parse(str::parse))?,
@@ -60,13 +61,8 @@ fn projects(field: &Field) -> Result<Vec<Template>, Error> {
     }
 }
 
-fn read_only_tools(field: &Field) -> Result<Globs, Error> {
-    let tools = field.section(keys::tools::ALL)?;
-    let globs = tools.read(keys::tools::READ_ONLY, |list| list.list(|glob| glob.text().map(String::from)))?;
-    Globs::new(&globs.unwrap_or_default()).map_err(|invalid| field.error(invalid))
-}
-
-fn tools(field: &Field) -> Result<Filter, Error> {
+/// The filter, and `readOnly`.
+fn tools(field: &Field) -> Result<(Filter, Globs), Error> {
     let tools = field.section(keys::tools::ALL)?;
     let globs = |key| tools.read(key, |list| list.list(|glob| glob.text().map(String::from)));
     let (allow, deny) = (globs(keys::tools::ALLOW)?, globs(keys::tools::DENY)?);
@@ -75,5 +71,7 @@ fn tools(field: &Field) -> Result<Filter, Error> {
             "an empty list could mean every tool or none. Remove it for every tool, or write deny: [\"*\"] for none",
         ));
     }
-    Filter::new(&allow.unwrap_or_default(), &deny.unwrap_or_default()).map_err(|invalid| field.error(invalid))
+    let filter = Filter::new(&allow.unwrap_or_default(), &deny.unwrap_or_default());
+    let read_only = Globs::new(&globs(keys::tools::READ_ONLY)?.unwrap_or_default());
+    filter.and_then(|filter| Ok((filter, read_only?))).map_err(|invalid| field.error(invalid))
 }

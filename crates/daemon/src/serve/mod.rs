@@ -116,7 +116,7 @@ async fn serve(
         Some(listener) => {
             http::start(daemon, listener, flags.no_auth, &flags.host)?;
             match flags.log_format {
-                log::Format::Text => banner::print(&daemon.hub, locations, flags.no_auth),
+                log::Format::Text => banner::print(&daemon.hub, locations, flags.no_auth).await,
                 log::Format::Json => tracing::info!(url = daemon.hub.url(), "listening"),
             }
         }

@@ -7,7 +7,7 @@ use yard_wire::{Json, ListKind, Object, Outcome, RpcError, ServerHello};
 
 use super::tools::unknown;
 use crate::context::{RequestContext, text_param};
-use crate::links::{qualify_links, route_uri};
+use crate::links::{qualify_result, route_uri};
 use crate::pipeline::{Operation, forward};
 use crate::session::View;
 
@@ -24,7 +24,7 @@ async fn route_prompt(context: &RequestContext, holder: &mut Object) -> Result<(
 pub(crate) async fn get_prompt(context: RequestContext, mut request: Request) -> Outcome {
     let (view, row) = route_prompt(&context, &mut request.params).await?;
     let mut result = forward(&context, &view.rows[row], Operation::Read, &request).await??;
-    qualify_links(&context.session, &view, row, &mut result);
+    qualify_result(&context.session, &view, row, &mut result).await;
     Ok(result)
 }
 

@@ -105,7 +105,7 @@ async fn search(context: RequestContext, request: Request) -> Outcome {
         return Ok(error_result("`query` and `server` are text, and `limit` is a whole number."));
     };
     let view = context.session.complete_view(Requirement::AnyList).await;
-    let found = tokio::task::spawn_blocking(move || find(&view, &query)).await.expect("it does not panic");
+    let found = yard_os::blocking(move || find(&view, &query)).await;
     Ok(text_result(&found.to_string()))
 }
 

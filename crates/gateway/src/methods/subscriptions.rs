@@ -87,6 +87,7 @@ async fn follow_updates(session: &Session, mut watch: ResourceWatch, notify: imp
         };
         era::remove_meta(&mut update, era::SUBSCRIPTION_ID);
         let view = session.view().await;
+        view.build_table().await;
         let row = view.row_of(watch.lease.server());
         notify(row.and_then(|row| qualify_uri(session, &view, row, update.clone())).unwrap_or(update));
     }

@@ -9,7 +9,7 @@ use yard_wire::era::text_block;
 use yard_wire::{Json, ListKind, Object, Outcome, RpcError, code};
 
 use crate::context::RequestContext;
-use crate::links::qualify_links;
+use crate::links::qualify_result;
 use crate::pipeline::{Access, ForwardError, Operation, acquire_lease, forward};
 use crate::session::{Row, View};
 
@@ -53,7 +53,9 @@ pub(crate) async fn call_server_tool(
     request.params.set("name", tool.spelling().clone());
     match forward(context, &view.rows[row], Operation::Tool { tool, access, began }, &request).await {
         Ok(mut outcome) => {
-            outcome.iter_mut().for_each(|result| qualify_links(session, &view, row, result));
+            if let Ok(result) = &mut outcome {
+                qualify_result(session, &view, row, result).await;
+            }
             outcome
         }
         Err(error) => Ok(error_result(&error.into_cause())),

@@ -15,6 +15,8 @@ static NO_PROFILE: LazyLock<Profile> = LazyLock::new(Profile::default);
 pub struct Settings {
     pub share: Share,
     pub is_stateless: bool,
+    /// One call holds up all others, so clients share a process only in turns.
+    pub takes_turns: bool,
     /// Each call counts as a write.
     pub keeps_state: bool,
     /// A restart loses nothing, so a write does not delay an update or a takeover by `serve`.
@@ -51,11 +53,12 @@ impl Settings {
         let is_stateless =
             entry.stateless.unwrap_or(claims.stateless && !(entry.roots && profile.keeps_roots));
         let share = entry.share.or(profile.share).unwrap_or(Share::Auto);
-        let is_shared = share == Share::All || (share == Share::Auto && is_stateless);
+        let is_shared = is_shared(share, is_stateless);
         let period = |given: Option<Period>, usual| given.map_or(Some(usual), Period::duration);
         let mut settings = Settings {
             share,
             is_stateless,
+            takes_turns: profile.blocks && is_stateless && share == Share::Auto,
             keeps_state: profile.keeps_state && !is_stateless,
             keeps_state_on_disk: profile.state_on_disk,
             ignores_writes: claims.state_on_disk,
@@ -86,6 +89,7 @@ impl Settings {
         let read_only = self.read_only_by_profile.as_written();
         let applied = [
             (self.is_stateless && entry.stateless.is_none()).then(|| "stateless".into()),
+            self.takes_turns.then(|| "a further process while one is busy".into()),
             self.ignores_folder.then(|| "shared across folders".into()),
             self.ignores_path.then(|| "the hub's PATH".into()),
             self.has_same_lists.then(|| "one stored list for all clients".into()),
@@ -113,10 +117,14 @@ impl Settings {
 
     /// Whether clients with identical launches use one process.
     pub fn is_shared(&self) -> bool {
-        self.share == Share::All || (self.share == Share::Auto && self.is_stateless)
+        is_shared(self.share, self.is_stateless)
     }
 
     pub fn owner<'a>(&self, principal: &'a Principal) -> &'a Owner {
         if self.share == Share::Session { &principal.session } else { &principal.owner }
     }
+}
+
+fn is_shared(share: Share, is_stateless: bool) -> bool {
+    share == Share::All || (share == Share::Auto && is_stateless)
 }

@@ -163,7 +163,15 @@ impl Lifecycle {
         let profile = browser_profile(pool, request.roots);
         let clashes = profile.as_ref().is_some_and(|profile| self.is_profile_in_use(profile));
         let LeaseRequest { hold, roots, .. } = request;
-        let claim = Claim { owner, shares: settings.is_shared(), takes_unused: !clashes, hold, era, roots };
+        let claim = Claim {
+            owner,
+            shares: settings.is_shared(),
+            takes_turns: settings.takes_turns,
+            takes_unused: !clashes,
+            hold,
+            era,
+            roots,
+        };
         let slot = match self.pool_mut(pool).sharing.find(&claim) {
             Some(slot) => slot,
             None => {

@@ -180,7 +180,10 @@ impl Lifecycle {
                 self.owner_left(owner, now);
             }
             Event::StateLost(owner) => _ = self.lost_state.insert(owner),
-            Event::CallAbandoned(process) => self.actions.push(Action::Run(Job::Probe(process.clone()))),
+            Event::CallAbandoned(process) => {
+                self.slot_mut(process).into_iter().for_each(Slot::note_abandoned_call);
+                self.actions.push(Action::Run(Job::Probe(process.clone())));
+            }
             Event::Retire(process) => self.retire(process, now),
             Event::ChildrenScanned { process, has_children } => {
                 self.children_scanned(process, has_children, now)

@@ -32,6 +32,8 @@ pub(crate) struct Claim<'a> {
     pub owner: &'a Owner,
     /// Whether the process may serve other clients too.
     pub shares: bool,
+    /// Whether it must not share a process that is working for another client.
+    pub takes_turns: bool,
     /// False where only a process that was started for this client will do.
     pub takes_unused: bool,
     pub hold: HoldKind,
@@ -51,6 +53,8 @@ pub(crate) struct Slot<P> {
     pub roots_changes: Option<u64>,
     /// The clients whose last claim with roots went to it.
     claimants: Vec<OwnerId>,
+    /// The client that gave up a call, on which the process may still be working.
+    abandoned_by: Option<OwnerId>,
     /// It takes no new work, and stops after its calls.
     pub is_retired: bool,
     pub has_written: bool,
@@ -197,10 +201,26 @@ impl<P> Slot<P> {
         !self.is_retired && claim.era.is_none_or(|era| era == self.era)
     }
 
+    fn callers(&self) -> impl Iterator<Item = OwnerId> {
+        self.holds.iter().filter(|held| held.1 == HoldKind::Call).map(|held| held.0)
+    }
+
+    fn works_for_other_than(&self, owner: OwnerId) -> bool {
+        self.callers().chain(self.abandoned_by).any(|caller| caller != owner)
+    }
+
+    /// Call it while the abandoned call still has its hold.
+    pub fn note_abandoned_call(&mut self) {
+        let caller = self.callers().next();
+        self.abandoned_by = caller;
+    }
+
     fn is_open_to(&self, claim: &Claim) -> bool {
         let is_available = match self.ownership {
             Ownership::Unused => claim.takes_unused && !self.is_over_limit,
-            Ownership::Shared => claim.shares,
+            Ownership::Shared => {
+                claim.shares && !(claim.takes_turns && self.works_for_other_than(claim.owner.id))
+            }
             Ownership::Exclusive(_) => false,
         };
         let fits_roots = match &self.roots {
@@ -240,6 +260,7 @@ impl<P: PartialEq> Sharing<P> {
             roots: None,
             roots_changes: None,
             claimants: Vec::new(),
+            abandoned_by: None,
             is_retired: false,
             has_written: false,
             has_children: false,
@@ -366,6 +387,7 @@ mod tests {
         let claim = Claim {
             owner: &owner(id),
             shares,
+            takes_turns: false,
             takes_unused: true,
             hold: HoldKind::Call,
             era: None,
@@ -385,6 +407,31 @@ mod tests {
             sharing.slots[0].release(1, HoldKind::Call, now);
             assert_eq!([2, 1].map(|id| claim(&mut sharing, id, shares)), [others, Some(0)]);
         }
+    }
+
+    #[test]
+    fn clients_that_take_turns_share_only_a_process_that_is_free() {
+        let (now, owners) = (Instant::now(), [owner(1), owner(2)]);
+        let claim = |at: usize| Claim {
+            owner: &owners[at],
+            shares: true,
+            takes_turns: true,
+            takes_unused: true,
+            hold: HoldKind::Call,
+            era: None,
+            roots: None,
+        };
+        let open_to = |sharing: &mut Sharing<u32>| [0, 1].map(|at| sharing.find(&claim(at)).is_some());
+        let mut sharing = one_process(false, now);
+        sharing.slots[0].assign(&claim(0));
+        assert_eq!(open_to(&mut sharing), [true, false]);
+        sharing.slots[0].release(1, HoldKind::Call, now);
+        assert_eq!(open_to(&mut sharing), [true, true]);
+
+        sharing.slots[0].assign(&claim(1));
+        sharing.slots[0].note_abandoned_call();
+        sharing.slots[0].release(2, HoldKind::Call, now);
+        assert_eq!(open_to(&mut sharing), [false, true]);
     }
 
     #[test]
@@ -434,6 +481,7 @@ mod tests {
         let claim = |at: usize, has_roots: bool| Claim {
             owner: &owners[at],
             shares: true,
+            takes_turns: false,
             takes_unused: true,
             hold: HoldKind::Call,
             era: None,

@@ -9,7 +9,7 @@ use yard_wire::Era;
 
 use super::error::{UpgradeError, unless_disabled};
 use crate::lifecycle::Event;
-use crate::pools::{pool_for, resolve_launch};
+use crate::pools::{check_launch, pool_for};
 use crate::process::Process;
 use crate::revision::ServerRevision;
 use crate::server::Server;
@@ -34,9 +34,8 @@ pub(super) async fn find_verifier(
             });
             let running = server.processes().into_iter().map(|process| process.pool.first_principal.clone());
             let bound = bound.into_iter().flatten().map(|pool| pool.first_principal.clone());
-            let check = |principal: Arc<Principal>| {
-                resolve_launch(server, &entry, None, &principal).map(|_| principal)
-            };
+            let check =
+                |principal: Arc<Principal>| check_launch(server, &entry, &principal).map(|()| principal);
             let found =
                 running.chain([requester.clone()]).chain(bound).find_map(|principal| check(principal).ok());
             found.map_or_else(|| check(requester), Ok)

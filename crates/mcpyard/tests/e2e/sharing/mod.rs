@@ -13,6 +13,7 @@ mod privacy;
 mod profiles;
 mod projects;
 mod room;
+mod roots;
 mod stopping;
 mod stored_lists;
 mod variables;

@@ -115,3 +115,25 @@ fn a_server_that_keeps_its_roots_is_shared_only_without_them() {
         assert_eq!(sessions[0].pid("whoami") == sessions[1].pid("whoami"), !roots);
     }
 }
+
+#[test]
+fn a_server_that_blocks_gets_a_second_process_only_while_its_first_is_busy() {
+    let registry = TestRegistry::start();
+    let source =
+        format!("import os, sys\nos.execv({0:?}, [{0:?}, *sys.argv[1:]])", mock_server());
+    registry.publish(Release::pypi("mcp-server-git", "2026.10.19").program("mcp-server-git", &source));
+    let yard = registry.env().iter().fold(crate::yard(), |yard, (name, value)| yard.with_env(name, value));
+    let yard = yard.with_first_on_path(&yard_testkit::third_party::tool("uv"));
+    let mock = yard.mock("a", json!({}));
+    yard.servers(json!({"a": {"package": {"pypi": "mcp-server-git"}, "args": [mock.argument()]}}));
+    let [first, second] = super::sessions(&yard);
+    let shared = first.pid("a-whoami");
+    assert_eq!(second.pid("a-whoami"), shared);
+
+    let call = first.start_call("a-block", json!({"until": yard.path("gate")}));
+    assert_eq!(mock.wait_call("block"), shared);
+    assert_ne!(second.pid("a-whoami"), shared);
+    yard.write("gate", "");
+    first.reply(&call);
+    assert_eq!(second.pid("a-whoami"), shared);
+}
