@@ -169,7 +169,7 @@ impl Hub {
         yard_oauth::finish_refreshes().await;
         if self.data_dir.exists() {
             self.keyring.save_last_use();
-            self.journal.close().await;
+            self.journal.flush().await;
         }
     }
 }

@@ -6,11 +6,9 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
-use tokio::time::Instant;
 use yard_api::{Error, Status};
 use yard_auth::{Policy, Principal};
 use yard_gateway::{AdminTools, Endpoint, OnStep, Session, error_result};
-use yard_journal::Outcome as Verdict;
 use yard_wire::era::text_block;
 use yard_wire::{Json, Object};
 
@@ -69,11 +67,7 @@ fn read((tool, _, arguments, _): Spec, given: &Json) -> Result<Arguments, Error>
 }
 
 async fn call(spec: Spec, admin: Admin, arguments: Json, on_step: OnStep) -> Object {
-    let began = Instant::now();
     let outcome = async { run(spec.0, &admin, read(spec, &arguments)?, on_step).await }.await;
-    let verdict = if outcome.is_ok() { Verdict::Ok } else { Verdict::ToolError };
-    let tool = spec.0.trim_start_matches("yard-").into();
-    admin.hub.journal().record_call(&admin.principal.label, &"yard".into(), &tool, verdict, began.elapsed());
     match outcome {
         Ok(answer) => Object::new()
             .with("content", Json::array([&text_block(answer.text()).into()]))

@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use yard_config::Package;
 use yard_wire::Json;
 
+use crate::activity::ActivityQuery;
+
 /// Each variant's comment begins with the type of its answer. Without a `name`, a command is about every server.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "command", content = "with", rename_all = "camelCase")]
@@ -19,6 +21,8 @@ pub enum Command {
     Call { tool: String, arguments: Json },
     /// Nothing. Each step is a line of the log, as JSON.
     Logs { name: Option<String>, lines: usize, follow: bool },
+    /// `Activity`.
+    Activity(ActivityQuery),
     /// `ServerView`, once the server has listed its tools for the caller. A failure is an error.
     Ready { name: String },
     /// `ServerView`.

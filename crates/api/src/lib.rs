@@ -1,12 +1,14 @@
 //! The commands and views of the administration API. The CLI, the `yard-*` tools and the web UI all show
 //! these, and none of them holds a secret.
 
+mod activity;
 mod command;
 mod status;
 mod tools;
 mod updates;
 pub mod words;
 
+pub use activity::{Activity, ActivityQuery, Event, EventKind, Outcome};
 pub use command::{Command, Error, Invitation, Note};
 pub use status::{
     HealthView, HubView, PackageView, ProcessView, Reloaded, ServerView, SessionView, State, Status,

@@ -11,6 +11,8 @@ use yard_store::stable_id;
 
 use crate::key::Key;
 
+const MAX_CLIENT_NAME_CHARS: usize = 60;
+
 pub type Variables = BTreeMap<String, String>;
 pub type OwnerId = u64;
 
@@ -35,8 +37,9 @@ pub enum PrincipalKind {
 
 pub struct Principal {
     pub kind: PrincipalKind,
-    /// Its name in the journal.
+    /// Its name in the journal, until a `connect` client has given its own.
     pub label: Arc<str>,
+    client: OnceLock<Client>,
     pub owner: Owner,
     /// The owner under `share: session`.
     pub session: Owner,
@@ -46,6 +49,13 @@ pub struct Principal {
     pub since: Timestamp,
     /// Whether the client has declared any capability. If not, a process of either era can serve it.
     pub has_capabilities: AtomicBool,
+}
+
+/// The program behind a session.
+struct Client {
+    name: Box<str>,
+    /// The name with the last part of the workspace: `claude-code (shop)`.
+    with_folder: Box<str>,
 }
 
 impl Principal {
@@ -59,6 +69,7 @@ impl Principal {
         Principal {
             kind,
             label,
+            client: OnceLock::new(),
             session: owner.clone(),
             owner,
             env: Variables::new(),
@@ -105,6 +116,31 @@ impl Principal {
 
     pub fn hub() -> Principal {
         Principal::new(PrincipalKind::Hub, "hub", "mcpyard")
+    }
+
+    /// Takes the name from the client's `clientInfo`. Only the first one counts.
+    pub fn set_client_name(&self, name: &str) {
+        let name: String =
+            name.trim().chars().filter(|it| !it.is_control()).take(MAX_CLIENT_NAME_CHARS).collect();
+        let with_folder = match self.workspace.as_ref().and_then(|folder| folder.file_name()) {
+            Some(folder) => format!("{name} ({})", folder.display()),
+            None => name.clone(),
+        };
+        // One key may serve several programs at once, outside any session.
+        if !name.is_empty() && self.session.is_session {
+            _ = self.client.set(Client { name: name.into(), with_folder: with_folder.into() });
+        }
+    }
+
+    /// What the client calls itself.
+    pub fn client_name(&self) -> Option<&str> {
+        self.client.get().map(|client| &*client.name)
+    }
+
+    /// Its name in the journal. That of a key is the key's, whatever its client claims.
+    pub fn name(&self) -> &str {
+        let client = self.client.get().filter(|_| self.kind == PrincipalKind::Connect);
+        client.map_or(&self.label, |client| &client.with_folder)
     }
 
     /// Its workspace, and the folder that an editor has open. The first call reads the disk.

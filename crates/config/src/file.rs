@@ -13,6 +13,7 @@ pub struct ServerFile {
     pub updates: Updates,
     pub http: Http,
     pub limits: Limits,
+    pub activity: Activity,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -30,6 +31,19 @@ impl Default for Updates {
             nightly: None,
             min_age: Duration::from_hours(3 * 24),
         }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Activity {
+    pub max_age: Duration,
+    /// In bytes.
+    pub max_size: u64,
+}
+
+impl Default for Activity {
+    fn default() -> Self {
+        Self { max_age: Duration::from_hours(30 * 24), max_size: 256_000_000 }
     }
 }
 

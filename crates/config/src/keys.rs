@@ -5,7 +5,7 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{Entry, Grant, Limits, Share, Transport, Updates};
+use crate::{Activity, Entry, Grant, Limits, Share, Transport, Updates};
 
 #[derive(Clone, Copy)]
 pub struct Key {
@@ -97,6 +97,8 @@ sections! {
         HTTP = "http": Section(http::ALL);
         /// Limits on server processes.
         LIMITS = "limits": Section(limits::ALL);
+        /// How much of the record of calls and actions is kept.
+        ACTIVITY = "activity": Section(activity::ALL);
     }
 
     updates {
@@ -122,6 +124,13 @@ sections! {
         PROCESSES_PER_KEY = "processesPerKey": PositiveInteger, default Limits::default().processes_per_key;
         /// The most servers that start at once.
         PARALLEL_STARTS = "parallelStarts": PositiveInteger;
+    }
+
+    activity {
+        /// How long calls and actions are kept.
+        MAX_AGE = "maxAge": Duration, default duration_text(Activity::default().max_age);
+        /// Above this size, the oldest calls and actions are deleted.
+        MAX_SIZE = "maxSize": Size, default format!("{}MB", Activity::default().max_size / 1_000_000);
     }
 
     entry {

@@ -23,7 +23,7 @@ mod yaml;
 pub use dotenv::{dotenv_path, load_dotenv, load_dotenv_with_timeout, load_editable_dotenv};
 pub use entry::{Entry, Grant, OAuth, Remote, Resource, Share, Source, Transport};
 pub use error::{Error, Invalid};
-pub use file::{Http, Limits, ServerFile, Updates};
+pub use file::{Activity, Http, Limits, ServerFile, Updates};
 pub use filter::{Filter, Globs, split_globs};
 pub use folder::{Folder, Worktree};
 pub use names::{WORKSPACE_FOLDER, check_server_name, is_proxy_variable, is_variable_name};

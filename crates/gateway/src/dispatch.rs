@@ -26,19 +26,27 @@ pub struct Incoming {
     pub profile: Option<Profile>,
     /// Its `Mcp-Param-*` headers, where its transport must mirror parameters in them.
     pub mirrored: Option<Vec<(String, String)>>,
+    client_info: Option<Json>,
 }
 
 impl Incoming {
     pub fn new(id: Json, method: Cow<'static, str>, mut params: Object) -> Result<Incoming, RpcError> {
         let mut meta = params.remove(era::META).and_then(|meta| meta.object()).unwrap_or_default();
+        let client_info = meta.get(era::CLIENT_INFO).or_else(|| params.get("clientInfo")).cloned();
         let profile = Profile::take_from(&mut meta)?;
-        Ok(Incoming { id, request: Request { method, params, meta }, profile, mirrored: None })
+        Ok(Incoming { id, request: Request { method, params, meta }, profile, mirrored: None, client_info })
     }
 }
 
 impl Session {
     pub fn answer(self: &Arc<Self>, incoming: Incoming) -> Exchange {
-        let Incoming { id, request, profile, mirrored } = incoming;
+        let Incoming { id, request, profile, mirrored, client_info } = incoming;
+        if self.principal.session.is_session
+            && self.principal.client_name().is_none()
+            && let Some(name) = client_info.and_then(|info| info.at(&["name"])?.read::<String>())
+        {
+            self.principal.set_client_name(&name);
+        }
         if profile.is_none() && request.method == "initialize" {
             self.set_profile(Profile::from_initialize(&request.params));
         }

@@ -1,33 +1,32 @@
-//! Recording only touches memory. A short-lived task saves new records a moment later on the blocking pool, holding no
-//! lock that a call needs.
+//! The one handle through which a hub records and reads what happened.
 
+use std::borrow::Cow;
 use std::path::Path;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::Duration;
 
 use foldhash::HashMap;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
-use yard_api::Status;
+use yard_api::{Activity, ActivityQuery, Error, EventKind, Outcome, Status};
 
-use crate::activity::Activity;
-use crate::history::{History, last_day};
-use crate::logs::Logs;
-use crate::metrics::Scrape;
+use crate::batch::Series;
+use crate::database::{self, FilterChoices, Retention};
+use crate::history::History;
+use crate::logs::{LogLine, LogQuery, Logs};
+use crate::metrics::{Scrape, Totals};
+use crate::recorder::Recorder;
 use crate::secrets::Secrets;
-use crate::store::{Record, Store};
-use crate::{ActivityQuery, Bucket, Event, Kind, LogLine, LogQuery, Outcome, truncate};
+use crate::truncate;
 
-const SAVE_DELAY: Duration = Duration::from_secs(1);
 const MAX_NAME_BYTES: usize = 200;
 const MAX_ERROR_BYTES: usize = 1000;
 
 /// Its methods that record must be called inside a tokio runtime.
 pub struct Journal {
-    this: Weak<Journal>,
-    records: Mutex<Records>,
-    store: Arc<tokio::sync::Mutex<Store>>,
+    recorder: Arc<Recorder>,
+    totals: Mutex<HashMap<Arc<str>, Totals>>,
     logs: Mutex<Logs>,
     logged: Notify,
     secrets: Mutex<Secrets>,
@@ -35,35 +34,29 @@ pub struct Journal {
     credentials: Mutex<Secrets>,
 }
 
-#[derive(Default)]
-struct Records {
-    activity: Activity,
-    histories: HashMap<Arc<str>, History>,
-    is_save_due: bool,
-}
-
-impl Records {
-    fn take_unsaved(&mut self, all: bool) -> Vec<Record> {
-        self.is_save_due = false;
-        let buckets = self.histories.iter_mut().flat_map(|(server, history)| {
-            history.take_unsaved(all).map(|bucket| Record::Bucket(server.clone(), *bucket))
-        });
-        self.activity.take_unsaved(all).cloned().map(Record::Event).chain(buckets).collect()
-    }
+/// A tool call that has ended.
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    pub client: &'a str,
+    /// `None` where the name is no server's.
+    pub server: Option<&'a str>,
+    /// The server's own name for the tool.
+    pub tool: &'a str,
+    /// The name that the client sent.
+    pub called_as: &'a str,
+    pub outcome: Outcome,
+    /// Why it failed, in the hub's words. A server's own text may quote arguments, and must not be here.
+    pub cause: Option<&'a str>,
+    pub ended_at: Timestamp,
+    pub duration: Duration,
 }
 
 impl Journal {
-    /// Reads the saved records. It blocks.
+    /// It touches no file until there is something to save or to read.
     pub fn open(data_dir: &Path) -> Arc<Journal> {
-        let mut records = Records::default();
-        let store = Store::open(data_dir.join("activity.jsonl"), |record| match record {
-            Record::Event(event) => records.activity.push(event),
-            Record::Bucket(server, bucket) => records.histories.entry(server).or_default().restore(bucket),
-        });
-        Arc::new_cyclic(|this| Journal {
-            this: this.clone(),
-            records: records.into(),
-            store: Arc::new(store.into()),
+        Arc::new(Journal {
+            recorder: Recorder::new(data_dir),
+            totals: Mutex::default(),
             logs: Mutex::default(),
             logged: Notify::new(),
             secrets: Mutex::default(),
@@ -71,47 +64,61 @@ impl Journal {
         })
     }
 
-    pub fn record_call(
-        &self,
-        client: &Arc<str>,
-        server: &Arc<str>,
-        tool: &Arc<str>,
-        outcome: Outcome,
-        duration: Duration,
-    ) {
-        let bounded = |name: &Arc<str>| match name.len() {
-            ..=MAX_NAME_BYTES => name.clone(),
-            _ => truncate(name, MAX_NAME_BYTES).into(),
-        };
-        let (at, micros) = (Timestamp::now(), duration.as_micros().try_into().unwrap_or(u64::MAX));
-        let records = &mut *self.records.lock();
-        match records.histories.get_mut(server) {
-            Some(history) => history.count(at, outcome, micros),
-            None => records.histories.entry(server.clone()).or_default().count(at, outcome, micros),
+    /// It applies from the next save or query on.
+    pub fn set_retention(&self, retention: Retention) {
+        self.recorder.set_retention(retention);
+    }
+
+    pub fn record_call(&self, call: Call) {
+        let micros = i64::try_from(call.duration.as_micros()).unwrap_or(i64::MAX);
+        if let Some(server) = call.server {
+            let totals = &mut *self.totals.lock();
+            let of_server = match totals.get_mut(server) {
+                Some(of_server) => of_server,
+                None => totals.entry(server.into()).or_default(),
+            };
+            of_server.count(call.outcome, micros.cast_unsigned());
         }
-        let (client, server, name) = (bounded(client), Some(server.clone()), bounded(tool));
-        let micros = Some(micros);
-        self.push(
-            records,
-            Event { at, kind: Kind::Call, client, server, name, outcome, micros, error: None },
-        );
+        // The name in a call that failed may be any text of the client's.
+        let name = |text| match call.cause {
+            Some(_) => Cow::Owned(self.masked_name(text)),
+            None => truncate(text, MAX_NAME_BYTES),
+        };
+        let series = Series {
+            kind: EventKind::Call,
+            client: &*truncate(call.client, MAX_NAME_BYTES),
+            server: call.server.unwrap_or_default(),
+            name: &name(call.tool),
+            called_as: &name(call.called_as),
+            outcome: call.outcome,
+            error: &call.cause.map(|cause| self.masked_error(cause)).unwrap_or_default(),
+        };
+        self.recorder.push(series, call.ended_at, micros);
     }
 
     pub fn record_action(&self, actor: &str, action: &str, server: Option<&str>, error: Option<&str>) {
-        let clean = |text: &str, bytes| truncate(&self.mask_result(text), bytes).into_owned();
-        let event = Event {
-            at: Timestamp::now(),
-            kind: Kind::Action,
-            client: clean(actor, MAX_NAME_BYTES).into(),
-            server: server.map(|server| clean(server, MAX_NAME_BYTES).into()),
-            name: clean(action, MAX_NAME_BYTES).into(),
+        let (actor, action) = (self.masked_name(actor), self.masked_name(action));
+        let (server, error) = (server.map(|it| self.masked_name(it)), error.map(|it| self.masked_error(it)));
+        let (server, error) = (server.as_deref(), error.as_deref());
+        tracing::info!(actor, server, error, "{action}");
+        let series = Series {
+            kind: EventKind::Action,
+            client: &*actor,
+            server: server.unwrap_or_default(),
+            name: &action,
+            called_as: "",
             outcome: if error.is_some() { Outcome::Failed } else { Outcome::Ok },
-            micros: None,
-            error: error.map(|error| clean(&self.mask(error), MAX_ERROR_BYTES).into()),
+            error: error.unwrap_or_default(),
         };
-        let (server, error) = (event.server.as_deref(), event.error.as_deref());
-        tracing::info!(actor = &*event.client, server, error, "{}", event.name);
-        self.push(&mut self.records.lock(), event);
+        self.recorder.push(series, Timestamp::now(), 0);
+    }
+
+    fn masked_name(&self, name: &str) -> String {
+        truncate(&self.mask_result(name), MAX_NAME_BYTES).into()
+    }
+
+    fn masked_error(&self, error: &str) -> String {
+        truncate(&self.mask(error), MAX_ERROR_BYTES).into()
     }
 
     /// Adds to a server's log.
@@ -121,10 +128,10 @@ impl Journal {
         self.logged.notify_waiters();
     }
 
-    /// Drops the log and the figures of a server that was removed.
+    /// Drops the log and the metrics of a server that was removed. Its calls stay in the record and the charts.
     pub fn forget(&self, server: &str) {
         self.logs.lock().forget(server);
-        self.records.lock().histories.remove(server);
+        self.totals.lock().remove(server);
     }
 
     /// Masks `value` everywhere.
@@ -165,49 +172,32 @@ impl Journal {
         }
     }
 
-    /// Newest first.
-    pub fn activity(&self, query: &ActivityQuery) -> Vec<Event> {
-        self.records.lock().activity.find(query)
+    pub async fn activity(&self, query: ActivityQuery) -> Result<Activity, Error> {
+        let (found, warning) = self.recorder.read(move |it| database::find(it, &query)).await?;
+        Ok(Activity { warning, ..found })
     }
 
-    /// The last 96 quarter hours of one server or of all, oldest first.
-    pub fn history(&self, server: Option<&str>) -> Vec<Bucket> {
-        let histories = &self.records.lock().histories;
-        match server {
-            Some(server) => last_day(histories.get(server).into_iter(), Timestamp::now()),
-            None => last_day(histories.values(), Timestamp::now()),
-        }
+    pub async fn filter_choices(&self) -> Result<FilterChoices, Error> {
+        Ok(self.recorder.read(database::filter_choices).await?.0)
+    }
+
+    /// The last 24 hours of one server or of all.
+    pub async fn history(&self, server: Option<&str>) -> Result<History, Error> {
+        let server = server.map(String::from);
+        Ok(self.recorder.read(move |it| database::history(it, server.as_deref())).await?.0)
     }
 
     /// Covers only the servers in `status`.
     pub fn prometheus(&self, status: &Status) -> String {
-        let records = self.records.lock();
-        let called =
-            status.servers.iter().filter_map(|server| records.histories.get_key_value(&*server.name));
-        let totals = called.map(|(server, history)| (server.clone(), history.totals.clone())).collect();
-        drop(records);
+        let all = self.totals.lock();
+        let called = status.servers.iter().filter_map(|server| all.get_key_value(&*server.name));
+        let totals = called.map(|(server, totals)| (server.clone(), totals.clone())).collect();
+        drop(all);
         Scrape { status: status.clone(), totals }.into_text()
     }
 
     /// Saves what has not been saved yet.
-    pub async fn close(&self) {
-        let mut store = self.store.clone().lock_owned().await;
-        if self.records.lock().is_save_due {
-            let records = self.records.lock().take_unsaved(store.needs_rewrite());
-            _ = tokio::task::spawn_blocking(move || store.save(&records)).await;
-        }
-    }
-
-    fn push(&self, records: &mut Records, event: Event) {
-        records.activity.push(event);
-        if !std::mem::replace(&mut records.is_save_due, true) {
-            let this = self.this.clone();
-            tokio::spawn(async move {
-                tokio::time::sleep(SAVE_DELAY).await;
-                if let Some(journal) = this.upgrade() {
-                    journal.close().await;
-                }
-            });
-        }
+    pub async fn flush(&self) {
+        self.recorder.flush().await;
     }
 }

@@ -1,17 +1,18 @@
 //! What happened in a hub: calls, administrative actions, servers' logs and metrics. Each is bounded, has
 //! known secrets masked, and never holds a call's arguments.
 
-mod activity;
+mod batch;
+mod database;
 mod history;
 mod journal;
 mod logs;
 mod metrics;
+mod recorder;
 mod secrets;
-mod store;
 
-pub use activity::{ActivityQuery, Event, Kind, Outcome};
-pub use history::Bucket;
-pub use journal::Journal;
+pub use database::{FilterChoices, Retention};
+pub use history::{Bucket, History};
+pub use journal::{Call, Journal};
 pub use logs::{LogLine, LogQuery};
 pub use metrics::PROMETHEUS_TYPE;
 

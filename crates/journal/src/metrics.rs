@@ -7,12 +7,30 @@ use prometheus_client::collector::Collector;
 use prometheus_client::encoding::{DescriptorEncoder, NoLabelSet, text};
 use prometheus_client::metrics::MetricType::{Counter, Gauge, Histogram};
 use prometheus_client::registry::Registry;
-use yard_api::{ServerView, Status};
-
-use crate::Outcome;
-use crate::history::{BOUNDS_MICROS, Totals};
+use yard_api::{Outcome, ServerView, Status};
 
 pub const PROMETHEUS_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+
+/// The upper bounds of the latency histogram.
+const BOUNDS_MICROS: [u64; 9] =
+    [1_000, 5_000, 25_000, 100_000, 500_000, 2_500_000, 10_000_000, 60_000_000, 300_000_000];
+
+/// One server's calls since the hub started.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Totals {
+    by_outcome: [u64; Outcome::ALL.len()],
+    /// The histogram's counts. The last is for calls slower than every bound.
+    by_latency: [u64; BOUNDS_MICROS.len() + 1],
+    micros: u64,
+}
+
+impl Totals {
+    pub fn count(&mut self, outcome: Outcome, micros: u64) {
+        self.by_outcome[outcome as usize] += 1;
+        self.by_latency[BOUNDS_MICROS.partition_point(|&bound| bound < micros)] += 1;
+        self.micros = self.micros.saturating_add(micros);
+    }
+}
 
 type Reading = fn(&ServerView) -> u64;
 

@@ -16,7 +16,7 @@ use tokio_util::task::TaskTracker;
 use yard_api::Reloaded;
 use yard_auth::{OwnerId, Principal, Variables};
 use yard_config::{Entry, ServerFile, Timeouts};
-use yard_journal::Journal;
+use yard_journal::{Journal, Retention};
 use yard_os::process::Spawner;
 use yard_store::{TokenSigner, WriteBehind};
 
@@ -172,6 +172,8 @@ impl Supervisor {
         // Nothing below waits, so no client sees half of the file applied.
         self.services.host.dotenv.store(Arc::new(dotenv));
         self.admission.set_limits(&file.limits);
+        let retention = Retention { max_age: file.activity.max_age, max_bytes: file.activity.max_size };
+        self.services.host.journal.set_retention(retention);
         if file.limits.memory != self.file().limits.memory {
             self.services.memory_may_grow.notify_one();
         }

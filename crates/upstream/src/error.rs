@@ -2,6 +2,17 @@
 
 use std::fmt;
 
+const STDERR_HEADING: &str = ". Its stderr ends:";
+/// How the message about an HTTP error begins. What the response's body said follows its status, in parentheses.
+pub(crate) const HTTP_ERROR: &str = "it answered HTTP";
+
+/// A message up to where it quotes a server's stderr or error body. Either may repeat a call's arguments.
+pub fn without_server_text(message: &str) -> &str {
+    let body = message.find(HTTP_ERROR).and_then(|at| Some(at + message[at..].find(" (")?));
+    let quotes = [message.find(STDERR_HEADING), message.find('\n'), body];
+    &message[..quotes.into_iter().flatten().min().unwrap_or(message.len())]
+}
+
 /// What went wrong. `Display` gives the message followed by the stderr.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Cause {
@@ -32,7 +43,7 @@ impl From<&str> for Cause {
 impl fmt::Display for Cause {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.stderr {
-            Some(stderr) => write!(formatter, "{}. Its stderr ends:\n{stderr}", self.message),
+            Some(stderr) => write!(formatter, "{}{STDERR_HEADING}\n{stderr}", self.message),
             None => formatter.write_str(&self.message),
         }
     }

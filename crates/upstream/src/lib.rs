@@ -17,7 +17,7 @@ mod upstream;
 
 pub use connection::{Call, Connection, Request, Subscription};
 pub use demux::Event;
-pub use error::{Cause, Closed, Failure};
+pub use error::{Cause, Closed, Failure, without_server_text};
 pub use handshake::Opening;
 pub use observer::Observer;
 pub use remote::{Remote, Transport};

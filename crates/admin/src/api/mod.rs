@@ -87,7 +87,7 @@ impl Admin {
         outcome: Result<T, Error>,
     ) -> Result<T, Error> {
         let error = outcome.as_ref().err().map(|error| error.0.as_str());
-        self.hub.journal().record_action(&self.principal.label, action, server, error);
+        self.hub.journal().record_action(self.principal.name(), action, server, error);
         outcome
     }
 }

@@ -32,6 +32,12 @@ impl Process {
         Ok(clock_getcpuclockid(self.pid())?.now()?.into())
     }
 
+    /// The part of [`Self::cpu_time`] on its first thread, which is mcpyard's I/O thread.
+    pub fn main_thread_time(&self) -> Result<Duration> {
+        let figures = fs::read_to_string(format!("/proc/{0}/task/{0}/schedstat", self.pid()))?;
+        Ok(Duration::from_nanos(figures.split(' ').next().unwrap_or_default().parse()?))
+    }
+
     /// Proportional set size, with children that run the same program, such as mcpyard's guardian.
     pub fn pss_bytes(&self) -> Result<f64> {
         self.memory_bytes("Pss:")

@@ -1,5 +1,6 @@
 //! What is measured. Each scenario gives one table or more.
 
+mod activity;
 pub mod day;
 mod features;
 mod first_use;
@@ -56,6 +57,8 @@ pub enum Scenario {
     Growth,
     /// Each page of the web UI, with 200 and 1,000 servers
     Pages,
+    /// The pages and filters with 5 million calls on record, and what recording costs
+    Activity,
     /// Ten sessions' work with real servers, beside the same entries under `npx` and `uvx`
     Day,
 }
@@ -86,6 +89,7 @@ impl Scenario {
             Self::ManyServers => many_servers::measure(harness).await,
             Self::Growth => growth::measure(harness).await,
             Self::Pages => pages::measure(harness).await,
+            Self::Activity => return activity::measure(harness).await,
             Self::Day => return day::measure(harness, day).await,
         };
         Ok(vec![table?])

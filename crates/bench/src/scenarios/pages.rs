@@ -1,4 +1,4 @@
-//! The web UI's pages, from the request to the last byte, with a full journal.
+//! The web UI's pages, from the request to the last byte.
 
 use std::time::Instant;
 
@@ -14,9 +14,8 @@ use crate::load::{Http, Workload};
 use crate::report::Table;
 
 const TOOLS: usize = 10_000;
-/// The journal keeps this many good calls.
 const CALLS: usize = 2000;
-const REQUESTS_PER_TURN: usize = 10;
+pub const REQUESTS_PER_TURN: usize = 10;
 /// Each page's label, path, and a text that proves that the right page was served.
 const PAGES: [(&str, &str, &str); 7] = [
     ("Overview", "/", "id=\"server-s199\""),
@@ -41,15 +40,7 @@ pub async fn measure(harness: &Harness) -> Result<Table> {
         harness
             .interleave(&mut table, &mut [()], async |table, ()| {
                 for (label, path, proof) in PAGES {
-                    browser.uri = path.parse()?;
-                    let mut times = Vec::new();
-                    for _ in 0..REQUESTS_PER_TURN {
-                        let start = Instant::now();
-                        let page = browser.request(Method::GET, None).await?.collect().await?.to_bytes();
-                        times.push(millis(start.elapsed()));
-                        ensure!(str::from_utf8(&page)?.contains(proof), "{path} lacks {proof}");
-                    }
-                    times.sort_by(f64::total_cmp);
+                    let times = time_page(&mut browser, path, proof).await?;
                     table.row(label).add(&format!("{count} servers, median"), times[REQUESTS_PER_TURN / 2]);
                     table.row(label).add(&format!("{count} servers, slowest"), times[REQUESTS_PER_TURN - 1]);
                 }
@@ -60,7 +51,21 @@ pub async fn measure(harness: &Harness) -> Result<Table> {
     Ok(table)
 }
 
-async fn sign_in(yard: &Subject) -> Result<Http> {
+/// The milliseconds of each request for a page that must contain `proof`, fastest first.
+pub async fn time_page(browser: &mut Http, path: &str, proof: &str) -> Result<Vec<f64>> {
+    browser.uri = path.parse()?;
+    let mut times = Vec::new();
+    for _ in 0..REQUESTS_PER_TURN {
+        let start = Instant::now();
+        let page = browser.request(Method::GET, None).await?.collect().await?.to_bytes();
+        times.push(millis(start.elapsed()));
+        ensure!(str::from_utf8(&page)?.contains(proof), "{path} lacks {proof}");
+    }
+    times.sort_by(f64::total_cmp);
+    Ok(times)
+}
+
+pub async fn sign_in(yard: &Subject) -> Result<Http> {
     let link: hyper::Uri = yard.cli(&["ui", "--no-browser"]).await?.trim().parse()?;
     let mut browser = Http::open(yard.port, link.path_and_query().context("no link")?.as_str(), None).await?;
     let (head, body) = browser.request(Method::GET, None).await?.into_parts();

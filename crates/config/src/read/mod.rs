@@ -15,9 +15,9 @@ use indexmap::IndexMap;
 use crate::error::IMPORT_INSTEAD;
 use crate::period::parse_duration;
 use crate::yaml::Node;
-use crate::{Entry, Error, Http, Limits, ServerFile, Updates, check_server_name, keys, text, yaml};
+use crate::{Activity, Entry, Error, Http, Limits, ServerFile, Updates, check_server_name, keys, text, yaml};
 use field::Field;
-use values::{http_url, nonzero_period, time_of_day};
+use values::{http_url, nonzero_duration, nonzero_period, time_of_day};
 
 impl ServerFile {
     pub fn parse(text: &str) -> Result<Self, Error> {
@@ -43,6 +43,7 @@ fn server_file(root: &Node) -> Result<ServerFile, Error> {
         updates: file.read(keys::file::UPDATES, updates)?.unwrap_or_default(),
         http: file.read(keys::file::HTTP, http)?.unwrap_or_default(),
         limits: file.read(keys::file::LIMITS, limits)?.unwrap_or_default(),
+        activity: file.read(keys::file::ACTIVITY, activity)?.unwrap_or_default(),
     })
 }
 
@@ -73,6 +74,16 @@ fn updates(field: &Field) -> Result<Updates, Error> {
         min_age: updates
             .read(keys::updates::MIN_AGE, |it| it.parse(parse_duration))?
             .unwrap_or(default.min_age),
+    })
+}
+
+fn activity(field: &Field) -> Result<Activity, Error> {
+    let (activity, default) = (field.section(keys::activity::ALL)?, Activity::default());
+    let max_age = activity.read(keys::activity::MAX_AGE, |it| it.parse(nonzero_duration))?;
+    let max_size = activity.read(keys::activity::MAX_SIZE, |it| it.parse(values::memory_size))?;
+    Ok(Activity {
+        max_age: max_age.unwrap_or(default.max_age),
+        max_size: max_size.unwrap_or(default.max_size),
     })
 }
 

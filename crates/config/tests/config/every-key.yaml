@@ -49,5 +49,6 @@ servers:
 
 # Settings of the hub.
 updates: { checkEvery: 12h, nightly: "02:00", minAge: 1w }
+activity: { maxAge: 7d, maxSize: 50MB }
 http: { publicUrl: "https://mcp.example.com" }
 limits: { memory: 4GB, processes: 10, processesPerKey: 5, parallelStarts: 2 }

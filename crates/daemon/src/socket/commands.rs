@@ -70,6 +70,7 @@ async fn answer(
             }
             Ok(Json::NULL)
         }
+        Command::Activity(query) => json(hub.journal().activity(query).await),
         Command::Ready { name } => json(admin.ready(&name, steps).await),
         Command::Enable { name } => json(admin.enable(&name).await),
         Command::Disable { name } => json(admin.disable(&name).await),

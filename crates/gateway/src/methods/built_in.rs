@@ -12,7 +12,7 @@ use yard_wire::{Json, Object, Outcome};
 use super::search::{SEARCH_TOOLS, SearchTool};
 use super::tools::call_server_tool;
 use crate::context::{RequestContext, missing_param};
-use crate::pipeline::Access;
+use crate::pipeline::{Access, CallRecord};
 use crate::session::{Endpoint, OnStep, Session};
 
 /// The admin tools that the session may list and call.
@@ -53,5 +53,9 @@ pub(crate) async fn call_tool(
         reply.progress(Object::new().with("progress", count.fetch_add(1, Relaxed)).with("message", step));
     });
     let arguments = request.params.remove("arguments").unwrap_or(Json::EMPTY_OBJECT);
-    Ok(tools.call(tool, arguments, session.principal.clone(), session.policy.clone(), on_step).await)
+    let mut record = CallRecord::of_hub(session, tool);
+    let outcome =
+        Ok(tools.call(tool, arguments, session.principal.clone(), session.policy.clone(), on_step).await);
+    record.answered(&outcome);
+    outcome
 }

@@ -10,14 +10,15 @@ use yard_upstream::Request;
 use yard_wire::era::text_block;
 use yard_wire::{Json, ListKind, Object, Outcome};
 
-use super::tools::{call_server_tool, error_result, view_for_tool};
+use super::tools::{call_server_tool, error_result, unknown, view_for_tool};
 use crate::context::RequestContext;
-use crate::pipeline::Access;
-use crate::session::{Row, View, Work};
+use crate::pipeline::{Access, CallRecord};
+use crate::session::{Row, Session, View, Work};
 
 const DEFAULT_MATCHES: usize = 5;
 const MAX_MATCHES: usize = 200;
 const MAX_SUMMARY_CHARS: usize = 200;
+const MISSING_NAME: &str = "Give the tool's `name`, as yard-search has it.";
 
 pub(crate) struct SearchTool {
     pub name: &'static str,
@@ -56,14 +57,18 @@ pub(crate) static SEARCH_TOOLS: LazyLock<[SearchTool; 4]> = LazyLock::new(|| {
              conclude that something cannot be done. With no query, it lists the servers, or one server's tools.",
             &query,
             true,
-            |context, request| Box::pin(search(context, request)),
+            |context, request| {
+                Box::pin(recorded("yard-search", context.session.clone(), search(context, request)))
+            },
         ),
         tool(
             "yard-describe",
             "Get the full description and the parameters of a tool that yard-search found.",
             &name,
             true,
-            |context, request| Box::pin(describe(context, request)),
+            |context, request| {
+                Box::pin(recorded("yard-describe", context.session.clone(), describe(context, request)))
+            },
         ),
         tool(
             "yard-read",
@@ -176,30 +181,50 @@ async fn describe(context: RequestContext, request: Request) -> Outcome {
 
 /// The request keeps its progress token and the rest of its `_meta`.
 async fn call_found_tool(context: RequestContext, mut request: Request, access: Access) -> Outcome {
-    let name = match look_up(&context, &request).await {
-        Ok((name, _)) => name,
-        Err(cause) => return Ok(error_result(&cause)),
+    let refuse = |name: &str, cause: &str| {
+        CallRecord::begin(&context.session, name).failed(cause);
+        Ok(error_result(cause))
+    };
+    let Some(name) = tool_name(&request) else {
+        return refuse(if access == Access::Any { "yard-call" } else { "yard-read" }, MISSING_NAME);
     };
     let given = request.params.get("arguments").and_then(|outer| outer.at(&["arguments"]));
     let arguments = given.filter(|given| !given.is_null()).unwrap_or(Json::EMPTY_OBJECT);
     // Some models write an object of no fixed shape as a string.
     let arguments = arguments.as_str().and_then(|text| Json::parse(&text).ok()).unwrap_or(arguments);
     if !arguments.is_object() {
-        return Ok(error_result("`arguments` must be an object. yard-describe gives the tool's parameters."));
+        return refuse(&name, "`arguments` must be an object. yard-describe gives the tool's parameters.");
     }
     request.params = Object::new().with("name", name.as_str()).with("arguments", arguments);
-    call_server_tool(&context, &name, request, None, access).await
+    match call_server_tool(&context, &name, request, None, access).await {
+        Err(error) if error == unknown(ListKind::Tools, &name) => Ok(error_result(&unknown_tool(&name))),
+        outcome => outcome,
+    }
+}
+
+/// Runs a tool that the hub answers by itself.
+async fn recorded(name: &'static str, session: Arc<Session>, work: impl Future<Output = Outcome>) -> Outcome {
+    let mut record = CallRecord::of_hub(&session, name);
+    let outcome = work.await;
+    record.answered(&outcome);
+    outcome
+}
+
+fn tool_name(request: &Request) -> Option<String> {
+    request.params.get("arguments").and_then(|arguments| arguments.at(&["name"])?.read())
+}
+
+fn unknown_tool(name: &str) -> String {
+    format!("Unknown tool: {name:.200}. yard-search finds the current ones.")
 }
 
 /// The name of the tool that the call is about, with a view that has it.
 async fn look_up(context: &RequestContext, request: &Request) -> Result<(String, Arc<View>), String> {
-    let name =
-        request.params.get("arguments").and_then(|arguments| arguments.at(&["name"])?.read::<String>());
-    let name = name.ok_or("Give the tool's `name`, as yard-search has it.")?;
+    let name = tool_name(request).ok_or(MISSING_NAME)?;
     let view = view_for_tool(context, &name).await?;
     match view.table.find(ListKind::Tools, &name) {
         Some(_) => Ok((name, view)),
-        None => Err(format!("Unknown tool: {name:.200}. yard-search finds the current ones.")),
+        None => Err(unknown_tool(&name)),
     }
 }
 

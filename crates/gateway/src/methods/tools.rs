@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use tokio::time::Instant;
 use yard_catalog::{Item, Visibility};
 use yard_upstream::Request;
 use yard_wire::era::text_block;
@@ -10,7 +9,7 @@ use yard_wire::{Json, ListKind, Object, Outcome, RpcError, code};
 
 use crate::context::RequestContext;
 use crate::links::qualify_result;
-use crate::pipeline::{Access, ForwardError, Operation, acquire_lease, forward};
+use crate::pipeline::{Access, CallRecord, ForwardError, Operation, acquire_lease, forward};
 use crate::session::{Row, View};
 
 /// A model reads a result, where many clients show it no protocol error.
@@ -33,8 +32,8 @@ pub(crate) async fn call_server_tool(
     mirrored: Option<Vec<(String, String)>>,
     access: Access,
 ) -> Outcome {
-    let (session, began) = (&*context.session, Instant::now());
-    let view = match view_for_tool(context, name).await {
+    let (session, mut record) = (&*context.session, CallRecord::begin(&context.session, name));
+    let view = match view_for_tool(context, name).await.inspect_err(|cause| record.failed(cause)) {
         Ok(view) => view,
         Err(cause) => return Ok(error_result(&cause)),
     };
@@ -44,14 +43,23 @@ pub(crate) async fn call_server_tool(
         let may_answer = |row: &&Row| {
             !view.table.is_merged && access == Access::Any && !row.access(&session.policy).has_filters()
         };
-        let row = view.rows.first().filter(may_answer).ok_or_else(|| unknown(ListKind::Tools, name))?;
-        return Box::pin(forward(context, row, Operation::Write, &request)).await?;
+        let Some(row) = view.rows.first().filter(may_answer) else {
+            record.not_found();
+            return Err(unknown(ListKind::Tools, name));
+        };
+        let outcome = Box::pin(forward(context, row, Operation::Write, &request)).await;
+        record.ended(&outcome);
+        return outcome?;
     };
+    record.resolved(view.rows[row].name(), tool);
     if let Some(headers) = mirrored {
-        check_mirrors(tool, &request.params, &headers)?;
+        check_mirrors(tool, &request.params, &headers)
+            .inspect_err(|_| record.failed("a header did not match its argument"))?;
     }
     request.params.set("name", tool.spelling().clone());
-    match forward(context, &view.rows[row], Operation::Tool { tool, access, began }, &request).await {
+    let outcome = forward(context, &view.rows[row], Operation::Tool { tool, access }, &request).await;
+    record.ended(&outcome);
+    match outcome {
         Ok(mut outcome) => {
             if let Ok(result) = &mut outcome {
                 qualify_result(session, &view, row, result).await;

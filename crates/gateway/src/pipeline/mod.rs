@@ -2,19 +2,16 @@
 //!
 //! A handler has *resolved* the request's name to a row of the session's view. That *authorizes* it too, as a view
 //! holds only what the client may see. [`forward`] then *leases* a process, *verifies* a tool against that process's
-//! own list, *sends* the request, and *records* it.
+//! own list, and *sends* the request. The handler of a tool call *records* it with a [`CallRecord`].
 
 mod error;
+mod record;
 mod relay;
 mod roots;
 mod round;
 mod task_bridge;
 
-use std::sync::Arc;
-
-use tokio::time::Instant;
 use yard_catalog::Item;
-use yard_journal::Outcome as Verdict;
 use yard_supervisor::Lease;
 use yard_upstream::Request;
 use yard_wire::era::text_block;
@@ -23,6 +20,7 @@ use yard_wire::{Json, Object, Outcome};
 use crate::context::RequestContext;
 use crate::session::{Row, Session};
 pub(crate) use error::ForwardError;
+pub(crate) use record::CallRecord;
 pub(crate) use relay::relay;
 pub(crate) use roots::acquire_lease;
 use task_bridge::relay_call;
@@ -32,11 +30,10 @@ pub(crate) enum Operation<'a> {
     Read,
     /// It may change the server's state.
     Write,
-    /// `tool` is as the session's view has it, and `began` is when the request arrived.
+    /// `tool` is as the session's view has it.
     Tool {
         tool: &'a Item,
         access: Access,
-        began: Instant,
     },
 }
 
@@ -47,30 +44,6 @@ pub(crate) enum Access {
     Any,
 }
 
-/// Puts a tool call in the journal when it is dropped, so that a cancelled one is recorded too.
-struct CallRecord<'a> {
-    session: &'a Session,
-    server: &'a Arc<str>,
-    tool: &'a Arc<str>,
-    began: Instant,
-    verdict: Verdict,
-}
-
-impl Drop for CallRecord<'_> {
-    fn drop(&mut self) {
-        let CallRecord { session, server, tool, began, verdict } = self;
-        if tokio::runtime::Handle::try_current().is_ok() {
-            session.shared.journal.record_call(
-                &session.principal.label,
-                server,
-                tool,
-                *verdict,
-                began.elapsed(),
-            );
-        }
-    }
-}
-
 /// A request that provably never reached its process is sent to a second one.
 pub(crate) async fn forward(
     context: &RequestContext,
@@ -78,23 +51,10 @@ pub(crate) async fn forward(
     operation: Operation<'_>,
     request: &Request,
 ) -> Result<Outcome, ForwardError> {
-    let mut record = None;
-    if let Operation::Tool { tool, began, .. } = operation {
-        let (session, verdict) = (&context.session, Verdict::Cancelled);
-        record = Some(CallRecord { session, server: row.name(), tool: &tool.name, began, verdict });
-    }
-    let outcome = match attempt(context, row, operation, request).await {
+    match attempt(context, row, operation, request).await {
         Err(ForwardError::NotSent(_)) => Box::pin(attempt(context, row, operation, request)).await,
         outcome => outcome,
-    };
-    if let Some(record) = &mut record {
-        record.verdict = match &outcome {
-            Ok(Ok(result)) if result.get("isError").is_some_and(Json::is_true) => Verdict::ToolError,
-            Ok(Ok(_)) => Verdict::Ok,
-            Ok(Err(_)) | Err(_) => Verdict::Failed,
-        };
     }
-    outcome
 }
 
 async fn attempt(
@@ -103,7 +63,7 @@ async fn attempt(
     operation: Operation<'_>,
     request: &Request,
 ) -> Result<Outcome, ForwardError> {
-    let Operation::Tool { tool: listed, access, .. } = operation else {
+    let Operation::Tool { tool: listed, access } = operation else {
         let lease = acquire_lease(context, row).await?;
         record_use(&context.session, &lease, matches!(operation, Operation::Write));
         return Box::pin(relay(context, &lease, request, &[])).await;

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod activity;
 mod add;
 mod doctor;
 mod import;
@@ -90,6 +91,8 @@ enum Command {
     },
     /// Show what servers have written to stderr
     Logs(logs::Flags),
+    /// Show the record of calls and actions, with the cause of each failure
+    Activity(activity::Flags),
     /// Print and open a one-time link to the web UI
     Ui {
         /// Print the link, and open no browser
@@ -182,6 +185,7 @@ fn dispatch(cli: Cli) -> Result<()> {
         Command::Tools { name, json } => tools::list(&locations, name, json),
         Command::Call { tool, arguments, json } => tools::call(&locations, tool, arguments, json),
         Command::Logs(flags) => logs::run(&locations, flags),
+        Command::Activity(flags) => activity::run(&locations, flags),
         Command::Ui { no_browser } => ui::run(&locations, no_browser),
 
         Command::Enable { name } => operate::on_server(&locations, HubCommand::Enable { name }),

@@ -53,7 +53,7 @@ pub fn upgrade(
             Upgrade::run(&server, goal, &requester).await
         };
         let record = |action: &str, error| {
-            server.journal().record_action(&requester.label, action, Some(&server.name), error)
+            server.journal().record_action(requester.name(), action, Some(&server.name), error)
         };
         match &outcome {
             Ok(updated) => record(&format!("{action} to {}", updated.to), None),

@@ -1,15 +1,15 @@
-//! The latest calls and actions.
+//! The record of calls and actions.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use askama::Template;
 use axum::Extension;
 use axum::extract::Query;
-use yard_api::words::{LocalTime, Quantity};
-use yard_journal::{ActivityQuery, Event, Kind, Outcome};
+use yard_api::words::{self, LocalTime, Quantity};
+use yard_api::{Activity, ActivityQuery, EventKind, Outcome};
+use yard_config::ServerFile;
 
-use super::paging::{Pager, paged};
+use super::paging::query_without;
 use crate::auth::Auth;
 use crate::layout::Layout;
 use crate::live::live_layout;
@@ -23,10 +23,12 @@ const ROWS: usize = 200;
 struct ActivityPage<'a> {
     layout: Layout,
     query: &'a Fields,
-    servers: BTreeSet<Arc<str>>,
-    clients: BTreeSet<Arc<str>>,
-    events: Vec<Event>,
-    pager: Pager,
+    servers: BTreeSet<String>,
+    clients: BTreeSet<String>,
+    activity: Activity,
+    file: &'a ServerFile,
+    /// The query string, without the place in the record.
+    filters: String,
 }
 
 trait Labelled {
@@ -46,19 +48,24 @@ impl Labelled for Outcome {
 
 pub async fn show(Extension(user): Auth, Query(query): Query<Fields>) -> UiResult {
     let layout = live_layout("Activity", "/activity", &user);
-    let everything = ActivityQuery { limit: usize::MAX, ..ActivityQuery::default() };
-    let all = user.journal().activity(&everything);
     let filled = |name| query.filled(name).map(String::from);
-    let chosen = |name| query.filled(name).map(Arc::from);
-    let servers = all.iter().filter_map(|event| event.server.clone()).chain(chosen("server")).collect();
-    let clients = all.iter().map(|event| event.client.clone()).chain(chosen("client")).collect();
-    let found = user.journal().activity(&ActivityQuery {
+    let wanted = ActivityQuery {
         server: filled("server"),
         client: filled("client"),
-        outcome: Outcome::ALL.into_iter().find(|outcome| outcome.to_string() == query.get("outcome")),
+        outcome: Outcome::named(query.get("outcome")),
         text: filled("find"),
-        ..everything
-    });
-    let (events, pager) = paged(found, ROWS, &query);
-    Ok(html(&ActivityPage { layout, query: &query, servers, clients, events, pager }))
+        before: query.get("before").parse().ok(),
+        limit: ROWS,
+    };
+    let (activity, choices) =
+        (user.journal().activity(wanted).await?, user.journal().filter_choices().await?);
+    Ok(html(&ActivityPage {
+        layout,
+        query: &query,
+        servers: choices.servers.into_iter().chain(filled("server")).collect(),
+        clients: choices.clients.into_iter().chain(filled("client")).collect(),
+        activity,
+        file: &user.hub().file(),
+        filters: query_without("before", &query),
+    }))
 }

@@ -8,8 +8,10 @@ mod paging;
 pub mod server;
 pub mod tool;
 
-use yard_api::{ServerView, State};
+use jiff::Timestamp;
+use yard_api::{Error, ServerView, State};
 use yard_config::Entry;
+use yard_journal::History;
 
 use crate::auth::SignedIn;
 use crate::reply::UiError;
@@ -24,6 +26,14 @@ pub fn entry_of(user: &SignedIn, name: &str) -> Result<Entry, UiError> {
     entry.ok_or_else(|| {
         UiError::missing(format!("There is no server named {name:.100}. The overview lists them"))
     })
+}
+
+/// An activity record that cannot be read gives an empty history, so that the rest of the page is still shown.
+async fn history(user: &SignedIn, server: Option<&str>) -> (History, Option<Error>) {
+    match user.journal().history(server).await {
+        Ok(history) => (history, None),
+        Err(error) => (History::ending(Timestamp::now()), Some(error)),
+    }
 }
 
 /// Helpers on `ServerView` for the templates.

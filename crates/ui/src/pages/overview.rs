@@ -4,10 +4,10 @@ use askama::Template;
 use axum::Extension;
 use axum::extract::Query;
 use yard_api::words::{LocalTime, Quantity};
-use yard_api::{ServerView, Status};
+use yard_api::{Error, ServerView, Status};
 use yard_journal::Bucket;
 
-use super::{ServerViewExt, mentions};
+use super::{ServerViewExt, history, mentions};
 use crate::auth::Auth;
 use crate::chart::{Chart, charts, mean_micros, sparkline};
 use crate::layout::Layout;
@@ -27,6 +27,7 @@ struct Overview<'a> {
     alerts: Vec<&'a ServerView>,
     collapsed_alerts: Vec<&'a ServerView>,
     charts: [Chart; 3],
+    history_error: Option<Error>,
     filter: &'a str,
     rows: Vec<Row<'a>>,
 }
@@ -84,18 +85,20 @@ pub async fn show(Extension(user): Auth, Query(query): Query<Fields>) -> UiResul
         let (state, title) = (server.state.to_string(), server.title.as_deref().unwrap_or_default());
         mentions([&server.name, title, &server.source, &state], query.filled("find"))
     });
+    let (history, history_error) = history(&user, None).await;
     let rows = wanted.map(|server| {
-        let history = user.journal().history(Some(&server.name));
-        let day = Bucket::sum(&history);
-        Row { server, day, mean_micros: mean_micros(&day), sparkline: sparkline(&history) }
+        let history = history.of(&server.name);
+        let day = Bucket::sum(history);
+        Row { server, day, mean_micros: mean_micros(&day), sparkline: sparkline(history) }
     });
-    let (charts, filter) = (charts(&user.journal().history(None)), query.get("find"));
+    let (charts, filter) = (charts(&history.total), query.get("find"));
     Ok(html(&Overview {
         layout,
         status: &status,
         alerts,
         collapsed_alerts,
         charts,
+        history_error,
         filter,
         rows: rows.collect(),
     }))

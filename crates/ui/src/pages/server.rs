@@ -9,7 +9,7 @@ use yard_config::{Share, Source};
 use yard_journal::LogLine;
 
 use super::paging::{Pager, paged};
-use super::{ServerViewExt, entry_of, mentions};
+use super::{ServerViewExt, entry_of, history, mentions};
 use crate::auth::Auth;
 use crate::chart::{Chart, charts};
 use crate::jobs::{Job, Stage};
@@ -88,7 +88,7 @@ pub async fn show(Extension(user): Auth, Path(name): Path<String>, Query(query):
         filter: query.get("find"),
         pager,
     };
-    let (job, day) = (user.ui.jobs.latest(&name), journal.history(Some(&name)));
+    let (day, job) = (history(&user, Some(&name)).await.0.total, user.ui.jobs.latest(&name));
     let charts = day.iter().any(|part| part.calls > 0).then(|| charts(&day));
     Ok(html(&ServerPage { layout, server, can_sign_in, job, charts, tools, log }))
 }

@@ -10,7 +10,7 @@ use yard_wire::Json;
 
 use super::Remote;
 use super::body::{content_type, read_body};
-use crate::error::Failure;
+use crate::error::{Failure, HTTP_ERROR};
 
 /// The name of a header or query parameter that holds a credential has one of these.
 const CREDENTIAL_KEYWORDS: [&str; 8] =
@@ -82,7 +82,7 @@ impl ErrorResponse {
 
     pub fn failure(&self, remote: &Remote) -> Failure {
         let status = self.status;
-        let mut cause = format!("it answered HTTP {status}");
+        let mut cause = format!("{HTTP_ERROR} {status}");
         if let Some(message) = self.explanation().filter(|_| !status.is_success() && !status.is_redirection())
         {
             cause += &format!(" ({})", mask_url_parts(&message, remote));

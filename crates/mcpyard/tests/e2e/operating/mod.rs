@@ -1,5 +1,6 @@
 //! Administration over MCP, and seeing what happened.
 
+mod activity;
 mod admin_tools;
 mod records;
 

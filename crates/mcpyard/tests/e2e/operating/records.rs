@@ -31,8 +31,8 @@ fn calls_and_actions_outlive_the_hub_without_their_arguments() {
     yard.ok(&["stop"]);
     yard.ok(&["disable", "b"]);
     yard.ok(&["stop"]);
-    let saved = fs::read_to_string(yard.data().join("activity.jsonl")).unwrap();
-    assert_mentions(&saved, &[r#""name":"echo""#, r#""name":"disable""#]);
+    assert_mentions(yard.ok(&["activity"]), &["echo", "disable"]);
+    let saved = String::from_utf8_lossy(&fs::read(yard.data().join("activity.db")).unwrap()).into_owned();
     assert!(!saved.contains("an argument") && !saved.contains(SECRET), "{saved}");
 }
 

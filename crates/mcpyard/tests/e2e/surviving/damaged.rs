@@ -78,7 +78,7 @@ fn damaged_versions_install_nothing() {
 fn a_damaged_record_that_can_be_done_without_stops_nothing() {
     let yard = yard();
     yard.only_mock(json!({}), json!({}));
-    for name in ["activity.jsonl", "seal.json", "hub.lock", "start.lock"] {
+    for name in ["activity.db", "activity.jsonl", "seal.json", "hub.lock", "start.lock"] {
         yard.write(yard.data().join(name), b"{\"format\":\xff\0");
     }
     assert_works(&yard.serve(&["--no-auth"]).client("/mcp", None, Era::Legacy));

@@ -133,12 +133,16 @@ fn records_from_a_clock_that_was_wrong_do_no_harm() {
         hub.stop().success();
         let this_year = format!("\"{}", jiff::Timestamp::now().strftime("%Y-"));
         let lists = fs::read_dir(yard.data().join("lists")).unwrap().map(|list| list.unwrap().path());
-        for path in lists.chain(["activity.jsonl", "keys.json"].map(|name| yard.data().join(name))) {
+        for path in lists.chain([yard.data().join("keys.json")]) {
             fs::write(&path, fs::read_to_string(&path).unwrap().replace(&this_year, &format!("\"{year}-")))
                 .unwrap();
         }
+        let at = format!("{year}-01-01T00:00:00Z");
+        let event = json!({"at": at, "kind": "call", "client": "CLI", "name": "echo", "outcome": "ok"});
+        yard.write(yard.data().join("activity.jsonl"), json!({"event": event}).to_string());
         let hub = yard.serve(&[]);
         assert_works(&hub.client("/mcp", Some(&token), Era::Legacy));
+        yard.ok(&["activity"]);
         yard.ok(&["status"]);
         yard.ok(&["key", "list"]);
         assert!(!hub.stop().success().stderr.contains("panicked"));

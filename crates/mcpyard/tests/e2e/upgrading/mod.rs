@@ -7,7 +7,7 @@ use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 
 use yard_test_registry::{Release, TestRegistry};
-use yard_testkit::{Client, Era, Value, Yard, json};
+use yard_testkit::{Client, Era, Value, Yard, assert_mentions, json};
 
 fn restore(yard: &Yard, stored: &Value) {
     let root = yard.home().parent().unwrap().display().to_string();
@@ -34,8 +34,11 @@ fn version_1_of_the_stored_files_opens_whole() {
     let yard =
         registry.env().into_iter().fold(crate::yard(), |yard, (name, value)| yard.with_env(name, value));
     restore(&yard, &stored);
+    // The stored calls are from the day of that release.
+    yard.configure(fs::read_to_string(yard.config()).unwrap() + "activity: { maxAge: 36500d }\n");
 
     let hub = yard.serve(&[]);
+    assert_mentions(yard.ok(&["activity"]), &["note ", "update to 2.0.0", "create key laptop"]);
     assert_eq!(yard.server("off")["state"], "stopped");
     assert_eq!(yard.server("notes")["package"]["installed"], "2.0.0");
     assert_eq!(
