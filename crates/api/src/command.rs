@@ -31,6 +31,10 @@ pub enum Command {
     Disable { name: String },
     /// `ServerView`.
     Restart { name: String },
+    /// `ServerView`, once that one process is gone.
+    RestartProcess { name: String, pid: u32 },
+    /// No answer. An empty step says that recording has begun, and each further one is a record as JSON.
+    Trace { name: Option<String> },
     /// `ServerView`. Its only step is the URL to open. The caller may send back the redirect URL.
     Login { name: String },
     /// Whether it was signed in.

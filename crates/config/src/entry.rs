@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Filter, Globs, Package, PassEnv, Period, Template};
+use crate::{Filter, Globs, Package, PassEnv, Period, Template, WatchPattern};
 
 /// A server's entry in the server file. A setting that the file omits is `None`, so that the hub can choose a
 /// default that suits the package.
@@ -17,6 +17,7 @@ pub struct Entry {
     pub cwd: Option<Template>,
     pub env: BTreeMap<String, Template>,
     pub pass_env: PassEnv,
+    pub watch: Vec<WatchPattern>,
     /// Only sessions in these folders get the server. If it is empty, every session does.
     pub projects: Vec<Template>,
     pub tools: Filter,
@@ -45,6 +46,7 @@ impl Entry {
             cwd: None,
             env: BTreeMap::new(),
             pass_env: PassEnv::default(),
+            watch: Vec::new(),
             projects: Vec::new(),
             tools: Filter::default(),
             read_only_tools: Globs::default(),
@@ -71,7 +73,8 @@ impl Entry {
                 [&remote.url].into_iter().chain(remote.headers.values()).chain(oauth).collect()
             }
         };
-        of_source.into_iter().chain(&self.args).chain(&self.cwd).chain(self.env.values())
+        let watched = self.watch.iter().map(|pattern| &pattern.root);
+        of_source.into_iter().chain(&self.args).chain(&self.cwd).chain(self.env.values()).chain(watched)
     }
 
     /// Every variable that a launch looks up by name.

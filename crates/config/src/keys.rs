@@ -148,6 +148,8 @@ sections! {
         ENV = "env": ScalarMap;
         /// Names or globs of variables that the server gets where they are set.
         PASS_ENV = "passEnv": List(&String);
+        /// Files, folders or globs. The server is restarted when one of those files changes.
+        WATCH = "watch": List(&String);
         /// The remote server's transport. Detected when omitted.
         TRANSPORT = "transport": Enum(Transport::names);
         /// Sent with every request to the remote server.

@@ -18,6 +18,7 @@ mod secrets;
 mod template;
 mod text;
 mod timeouts;
+mod watch;
 mod yaml;
 
 pub use dotenv::{dotenv_path, load_dotenv, load_dotenv_with_timeout, load_editable_dotenv};
@@ -35,3 +36,4 @@ pub use secrets::{holds_secret, is_credential, is_plain_setting, looks_secret};
 pub use template::{Missing, Template};
 pub use text::{is_blank_file, is_pipe};
 pub use timeouts::Timeouts;
+pub use watch::WatchPattern;

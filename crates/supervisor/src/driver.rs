@@ -60,5 +60,6 @@ fn start(server: &Arc<Server>, job: Job, admission: &Arc<Admission>) {
             });
         }
         Job::Probe(process) => _ = tokio::spawn(async move { probe(&server, &process).await }),
+        Job::Watch(pool) => _ = tokio::spawn(crate::watch::restart_on_changes(server, pool)),
     }
 }

@@ -30,6 +30,7 @@ mod server;
 mod services;
 mod supervisor;
 mod upgrade;
+mod watch;
 
 pub use changes::ChangeSignal;
 pub use children::scan_children;

@@ -192,6 +192,11 @@ impl Server {
         self.send(Event::Reopen { found: self.find_install(&self.entry()).await, grace });
     }
 
+    /// Ends one of its processes. Open calls get as long to finish as in a restart.
+    pub fn end_process(&self, process: &Arc<Process>) {
+        self.update(|lifecycle, now| lifecycle.end_process(process, crate::lifecycle::STOP_GRACE, now));
+    }
+
     /// It has been renamed from `former`, whose processes may still be saving their files.
     pub fn inherit_processes(&self, former: &Server) {
         let processes = [former.processes(), former.inherited_processes()].concat();

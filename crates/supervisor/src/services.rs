@@ -22,6 +22,7 @@ pub(crate) struct Services {
     pub timeouts: Timeouts,
     pub lists: ListStore,
     pub signer: Arc<TokenSigner>,
+    pub tracer: Arc<yard_trace::Tracer>,
     pub served_keys: ServedKeys,
     pub written_files: WriteBehind<WrittenFiles>,
     /// The principal for which a server is started before any client asks.

@@ -71,6 +71,7 @@ impl Supervisor {
             timeouts,
             lists: ListStore::open(&data_dir),
             signer,
+            tracer: Arc::default(),
             served_keys: ServedKeys::open(&data_dir, &tasks),
             written_files: WriteBehind::open(data_dir.join("written-files.json"), &tasks),
             hub_principal: Arc::new(Principal::hub()),
@@ -102,6 +103,10 @@ impl Supervisor {
 
     pub fn dotenv(&self) -> Arc<Variables> {
         self.services.host.dotenv.load_full()
+    }
+
+    pub fn tracer(&self) -> &Arc<yard_trace::Tracer> {
+        &self.services.tracer
     }
 
     pub fn work_folder(&self, server: &str) -> PathBuf {

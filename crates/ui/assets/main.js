@@ -2,6 +2,7 @@
 
 import { CSRF_TOKEN_KEY, filter, showChosenParts, submit, toast } from "./forms.js";
 import { stayLive } from "./live.js";
+import { offerTrace } from "./trace.js";
 
 const csrfToken = document.querySelector("main")?.dataset.csrfToken;
 if (csrfToken) {
@@ -50,4 +51,5 @@ async function copy(source) {
 }
 
 showChosenParts();
+offerTrace();
 stayLive();

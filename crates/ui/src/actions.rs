@@ -19,6 +19,7 @@ pub enum Action {
     Enable,
     Disable,
     Restart,
+    RestartProcess,
     Check,
     Update,
     Rollback,
@@ -39,6 +40,11 @@ pub async fn on_server(
     match action {
         Action::Enable => return Ok(admin.enable(&name).await.map(|_| done())?),
         Action::Disable => return Ok(admin.disable(&name).await.map(|_| done())?),
+        Action::RestartProcess => {
+            let pid = fields.get("pid").parse()?;
+            admin.restart_process(&name, pid).await?;
+            return Ok(notice(&format!("Process {pid} has ended. The next call to it starts another.")));
+        }
         Action::Check => return check(&admin, Some(&name)).await,
         Action::Logout => {
             return Ok(notice(if admin.logout(&name).await? {

@@ -9,6 +9,7 @@ const STYLE: &str = concat!(
     include_str!("../assets/layout.css"),
     include_str!("../assets/controls.css"),
     include_str!("../assets/data.css"),
+    include_str!("../assets/trace.css"),
 );
 
 pub async fn serve(Path(file): Path<String>) -> Response {
@@ -21,6 +22,7 @@ pub async fn serve(Path(file): Path<String>) -> Response {
         "main.js" => script(include_str!("../assets/main.js")),
         "morph.js" => script(include_str!("../assets/morph.js")),
         "theme.js" => script(include_str!("../assets/theme.js")),
+        "trace.js" => script(include_str!("../assets/trace.js")),
         _ => return crate::reply::not_found().await,
     };
     ([(header::CONTENT_TYPE, kind)], content).into_response()

@@ -36,6 +36,11 @@ impl SignedIn {
         &self.ui.hub
     }
 
+    /// For a response that outlasts its request.
+    pub fn is_still_signed_in(&self) -> bool {
+        self.ui.access.lock().resume(&self.cookie, Instant::now()).is_some()
+    }
+
     pub fn journal(&self) -> &Journal {
         self.ui.hub.journal()
     }

@@ -55,6 +55,7 @@ impl Ui {
             .route("/check", post(actions::check_all))
             .route("/servers/{name}", get(server::show))
             .route("/servers/{name}/tool", get(tool::show).post(tool::call))
+            .route("/servers/{name}/trace", post(pages::trace::stream))
             .route("/servers/{name}/edit", get(edit::show).post(edit::save))
             .route("/servers/{name}/snippet", post(edit::save_snippet))
             .route("/servers/{name}/remove", post(edit::remove))

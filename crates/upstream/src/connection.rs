@@ -98,7 +98,8 @@ impl Connection {
             params.set(era::META, meta);
         }
         let is_cancellable = !matches!(&*method, "initialize" | "server/discover");
-        let task = self.link.send(Message::Request { id: id.into(), method, params }, era, mirrors)?;
+        let message = Message::Request { id: id.into(), method, params };
+        let task = self.link.send(message, era, mirrors, &*self.demux.observer)?;
         // Since 2026-07-28, closing the HTTP response is the cancellation.
         let cancels_by_message = is_cancellable && (era == Era::Legacy || task.is_none());
         call.sent = Some(Sent { task, cancel_on: cancels_by_message.then(|| self.link.clone()) });
@@ -108,7 +109,7 @@ impl Connection {
     /// Sends a notification without parameters. Only the legacy era has client notifications.
     pub async fn notify(&self, method: &'static str) {
         let message = Message::notification(method, Object::new());
-        if let Ok(Some(task)) = self.link.send(message, Era::Legacy, &[]) {
+        if let Ok(Some(task)) = self.link.send(message, Era::Legacy, &[], &*self.demux.observer) {
             _ = tokio::time::timeout(Duration::from_secs(5), task).await;
         }
     }
@@ -225,7 +226,8 @@ impl Drop for Call {
         }
         if let Some(link) = cancel_on.filter(|_| tokio::runtime::Handle::try_current().is_ok()) {
             let params = Object::new().with("requestId", self.id);
-            _ = link.send(Message::notification("notifications/cancelled", params), Era::Legacy, &[]);
+            let message = Message::notification("notifications/cancelled", params);
+            _ = link.send(message, Era::Legacy, &[], &*self.demux.observer);
         }
     }
 }

@@ -7,6 +7,7 @@ use yard_wire::headers::Mirror;
 use yard_wire::{Era, MAX_MESSAGE_BYTES, Message};
 
 use crate::error::Failure;
+use crate::observer::Observer;
 use crate::pipe::{Outbox, PushError};
 use crate::remote::{Http, LegacySse, Streamable};
 
@@ -32,7 +33,9 @@ impl Link {
         message: Message,
         era: Era,
         mirrors: &[Mirror],
+        observer: &dyn Observer,
     ) -> Result<Option<JoinHandle<()>>, Failure> {
+        observer.sending(&message);
         match self {
             Link::Pipe(outbox) => match outbox.try_push(MAX_MESSAGE_BYTES, |out| message.write(out)) {
                 Ok(()) => Ok(None),

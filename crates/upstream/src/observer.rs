@@ -1,6 +1,6 @@
-//! Receives whatever a server sends that belongs to no open request.
+//! Receives whatever a server sends that belongs to no open request, and sees every message pass.
 
-use yard_wire::Object;
+use yard_wire::{Message, Object};
 
 use crate::server_request::ServerRequest;
 
@@ -9,6 +9,8 @@ pub(crate) const MAX_LOG_LINE_BYTES: usize = 8 << 10;
 
 pub trait Observer: Send + Sync {
     fn spawned(&self, pid: u32);
+    fn sending(&self, _message: &Message) {}
+    fn received(&self, _message: &Message) {}
     /// A line of stderr, or a line of stdout that is not a JSON-RPC message.
     fn output(&self, line: &str);
     fn notified(&self, method: &str, params: Object);

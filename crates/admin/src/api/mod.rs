@@ -1,5 +1,6 @@
 //! The one administration API. The CLI, the `yard-*` tools and the web UI are thin views of it.
 
+mod debugging;
 mod edits;
 mod files;
 mod health;

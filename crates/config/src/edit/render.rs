@@ -36,6 +36,7 @@ impl Entry {
             (entry::CWD, json!(self.cwd.as_ref().map(Template::as_written))),
             (entry::ENV, written(&self.env)),
             (entry::PASS_ENV, json!(self.pass_env.as_written())),
+            (entry::WATCH, json!(self.watch.iter().map(|it| it.as_written()).collect::<Vec<_>>())),
             (entry::PROJECTS, json!(self.projects.iter().map(Template::as_written).collect::<Vec<_>>())),
             (entry::TOOLS, section(filter)),
             (entry::SHARE, json!(self.share)),

@@ -6,7 +6,7 @@ use super::field::Field;
 use super::source;
 use super::values::{nonzero_duration, nonzero_period};
 use crate::keys;
-use crate::{Entry, Error, Filter, Globs, PassEnv, Template};
+use crate::{Entry, Error, Filter, Globs, PassEnv, Template, WatchPattern};
 
 pub fn read(field: &Field) -> Result<Entry, Error> {
     let entry = field.section(keys::entry::ALL)?;
@@ -17,6 +17,9 @@ pub fn read(field: &Field) -> Result<Entry, Error> {
         cwd: entry.read(keys::entry::CWD, Field::path_template)?,
         env: entry.read(keys::entry::ENV, env)?.unwrap_or_default(),
         pass_env: entry.read(keys::entry::PASS_ENV, pass_env)?.unwrap_or_default(),
+        watch: entry
+            .read(keys::entry::WATCH, |it| it.list(|glob| glob.parse(WatchPattern::parse)))?
+            .unwrap_or_default(),
         projects: entry.read(keys::entry::PROJECTS, projects)?.unwrap_or_default(),
         tools,
         read_only_tools,

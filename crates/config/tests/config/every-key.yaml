@@ -23,6 +23,7 @@ servers:
     # The token is in .env.
     env: { TOKEN: "${FILES_TOKEN}", MODE: "${FILES_MODE:-read}", DEBUG: true }
     passEnv: [SSH_AUTH_SOCK, "AWS_*"]
+    watch: [server.py, "src/**/*.{js,ts}"]
     projects: [~/code/shop]
     tools: { allow: ["*_file"], deny: ["delete_*"], readOnly: ["read_*"] }
     idleTimeout: never # it holds a lock

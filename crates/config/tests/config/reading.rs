@@ -14,6 +14,7 @@ fn every_setting_is_read() {
         "args": ["${workspace}", "1.10"], "cwd": "~/café",
         "env": { "DEBUG": "true", "MODE": "${FILES_MODE:-read}", "TOKEN": "${FILES_TOKEN}" },
         "passEnv": ["SSH_AUTH_SOCK", "AWS_*"], "projects": ["~/code/shop"],
+        "watch": ["server.py", "src/**/*.{js,ts}"],
         "tools": { "allow": ["*_file"], "deny": ["delete_*"], "readOnly": ["read_*"] },
         "idleTimeout": "never", "startTimeout": "90s", "callTimeout": "2h",
         "lazy": false, "roots": true, "enabled": false,

@@ -67,14 +67,16 @@ impl Delivery {
 
     /// Applies the slow-client policy. Returns `None` if the client is not to get the message.
     fn admit(&self, message: Message, is_behind: bool) -> Option<(Message, Reservation)> {
-        match backpressure::admit(message, |bytes| self.recipient.unread.reserve(bytes)) {
+        let admitted = match backpressure::admit(message, |bytes| self.recipient.unread.reserve(bytes)) {
             Verdict::Send(message, reservation) => Some((message, reservation)),
             Verdict::SendUnlessBehind(message) => (!is_behind).then(|| (message, Reservation::default())),
             Verdict::Reject(response) => {
                 self.recipient.session.receive(response);
                 None
             }
-        }
+        };
+        let request = self.exchange.as_ref().map(Exchange::id);
+        admitted.inspect(|(message, _)| self.recipient.session.trace_sent(message, request))
     }
 
     /// Waits for the exchange's first message, which is `None` if the request was cancelled. Fails if it is time

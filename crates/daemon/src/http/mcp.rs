@@ -93,10 +93,14 @@ impl McpHandler {
         }
         let message =
             Message::parse_from_client(body).map_err(|bad| Rejection::bad_request(bad.id, bad.error))?;
+        // The session is known only once the request has been taken apart.
+        let traced = self.daemon.hub.is_traced().then(|| Box::new(message.clone()));
         let Message::Request { id, method, params } = message else {
             // Without a session, the message is ignored: its request id may be that of another program with this key.
             if let Some(session_id) = session_id {
-                self.sessions.find(&key, &endpoint, session_id)?.receive(message);
+                let session = self.sessions.find(&key, &endpoint, session_id)?;
+                session.trace_received(&message);
+                session.receive(message);
             }
             return Ok(reply::empty(StatusCode::ACCEPTED));
         };
@@ -116,6 +120,7 @@ impl McpHandler {
             }
             _ => self.sessions.stateless(&key, &endpoint)?,
         };
+        traced.into_iter().for_each(|message| session.trace_received(&message));
         let delivery = Delivery::new(recipient(&session, era), session.answer(incoming), reservation);
         let mut response = delivery.respond(accepts_streams(&head.headers)).await;
         if let Some(id) = new_id.and_then(|id| HeaderValue::try_from(id).ok()) {
@@ -148,7 +153,7 @@ fn start_batch(
         _ => Ok(incoming),
     };
     for member in members {
-        match Message::parse_from_client(member) {
+        match Message::parse_from_client(member).inspect(|message| session.trace_received(message)) {
             Ok(Message::Request { id, method, params }) => {
                 match Incoming::new(id.clone(), method, params).and_then(check) {
                     Ok(incoming) => exchanges.push(session.answer(incoming)),
@@ -160,6 +165,7 @@ fn start_batch(
             Err(malformed) => refused.push(malformed.into_response()),
         }
     }
+    refused.iter().for_each(|response| session.trace_sent(response, None));
     (exchanges, refused)
 }
 

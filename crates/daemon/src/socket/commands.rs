@@ -33,6 +33,9 @@ pub(super) async fn run(
     let progress = output.clone();
     let steps: OnStep = Arc::new(move |step| send_note(&progress, &Note::Step(step.into())));
     let admin = daemon.hub.admin(console);
+    if let Command::Trace { name } = command {
+        return super::trace::stream(connection, admin.trace(name.as_deref())?).await;
+    }
     let (paste, pasted) = oneshot::channel();
     // A further line from the client is the redirect URL that `login` lets the user paste.
     let disconnected = async {
@@ -75,6 +78,7 @@ async fn answer(
         Command::Enable { name } => json(admin.enable(&name).await),
         Command::Disable { name } => json(admin.disable(&name).await),
         Command::Restart { name } => json(admin.restart(&name).await),
+        Command::RestartProcess { name, pid } => json(admin.restart_process(&name, pid).await),
         Command::Login { name } => {
             let sign_in = admin.begin_login(&name).await?;
             steps(sign_in.url());
@@ -100,7 +104,7 @@ async fn answer(
             hub.journal().record_action("CLI", &action, None, None);
             json(hub.reload_keys().await)
         }
-        Command::Stop { .. } => unreachable!("`run` handles it"),
+        Command::Stop { .. } | Command::Trace { .. } => unreachable!("`run` handles it"),
     }
 }
 

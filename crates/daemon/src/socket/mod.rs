@@ -4,5 +4,6 @@ mod accept;
 mod commands;
 mod connection;
 mod session;
+mod trace;
 
 pub use accept::{accept, decline_pending};

@@ -89,6 +89,7 @@ impl SocketSession {
                 error: RpcError::too_large(),
             }),
         };
+        message.iter().for_each(|message| self.session.trace_received(message));
         let reservation = self.requests.reserve(message.as_ref().map_or(0, Message::size));
         match message {
             Ok(Message::Request { id, .. }) if self.daemon.stopping.is_cancelled() => {
@@ -114,8 +115,12 @@ impl SocketSession {
         }
     }
 
-    /// Never waits, so that a slow client holds up no server.
     fn send(&self, message: Message) {
+        self.send_within(None, message);
+    }
+
+    /// Never waits, so that a slow client holds up no server. `request` is the one that the message belongs to.
+    fn send_within(&self, request: Option<&Json>, message: Message) {
         // The outbox counts its unread bytes itself, so the reservation has nothing to hold.
         let reserve = |bytes| (self.output.unread() + bytes <= MAX_CLIENT_BYTES).then(Reservation::default);
         let (message, max_queued) = match backpressure::admit(message, reserve) {
@@ -123,7 +128,9 @@ impl SocketSession {
             Verdict::SendUnlessBehind(message) => (message, DROP_NOTIFICATIONS_BYTES),
             Verdict::Reject(response) => return self.session.receive(response),
         };
-        _ = self.output.try_push(max_queued, |out| message.write(out));
+        if self.output.try_push(max_queued, |out| message.write(out)).is_ok() {
+            self.session.trace_sent(&message, request);
+        }
     }
 
     /// Starts the stream of notifications that belong to no request. Only a client that has sent `initialize` has one.
@@ -157,7 +164,7 @@ impl SocketSession {
                     out.text().extend([RESUME_MARK].iter().chain(resume.bytes()))
                 });
             }
-            self.send(message);
+            self.send_within(Some(exchange.id()), message);
         }
     }
 }

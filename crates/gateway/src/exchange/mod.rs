@@ -71,6 +71,10 @@ impl Exchange {
         poll_fn(|context| self.poll_next(context)).await
     }
 
+    pub fn id(&self) -> &Json {
+        &self.id
+    }
+
     pub fn method(&self) -> &str {
         &self.method
     }

@@ -5,6 +5,7 @@ mod listener;
 mod prefs;
 mod shared;
 mod tasks;
+mod trace;
 mod view;
 
 use std::collections::{BTreeMap, BTreeSet};

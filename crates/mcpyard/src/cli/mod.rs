@@ -17,6 +17,7 @@ mod setup;
 mod status;
 mod terminal;
 mod tools;
+mod trace;
 mod ui;
 mod verify;
 mod versions;
@@ -93,6 +94,8 @@ enum Command {
     Logs(logs::Flags),
     /// Show the record of calls and actions, with the cause of each failure
     Activity(activity::Flags),
+    /// Show the live messages between clients, the hub and servers
+    Trace(trace::Flags),
     /// Print and open a one-time link to the web UI
     Ui {
         /// Print the link, and open no browser
@@ -105,7 +108,12 @@ enum Command {
     /// Switch a server off, without changing the server file
     Disable { name: String },
     /// Stop a server's processes, and start it again
-    Restart { name: String },
+    Restart {
+        name: String,
+        /// End only this process. Its client's next call starts another
+        #[arg(long, value_name = "N")]
+        pid: Option<u32>,
+    },
     /// Sign in to a remote server, for every client
     Login(login::Flags),
     /// Forget a remote server's sign-in
@@ -186,11 +194,13 @@ fn dispatch(cli: Cli) -> Result<()> {
         Command::Call { tool, arguments, json } => tools::call(&locations, tool, arguments, json),
         Command::Logs(flags) => logs::run(&locations, flags),
         Command::Activity(flags) => activity::run(&locations, flags),
+        Command::Trace(flags) => trace::run(&locations, flags),
         Command::Ui { no_browser } => ui::run(&locations, no_browser),
 
         Command::Enable { name } => operate::on_server(&locations, HubCommand::Enable { name }),
         Command::Disable { name } => operate::on_server(&locations, HubCommand::Disable { name }),
-        Command::Restart { name } => operate::on_server(&locations, HubCommand::Restart { name }),
+        Command::Restart { name, pid: None } => operate::on_server(&locations, HubCommand::Restart { name }),
+        Command::Restart { name, pid: Some(pid) } => operate::restart_process(&locations, name, pid),
         Command::Login(flags) => login::run(&locations, flags),
         Command::Logout { name } => login::logout(&locations, name),
         Command::Reload => operate::reload(&locations),

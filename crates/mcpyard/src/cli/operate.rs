@@ -15,6 +15,12 @@ pub fn on_server(locations: &Locations, command: Command) -> Result<()> {
     Ok(())
 }
 
+pub fn restart_process(locations: &Locations, name: String, pid: u32) -> Result<()> {
+    let server: ServerView = ask(locations, Command::RestartProcess { name, pid })?;
+    print_line(format!("{}: process {pid} has ended. The next call to it starts another.", server.name));
+    Ok(())
+}
+
 pub fn reload(locations: &Locations) -> Result<()> {
     let Reloaded { added, changed, removed } = ask(locations, Command::Reload)?;
     let groups = [("added", added), ("changed", changed), ("removed", removed)];

@@ -6,6 +6,7 @@ mod adopting;
 mod architecture;
 #[cfg(target_os = "linux")]
 mod conformance;
+mod debugging;
 mod operating;
 mod packages;
 mod protocol;

@@ -37,6 +37,14 @@ fn a_key_is_created_used_and_revoked() {
 }
 
 #[test]
+fn a_servers_messages_are_traced_and_one_of_its_processes_is_ended() {
+    let yard = yard();
+    yard.only_mock(json!({}), json!({"env": {"API_TOKEN": "s3cret-Tok3n-value"}}));
+    let _hub = yard.serve(&[]);
+    browse(&yard, "debugging.mjs");
+}
+
+#[test]
 fn what_needs_attention_is_shown_live_and_fixed_from_the_overview() {
     let (registry, authority) = (TestRegistry::start(), AuthServer::start(json!({})));
     let yard = registry.env().iter().fold(yard(), |yard, (name, value)| yard.with_env(name, value));

@@ -45,7 +45,7 @@ pub(crate) struct DataFile {
 
 #[derive(PartialEq, Hash)]
 pub(crate) struct Stamp {
-    path: PathBuf,
+    pub path: PathBuf,
     size: u64,
     pub modified: SystemTime,
 }
@@ -66,8 +66,16 @@ impl yard_os::fs::Document for WrittenFiles {
 }
 
 impl Launch {
-    /// A package's code changes only with its version.
+    /// The files that the entry watches count as its code.
     pub fn code_digest(&self) -> u64 {
+        match self.watched.is_empty() {
+            true => self.source_digest(),
+            false => digest(&(self.source_digest(), self.watched.scan().digest())),
+        }
+    }
+
+    /// A package's code changes only with its version.
+    fn source_digest(&self) -> u64 {
         let (Target::Command(command), true) = (&self.target, self.has_own_code) else { return 0 };
         let scripts = command.args.iter().map(|arg| command.cwd.join(arg));
         let scripts: Vec<_> =
@@ -110,7 +118,7 @@ impl Launch {
     }
 }
 
-fn stamp(path: &Path) -> Option<Stamp> {
+pub(super) fn stamp(path: &Path) -> Option<Stamp> {
     let file = path.metadata().ok().filter(|file| file.is_file())?;
     Some(Stamp { path: path.canonicalize().ok()?, size: file.len(), modified: file.modified().ok()? })
 }

@@ -8,6 +8,7 @@ mod key;
 mod projects;
 mod remote;
 mod settings;
+mod watched;
 
 use std::path::Path;
 
@@ -24,11 +25,13 @@ pub(crate) use inputs::{DataFile, Inputs, WrittenFiles};
 pub(crate) use key::{KeyScope, ListKey};
 pub use projects::Projects;
 pub use settings::Settings;
+pub(crate) use watched::{MAX_SCANNED_ENTRIES, WatchedFiles};
 
 pub(crate) struct Launch {
     pub target: Target,
     pub identity: Identity,
     pub values: Values,
+    pub watched: WatchedFiles,
     /// The client's folder, if the launch depends on it.
     pub workspace: Option<Folder>,
     /// Whether its program is the user's own, and not the hub's install.
@@ -62,13 +65,23 @@ impl LaunchBuilder<'_> {
     /// It reads the disk. The error says why this client cannot have the server.
     pub fn resolve(&self, principal: &Principal) -> Result<Launch, String> {
         let expander = Expander::new(principal, self.entry, self.host);
-        let (target, identity) = match &self.entry.source {
+        let (target, mut identity) = match &self.entry.source {
             Source::Remote(remote) => self.remote(remote, &expander)?,
             _ => self.command(&expander)?,
         };
+        let watched = self.watched_files(&target, &expander)?;
+        identity.command_line.extend(watched.roots());
         let (values, workspace) = expander.finish();
         let has_own_code = matches!(self.entry.source, Source::Command(_));
-        Ok(Launch { target, identity, values, workspace, has_own_code, own_args: self.entry.args.len() })
+        Ok(Launch {
+            target,
+            identity,
+            values,
+            watched,
+            workspace,
+            has_own_code,
+            own_args: self.entry.args.len(),
+        })
     }
 }
 
@@ -83,6 +96,7 @@ impl Launch {
             target: Target::Command(command),
             identity,
             values,
+            watched: WatchedFiles::default(),
             workspace: None,
             has_own_code: true,
             own_args: 0,

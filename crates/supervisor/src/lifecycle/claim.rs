@@ -97,6 +97,7 @@ impl Lifecycle {
         };
         self.pools.retain(|_, state| state.pool.strong_count() > 0);
         self.pools.insert(pool.id, state);
+        self.begin_watching(&pool);
         pool
     }
 

@@ -168,6 +168,8 @@ pub(crate) enum Job {
     ConfirmIdle(Arc<Process>),
     /// Finds out whether the process still answers.
     Probe(Arc<Process>),
+    /// Follows the files that the entry's `watch` names, for as long as the pool lasts.
+    Watch(Arc<Pool>),
 }
 
 pub(crate) enum InstallJob {

@@ -5,6 +5,7 @@
 //! | `phase` | Which revision serves: reloads, installs, and holds during an upgrade |
 //! | `claim` | Which process a client gets, and when one is started |
 //! | `processes` | When a process stops, and when a failed one is retried |
+//! | `restart` | Which processes are replaced when watched files change, or a person names one |
 //! | `lists` | Which lists a client sees, and which are stored |
 //! | `status` | What `status` shows |
 
@@ -14,6 +15,7 @@ mod health;
 mod lists;
 mod phase;
 mod processes;
+mod restart;
 mod sharing;
 mod status;
 #[cfg(test)]

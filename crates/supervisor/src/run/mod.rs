@@ -72,8 +72,7 @@ fn new_upstream(server: &Arc<Server>, process: &Arc<Process>, other_cwd: Option<
             .extend(process.pool.settings().isolation_flag.filter(|_| process.is_isolated).map(String::from));
         other_cwd.into_iter().for_each(|cwd| command.cwd = cwd);
     }
-    let observer =
-        Arc::new(ProcessObserver { server: Arc::downgrade(server), process: Arc::downgrade(process) });
+    let observer = Arc::new(ProcessObserver::new(server, process));
     let capabilities = declared_capabilities(process.pool.revision.entry.roots);
     Upstream::new(target, capabilities, observer, server.services.spawner.clone())
 }

@@ -4,8 +4,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
 use tokio::time::Instant;
-use yard_upstream::{Observer, ServerRequest};
-use yard_wire::{Json, Object, RpcError, code};
+use yard_trace::{Direction, Peer, Tracer};
+use yard_upstream::{Observer, Remote, ServerRequest, Target};
+use yard_wire::{Json, Message, Object, RpcError, code};
 
 use crate::lease::assign_roots;
 use crate::lifecycle::Event;
@@ -25,11 +26,27 @@ pub(super) fn declared_capabilities(has_roots: bool) -> Json {
 
 /// The process owns its connection, which owns this, so both references are weak.
 pub(super) struct ProcessObserver {
-    pub server: Weak<Server>,
-    pub process: Weak<Process>,
+    server: Weak<Server>,
+    process: Weak<Process>,
+    tracer: Arc<Tracer>,
 }
 
 impl ProcessObserver {
+    pub fn new(server: &Arc<Server>, process: &Arc<Process>) -> ProcessObserver {
+        let tracer = server.services.tracer.clone();
+        ProcessObserver { server: Arc::downgrade(server), process: Arc::downgrade(process), tracer }
+    }
+
+    /// `None` while nobody traces.
+    fn traced_peer(&self) -> Option<Peer> {
+        let (server, process) = self.tracer.is_on().then(|| self.upgrade())??;
+        if let Target::Remote(Remote { account: Some(account), .. }) = &process.pool.launch.target {
+            // The tokens may have been renewed since the launch made them known.
+            account.secrets().iter().for_each(|token| server.journal().add_secret(token));
+        }
+        Some(Peer::Server { name: server.name.clone(), process: process.id, pid: process.pid() })
+    }
+
     fn upgrade(&self) -> Option<(Arc<Server>, Arc<Process>)> {
         self.server.upgrade().zip(self.process.upgrade())
     }
@@ -43,7 +60,22 @@ impl Observer for ProcessObserver {
         }
     }
 
+    fn sending(&self, message: &Message) {
+        if let Some(peer) = self.traced_peer() {
+            self.tracer.message(peer, Direction::FromHub, message);
+        }
+    }
+
+    fn received(&self, message: &Message) {
+        if let Some(peer) = self.traced_peer() {
+            self.tracer.message(peer, Direction::ToHub, message);
+        }
+    }
+
     fn output(&self, line: &str) {
+        if let Some(peer) = self.traced_peer() {
+            self.tracer.output(peer, line.as_bytes());
+        }
         if let Some(server) = self.server.upgrade() {
             server.journal().log(&server.name, line);
         }

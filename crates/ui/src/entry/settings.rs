@@ -72,6 +72,7 @@ pub const ADVANCED: &[Setting] = &[
     setting("share", "Processes", SHARES, ANY),
     setting("projects", "Only in these projects", Lines, ANY).like("~/code/shop"),
     setting("passEnv", "Pass these variables", Lines, LOCAL).like("AWS_*"),
+    setting("watch", "Restart when these files change", Lines, LOCAL).like("src/**/*.ts"),
     setting("tools.allow", "Expose only these tools", Lines, ANY).like("read_*"),
     setting("tools.deny", "Hide these tools", Lines, ANY).like("delete_*"),
     setting("tools.readOnly", "These tools only read", Lines, ANY).like("get_*"),

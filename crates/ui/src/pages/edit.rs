@@ -94,7 +94,7 @@ pub async fn save_snippet(
     file::replace(&user, name.clone(), fields.get("revision").into(), move |old| {
         let mut entry = Entry { source, args, cwd, env, enabled: enabled && old.enabled, ..old.clone() };
         match entry.source {
-            Source::Remote(_) => entry.pass_env = PassEnv::default(),
+            Source::Remote(_) => (entry.pass_env, entry.watch) = (PassEnv::default(), Vec::new()),
             _ => entry.cwd = entry.cwd.or(old.cwd.clone()),
         }
         Ok(entry)

@@ -7,6 +7,7 @@ pub mod overview;
 mod paging;
 pub mod server;
 pub mod tool;
+pub mod trace;
 
 use jiff::Timestamp;
 use yard_api::{Error, ServerView, State};

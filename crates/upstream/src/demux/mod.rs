@@ -244,6 +244,7 @@ impl Demux {
                 Cow::Owned(repaired) => Message::parse(repaired.into()),
                 Cow::Borrowed(_) => Err(malformed),
             });
+        message.iter().for_each(|message| self.observer.received(message));
         match message {
             Ok(Message::Response { id, outcome }) => {
                 match parse_request_id(&id).or(stream.filter(|_| id.is_null())) {
@@ -253,11 +254,8 @@ impl Demux {
             }
             Ok(Message::Notification { method, params }) => self.notification(method, params, stream, size),
             Ok(Message::Request { id, method, params }) => {
-                self.request(
-                    ServerRequest { id, method, params, responder: Some(responder.clone()) },
-                    stream,
-                    size,
-                );
+                let responder = Arc::new(Observed(responder.clone(), self.observer.clone()));
+                self.request(ServerRequest { id, method, params, responder: Some(responder) }, stream, size);
             }
             // A JSON log line may have an `id` too.
             Err(malformed) if malformed.id.is_some() && is_meant_as_response(&bytes) => {
@@ -342,6 +340,16 @@ impl Demux {
                 self.observer.notified(&method, params);
             }
         }
+    }
+}
+
+/// Shows the observer each response to a server's request.
+struct Observed(Arc<dyn Responder>, Arc<dyn Observer>);
+
+impl Responder for Observed {
+    fn respond(self: Arc<Self>, response: Message) {
+        self.1.sending(&response);
+        self.0.clone().respond(response);
     }
 }
 
