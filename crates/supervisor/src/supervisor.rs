@@ -105,6 +105,11 @@ impl Supervisor {
         self.services.host.dotenv.load_full()
     }
 
+    /// The hub's own value of a variable, or the one in `.env`.
+    pub fn variable(&self, name: &str) -> Option<String> {
+        self.services.host.variable(name)
+    }
+
     pub fn tracer(&self) -> &Arc<yard_trace::Tracer> {
         &self.services.tracer
     }

@@ -28,7 +28,10 @@ impl Yard {
         let root = scratch.path().canonicalize().unwrap();
         let yard = Self { binary: binary.into(), root, env: BTreeMap::new(), _scratch: scratch };
         let home = yard.folder("home");
-        yard.with_env("HOME", home).with_env("PATH", std::env::var_os("PATH").unwrap())
+        // No test may reach the official MCP registry.
+        yard.with_env("MCP_REGISTRY_URL", "off")
+            .with_env("HOME", home)
+            .with_env("PATH", std::env::var_os("PATH").unwrap())
     }
 
     /// Sets a variable for every later command.

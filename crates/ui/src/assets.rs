@@ -9,6 +9,7 @@ const STYLE: &str = concat!(
     include_str!("../assets/layout.css"),
     include_str!("../assets/controls.css"),
     include_str!("../assets/data.css"),
+    include_str!("../assets/gallery.css"),
     include_str!("../assets/trace.css"),
 );
 

@@ -52,6 +52,8 @@ impl Ui {
             .route("/", get(overview::show))
             .route("/add", get(edit::show_new).post(edit::add))
             .route("/add/snippet", post(edit::add_snippet))
+            .route("/add/find", post(pages::gallery::search))
+            .route("/add/listed", get(pages::gallery::show).post(pages::gallery::add))
             .route("/check", post(actions::check_all))
             .route("/servers/{name}", get(server::show))
             .route("/servers/{name}/tool", get(tool::show).post(tool::call))

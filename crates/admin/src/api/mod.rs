@@ -8,6 +8,7 @@ mod login;
 mod logs;
 mod memory;
 mod operate;
+mod registry;
 mod status;
 mod tools;
 mod versions;

@@ -3,6 +3,7 @@
 mod activity;
 mod add;
 mod doctor;
+mod find;
 mod import;
 mod interrupt;
 mod key;
@@ -55,7 +56,9 @@ enum Command {
     Import(import::Flags),
     /// Give a client one entry for all the servers
     Setup(setup::Flags),
-    /// Add a server by its package, URL or command, or from a README's JSON, TOML or `claude mcp add` line on stdin
+    /// Search the profiles and the MCP registry for a server to add
+    Find(find::Flags),
+    /// Add a server by a name from `find`, by its package, URL or command, or from a README's JSON, TOML or `claude mcp add` line on stdin
     Add(add::Flags),
     /// Take a server out of the server file
     Remove {
@@ -186,6 +189,7 @@ fn dispatch(cli: Cli) -> Result<()> {
 
         Command::Import(flags) => import::run(&locations, flags),
         Command::Setup(flags) => setup::run(&locations, flags),
+        Command::Find(flags) => find::run(&locations, flags),
         Command::Add(flags) => add::add(&locations, flags),
         Command::Remove { name } => add::remove(&locations, &name),
 

@@ -7,6 +7,7 @@ mod architecture;
 #[cfg(target_os = "linux")]
 mod conformance;
 mod debugging;
+mod finding;
 mod operating;
 mod packages;
 mod protocol;

@@ -234,7 +234,10 @@ impl Lifecycle {
 
     /// True once after each loss of the owner's state, for a process that will go on serving it.
     pub fn take_lost_state(&mut self, process: &Process, owner: OwnerId) -> bool {
-        !self.lost_state.is_empty() && self.is_open(&process.pool.revision) && self.lost_state.remove(&owner)
+        !self.lost_state.is_empty()
+            && self.is_open(&process.pool.revision)
+            && self.slot(process).is_none_or(|slot| slot.deadline.is_none())
+            && self.lost_state.remove(&owner)
     }
 
     /// Whether anything of the server would be missed if the hub forgot it.

@@ -2,6 +2,7 @@
 
 pub mod activity;
 pub mod edit;
+pub mod gallery;
 pub mod keys;
 pub mod overview;
 mod paging;

@@ -7,13 +7,15 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Map, Value, json};
 use yard_clients::{PastedServer, is_add_command, parse_snippet, pass_proxies, run_in_workspace};
 use yard_config::{Entry, Package, Registry, Template};
+use yard_daemon::locations::Locations;
 
+use super::by_name::Chosen;
 use crate::cli::terminal::print_stderr;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("package").conflicts_with("url"))]
 pub struct Flags {
-    /// The server's name, or a whole `claude mcp add …` line in quotes. A snippet may bring its own name
+    /// A name from `find`, your name for the server, or a whole `claude mcp add …` line in quotes. A snippet may bring its own name
     name: Option<String>,
     /// An npm package. Without a version, the hub keeps track of it
     #[arg(long, value_name = "PKG[@V]", group = "package", requires = "name")]
@@ -45,12 +47,21 @@ pub struct Flags {
     /// Keep the entry even if the server does not come up
     #[arg(long)]
     pub keep: bool,
+    #[command(flatten)]
+    by_name: super::by_name::Flags,
     /// A command with its arguments, or a package's arguments
     #[arg(last = true, requires = "name")]
     command: Vec<String>,
 }
 
 impl Flags {
+    /// The server that the name alone stands for, if nothing else says what to run.
+    pub fn chosen(&mut self, locations: &Locations) -> Result<Option<Chosen>> {
+        let (Some(name), None) = (&self.name, self.source()?) else { return Ok(None) };
+        let Some(chosen) = self.by_name.choose(locations, name, &mut self.env)? else { return Ok(None) };
+        Ok(Some(Chosen { entry: self.complete(chosen.entry.to_json())?, ..chosen }))
+    }
+
     pub fn entries(&self) -> Result<Vec<(String, Entry)>> {
         let servers = match self.source()? {
             Some(keys) => vec![(self.name.clone().unwrap_or_default(), keys)],

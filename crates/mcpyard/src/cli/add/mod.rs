@@ -1,5 +1,6 @@
 //! `add` and `remove`.
 
+mod by_name;
 mod clients;
 mod flags;
 
@@ -21,13 +22,12 @@ use super::tools::print_tools;
 use super::verify::{self, Failure};
 pub use flags::Flags;
 
-pub fn add(locations: &Locations, flags: Flags) -> Result<()> {
+pub fn add(locations: &Locations, mut flags: Flags) -> Result<()> {
     let locations = &verify::require_config(locations);
-    let (mut entries, mut typed) = (flags.entries()?, Vec::new());
-    for (name, entry) in &mut entries {
-        let answers = fill_placeholders(entry, |placeholder| ask_for(name, placeholder));
-        typed.extend(answers.with_context(|| format!("{name} was not added"))?);
-    }
+    let (entries, typed) = match flags.chosen(locations)? {
+        Some(by_name::Chosen { name, entry, secrets }) => (vec![(name, entry)], secrets),
+        None => with_placeholders_filled(flags.entries()?)?,
+    };
     verify::follow_renames(locations);
     let (sender, outcomes) = sync_channel(2);
     let interrupted = sender.clone();
@@ -48,6 +48,18 @@ pub fn add(locations: &Locations, flags: Flags) -> Result<()> {
         this_machine().iter().for_each(|machine| clients::show(locations, machine, name));
     }
     Ok(())
+}
+
+type Entries = Vec<(String, Entry)>;
+
+/// Also returns the answers that are secrets.
+fn with_placeholders_filled(mut entries: Entries) -> Result<(Entries, Vec<String>)> {
+    let mut typed = Vec::new();
+    for (name, entry) in &mut entries {
+        let answers = fill_placeholders(entry, |placeholder| ask_for(name, placeholder));
+        typed.extend(answers.with_context(|| format!("{name} was not added"))?);
+    }
+    Ok((entries, typed))
 }
 
 /// Prompts on the terminal itself, since stdin may have held the snippet.

@@ -19,7 +19,7 @@ fn records_until(trace: &Running, marker: &str) -> Vec<Value> {
         let lines = output.split_inclusive('\n').filter(|line| line.ends_with('\n'));
         let records: Vec<Value> = lines.map(|line| serde_json::from_str(line).unwrap()).collect();
         let is_last =
-            |it: &Value| it["pid"].is_null() && it["from"] == "hub" && it.to_string().contains(marker);
+            |it: &Value| it["kind"] == "result" && it["from"] == "hub" && it.to_string().contains(marker);
         records.iter().any(is_last).then_some(records)
     })
 }

@@ -3,6 +3,7 @@
 mod access;
 mod debugging;
 mod editing;
+mod gallery;
 mod pages;
 
 use yard_testkit::Yard;
