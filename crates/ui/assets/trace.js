@@ -53,7 +53,8 @@ async function show(stream, list) {
 /** @param {{ kind: string, headline: string, content: string }} record */
 function rowOf({ kind, headline, content }) {
   const whole = element("pre");
-  const details = element("details", element("summary", `${headline}  `, element("span", content.slice(0, PREVIEW_LENGTH))), whole);
+  const summary = element("summary", `${headline}  `, element("span", content.slice(0, PREVIEW_LENGTH)));
+  const details = element("details", summary, whole);
   details.addEventListener("toggle", () => whole.replaceChildren(indented(content)), { once: true });
   const row = element("li", details);
   row.dataset.kind = kind;
