@@ -10,7 +10,7 @@ mod mcp_tools;
 mod reload;
 mod tool_definitions;
 
-pub use api::{Admin, SignIn};
+pub use api::{Admin, CallStep, SignIn, ToolCall};
 pub use editor::Editor;
 pub use hub::Hub;
 pub use key_reach::KeyReach;

@@ -115,7 +115,10 @@ fn overview(Status { hub, servers, sessions }: Status) -> Value {
         .for_each(|server| by_state.entry(server.state.to_string()).or_default().push(&server.name));
     let errors = servers.iter().filter_map(|server| Some((&server.name, server.error.as_ref()?)));
     let updates = servers.iter().filter_map(|server| {
-        Some((&server.name, &server.package.as_ref().filter(|package| package.is_outdated)?.latest))
+        Some((
+            &server.name,
+            &server.package.as_ref().filter(|it| it.is_outdated && !it.is_latest_rejected)?.latest,
+        ))
     });
     json!({
         "version": hub.version,

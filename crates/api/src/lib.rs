@@ -11,7 +11,8 @@ pub mod words;
 pub use activity::{Activity, ActivityQuery, Event, EventKind, Outcome};
 pub use command::{Command, Error, Invitation, Note};
 pub use status::{
-    HealthView, HubView, PackageView, ProcessView, Reloaded, ServerView, SessionView, State, Status,
+    HealthView, HubView, MEMORY_MEASURE, PackageView, ProcessView, Reloaded, ServerView, SessionView, State,
+    Status,
 };
 pub use tools::{ToolView, approximate_tokens};
 pub use updates::{Checked, Failed, Prunable, ToolChanges, Updated, UpdatedAll};

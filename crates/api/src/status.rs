@@ -34,6 +34,9 @@ pub struct HubView {
     pub memory_limit_bytes: Option<u64>,
 }
 
+/// How memory is measured, for the heading of a figure. PSS counts a page that processes share once among them.
+pub const MEMORY_MEASURE: &str = if cfg!(target_os = "linux") { "PSS" } else { "RSS" };
+
 impl Status {
     /// The bytes that the processes of `servers` take.
     pub fn server_memory(&self) -> u64 {
@@ -79,7 +82,12 @@ pub struct ServerView {
     pub state: State,
     /// The last failure, with the end of the server's stderr.
     pub error: Option<String>,
+    /// The clients whose launch fails, while it works for others.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub failing_for: Vec<String>,
     pub needs_login: bool,
+    /// `None` unless it is a remote server to which a user can sign in.
+    pub is_signed_in: Option<bool>,
     /// Whether `allowScripts` may mend the last failure.
     #[serde(default)]
     pub needs_scripts: bool,
@@ -107,6 +115,11 @@ pub struct ProcessView {
     pub pid: Option<u32>,
     /// A client's label, or `shared`.
     pub owner: String,
+    /// What the owner's program calls itself.
+    pub client: Option<String>,
+    /// The owner's.
+    pub workspace: Option<PathBuf>,
+    /// Of its whole process tree. On Linux it is the proportional set size (PSS).
     pub memory_bytes: Option<u64>,
     /// Why it is still running.
     pub reason: String,
@@ -128,12 +141,22 @@ pub struct PackageView {
     pub pinned: Option<String>,
     /// Whether `latest` is newer than `installed`.
     pub is_outdated: bool,
+    /// Whether `latest` has failed, or was rolled back. Only a person applies it again.
+    #[serde(default)]
+    pub is_latest_rejected: bool,
+    /// Whether `previous` is newer than `installed`, as after a rollback.
+    #[serde(default)]
+    pub is_previous_newer: bool,
+    /// The version to which the last update or rollback failed.
+    pub failed: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct SessionView {
     pub label: String,
+    /// What its program calls itself.
+    pub client: Option<String>,
     pub workspace: Option<PathBuf>,
     pub since: Timestamp,
 }

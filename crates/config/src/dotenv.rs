@@ -50,7 +50,27 @@ pub fn load_editable_dotenv(server_file: &Path) -> Result<BTreeMap<String, Strin
     if text::is_pipe(&dotenv_path(server_file)) { Ok(BTreeMap::new()) } else { load_dotenv(server_file) }
 }
 
+/// Reads lines in the syntax of `.env` as the templates of an entry's `env`, in which `${VAR}` may expand.
+pub fn parse_env_lines(text: &str) -> Result<Vec<(String, String)>, Error> {
+    Ok(read_assignments(text, true)?.into_iter().map(|it| (it.name, it.value)).collect())
+}
+
+/// The line from which [`parse_env_lines`] reads this template.
+pub fn env_line(name: &str, template: &str) -> String {
+    let line = format!("{name}={template}");
+    if parse_env_lines(&line).is_ok_and(|read| read == [(name.into(), template.into())]) {
+        return line;
+    }
+    let escaped =
+        template.replace('\\', r"\\").replace('"', r#"\""#).replace('\n', r"\n").replace('\r', r"\r");
+    format!("{name}=\"{escaped}\"")
+}
+
 pub(crate) fn assignments(text: &str) -> Result<Vec<Assignment>, Error> {
+    read_assignments(text, false)
+}
+
+fn read_assignments(text: &str, as_templates: bool) -> Result<Vec<Assignment>, Error> {
     if !text.contains('\n') && text.trim_end().contains('\r') {
         return Err(Error::at(1, "its lines end in CR alone. Save the file with LF or CRLF line ends"));
     }
@@ -69,7 +89,7 @@ pub(crate) fn assignments(text: &str) -> Result<Vec<Assignment>, Error> {
         if name.is_empty() || !name.chars().all(|it| it.is_ascii_alphanumeric() || "_.-".contains(it)) {
             return Err(refuse("expected NAME=value, with a name of letters, digits and `_`"));
         }
-        let (value, after) = value(&rest[left.len() + 1..]).map_err(refuse)?;
+        let (value, after) = value(&rest[left.len() + 1..], as_templates).map_err(refuse)?;
         rest = after;
         found.push(Assignment { name: name.into(), value, bytes: start..text.len() - rest.len() });
     }
@@ -81,7 +101,7 @@ fn split_line(text: &str) -> (&str, &str) {
 }
 
 /// Parses the value at the start of `text`. Returns it with the text after its last line.
-fn value(text: &str) -> Result<(String, &str), &'static str> {
+fn value(text: &str, as_template: bool) -> Result<(String, &str), &'static str> {
     const REFERENCE: &str = "variables do not expand in this file. Write the value out, \
                              or put it in single quotes if the ${ is part of it";
     let mut chars = text.trim_start_matches([' ', '\t']).chars();
@@ -89,17 +109,22 @@ fn value(text: &str) -> Result<(String, &str), &'static str> {
         let (line, rest) = split_line(text);
         let comment = [" #", "\t#"].iter().filter_map(|mark| line.find(mark)).min();
         let value = line[..comment.unwrap_or(line.len())].trim();
-        return if value.contains("${") { Err(REFERENCE) } else { Ok((value.into(), rest)) };
+        return if value.contains("${") && !as_template { Err(REFERENCE) } else { Ok((value.into(), rest)) };
     };
     let mut value = String::new();
     loop {
         match chars.next().ok_or("the quote is never closed")? {
             ch if ch == quote => break,
             '\r' if chars.as_str().starts_with('\n') => {}
-            '$' if quote == '"' && chars.as_str().starts_with('{') => return Err(REFERENCE),
+            '$' if chars.as_str().starts_with('{') => match (quote, as_template) {
+                ('"', false) => return Err(REFERENCE),
+                ('\'', true) => value.push_str("$$"),
+                _ => value.push('$'),
+            },
             '\\' if quote == '"' => match chars.next() {
                 Some('n') => value.push('\n'),
                 Some('r') => value.push('\r'),
+                Some('$') if as_template && chars.as_str().starts_with('{') => value.push_str("$$"),
                 Some(escaped @ ('"' | '\\' | '$' | '`')) => value.push(escaped),
                 other => value.extend(['\\'].into_iter().chain(other)),
             },

@@ -58,6 +58,16 @@ impl Error {
         Self { path: Some(path.into()), ..self }
     }
 
+    /// The dotted path of the key that is at fault. It may be empty.
+    pub fn key(&self) -> &str {
+        &self.key
+    }
+
+    /// What is wrong, without where.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
     pub fn is_missing_file(&self) -> bool {
         self.kind == Kind::MissingFile
     }

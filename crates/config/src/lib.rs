@@ -21,7 +21,9 @@ mod timeouts;
 mod watch;
 mod yaml;
 
-pub use dotenv::{dotenv_path, load_dotenv, load_dotenv_with_timeout, load_editable_dotenv};
+pub use dotenv::{
+    dotenv_path, env_line, load_dotenv, load_dotenv_with_timeout, load_editable_dotenv, parse_env_lines,
+};
 pub use entry::{Entry, Grant, OAuth, Remote, Resource, Share, Source, Transport};
 pub use error::{Error, Invalid};
 pub use file::{Activity, Http, Limits, ServerFile, Updates};

@@ -5,6 +5,7 @@ pub mod allocator;
 mod backoff;
 pub mod fs;
 pub mod machine;
+pub mod output;
 mod parallel;
 pub mod process;
 pub mod secrets;

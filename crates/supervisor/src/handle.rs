@@ -114,7 +114,7 @@ impl ServerHandle {
 
     pub fn status(&self) -> ServerStatus {
         let binding = self.binding();
-        self.server.read(|lifecycle| lifecycle.status(&binding))
+        self.server.read(|lifecycle| lifecycle.status(&binding, &self.principal))
     }
 
     pub fn is_in_other_project(&self) -> bool {

@@ -1,20 +1,25 @@
 // Posts forms in place, so that an error loses nothing that was typed. `reply.rs` lists the responses.
 
 import { refresh } from "./live.js";
+import { post } from "./session.js";
 
-export const CSRF_TOKEN_KEY = "csrfToken";
 const NOTICE_MS = 4000;
+const NO_ANSWER = "The hub did not answer. Check that it is running, and whether this took effect.";
 
-/** @param {HTMLFormElement} form */
-export async function submit(form) {
+/**
+ * @param {HTMLFormElement} form
+ * @param {HTMLElement | null} button
+ */
+export async function submit(form, button) {
   if (form.ariaBusy === "true" || (form.dataset.confirm && !confirm(form.dataset.confirm))) return;
   form.ariaBusy = "true";
   form.querySelector("[data-problem]")?.setAttribute("hidden", "");
+  const empty = "clears" in form.dataset && document.getElementById(`${form.dataset.into}-empty`);
+  if (empty instanceof HTMLTemplateElement) targetOf(form)?.replaceChildren(empty.content.cloneNode(true));
   try {
-    const headers = { "x-csrf-token": localStorage.getItem(CSRF_TOKEN_KEY) ?? "" };
-    await obey(form, await fetch(form.action, { method: "POST", headers, body: fieldsOf(form) }));
+    await obey(form, await post(form.action, fieldsOf(form, button)));
   } catch {
-    complain(form, "The hub did not answer. Check that it is running, and whether this took effect.");
+    complain(form, NO_ANSWER);
   } finally {
     form.ariaBusy = null;
   }
@@ -27,23 +32,62 @@ export async function submit(form) {
 async function obey(form, response) {
   const text = await response.text();
   const destination = response.headers.get("location");
-  const target = document.getElementById(form.dataset.into ?? "");
+  const target = targetOf(form);
   if (!response.ok) {
     complain(form, text);
   } else if (destination && destination !== location.pathname) {
     return location.assign(destination);
   } else if (target) {
     if ("reset" in form.dataset) form.reset();
-    target.innerHTML = text;
-    target.hidden = false;
-    target.scrollIntoView({ block: "nearest" });
-    showChosenParts();
+    // The page settles first, so that nothing moves the result out of sight. A failure there must not lose it.
+    await refresh().catch(() => {});
+    return reveal(target, text);
   } else if (text) {
     toast(text, "notice");
   } else if (destination) {
     scrollTo(0, 0);
   }
   await refresh();
+}
+
+/**
+ * @param {HTMLElement} target
+ * @param {string} html
+ */
+function reveal(target, html) {
+  target.innerHTML = html;
+  target.hidden = false;
+  showChosenParts();
+  const next = target.querySelector("[data-focus]");
+  if (next instanceof HTMLElement) next.focus({ preventScroll: true });
+  target.scrollIntoView({ block: next ? "start" : "nearest" });
+}
+
+/**
+ * Fills the form's JSON field from its other fields, unless they are as they were the last time.
+ * @param {HTMLFormElement} form
+ * @param {string} url
+ */
+export async function draftJson(form, url) {
+  const [fields, json] = [fieldsOf(form), form.elements.namedItem("json")];
+  fields.delete("json");
+  if (!(json instanceof HTMLTextAreaElement) || json.dataset.source === String(fields)) return;
+  json.disabled = true;
+  try {
+    const response = await post(url, fields);
+    if (!response.ok) return complain(form, await response.text());
+    json.value = await response.text();
+    json.dataset.source = String(fields);
+  } catch {
+    complain(form, NO_ANSWER);
+  } finally {
+    json.disabled = false;
+  }
+}
+
+/** @param {HTMLFormElement} form */
+function targetOf(form) {
+  return document.getElementById(form.dataset.into ?? "");
 }
 
 /**
@@ -67,10 +111,11 @@ export function showChosenParts() {
 
 /**
  * @param {HTMLFormElement} form
+ * @param {HTMLElement | null} [button] The one that was pressed.
  * @returns {URLSearchParams}
  */
-function fieldsOf(form) {
-  return new URLSearchParams([...new FormData(form)].map(([name, value]) => [name, String(value)]));
+function fieldsOf(form, button) {
+  return new URLSearchParams([...new FormData(form, button)].map(([name, value]) => [name, String(value)]));
 }
 
 /**

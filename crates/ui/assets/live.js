@@ -17,9 +17,32 @@ export async function refresh() {
   const number = ++latestRefresh;
   const response = await fetch(location.href);
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html").querySelector("main");
-  if (response.status === 401) location.reload();
+  // An error page has neither the title nor the place in the navigation of the page that it stood for.
+  const hasRecovered = response.ok && document.getElementById("page-error");
+  if (response.status === 401 || hasRecovered) location.reload();
   else if (!fresh) throw new Error("the answer is not a page");
-  else if (number === latestRefresh) morph(main, fresh);
+  else if (number === latestRefresh) show(main, fresh);
+}
+
+/**
+ * @param {Element} main
+ * @param {Element} fresh
+ */
+function show(main, fresh) {
+  const focused = document.activeElement;
+  morph(main, fresh);
+  // A row that changes its place loses the focus.
+  if (focused instanceof HTMLElement && focused !== document.activeElement) focused.focus({ preventScroll: true });
+  forgetRevokedKey();
+}
+
+/** Takes a new key's token off the page once that key has left the list. */
+function forgetRevokedKey() {
+  const card = document.getElementById("new-key");
+  const key = card?.querySelector("[data-for-key]")?.getAttribute("data-for-key");
+  if (!card || !key || document.querySelector(`[data-key="${CSS.escape(key)}"]`)) return;
+  card.replaceChildren();
+  card.hidden = true;
 }
 
 export async function stayLive() {

@@ -1,29 +1,33 @@
 // Connects the page's events to their handlers.
 
-import { CSRF_TOKEN_KEY, filter, showChosenParts, submit, toast } from "./forms.js";
+import { draftJson, filter, showChosenParts, submit, toast } from "./forms.js";
 import { stayLive } from "./live.js";
+import { finishSignIn } from "./session.js";
 import { offerTrace } from "./trace.js";
 
+/** How long the browser has to start a download. */
+const DOWNLOAD_MS = 60_000;
+
 const csrfToken = document.querySelector("main")?.dataset.csrfToken;
-if (csrfToken) {
-  localStorage.setItem(CSRF_TOKEN_KEY, csrfToken);
-  location.replace("/");
-}
+if (csrfToken) finishSignIn(csrfToken);
 
 document.addEventListener("submit", (event) => {
   event.preventDefault();
-  if (event.target instanceof HTMLFormElement && event.target.method === "post") submit(event.target);
+  const form = event.target;
+  if (form instanceof HTMLFormElement && form.method === "post") submit(form, event.submitter);
 });
 
 document.addEventListener("input", ({ target }) => {
   const form = target instanceof Element ? target.closest("form") : null;
   if (form?.hasAttribute("data-filter")) filter(form);
+  if (form && target instanceof HTMLElement && target.dataset.draft) draftJson(form, target.dataset.draft);
   showChosenParts();
 });
 
 document.addEventListener("click", ({ target }) => {
   const source = target instanceof HTMLElement && document.getElementById(target.dataset.copy ?? "");
   if (source) copy(source);
+  if (target instanceof HTMLElement && target.dataset.download) download(target);
 });
 
 document.addEventListener("keydown", (event) => {
@@ -48,6 +52,15 @@ async function copy(source) {
   } catch {
     toast("This browser does not let the page copy. The text is selected for you.", "notice");
   }
+}
+
+/** @param {HTMLElement} button It saves the text of the template after it. */
+function download(button) {
+  const source = button.nextElementSibling;
+  if (!(source instanceof HTMLTemplateElement)) return;
+  const href = URL.createObjectURL(new Blob([source.content.textContent ?? ""]));
+  Object.assign(document.createElement("a"), { href, download: button.dataset.download }).click();
+  setTimeout(() => URL.revokeObjectURL(href), DOWNLOAD_MS);
 }
 
 showChosenParts();

@@ -2,6 +2,8 @@
 
 /** Attributes that hold the user's state, which a refresh must keep. */
 const OWN_ATTRIBUTES = ["open", "aria-busy"];
+/** What the script has filled, and a list that would scroll away under the keyboard's focus. */
+const UNTOUCHED = "[data-keep], [data-hold]:has(:focus-visible)";
 
 /**
  * Makes `old` look like `fresh`, moving new nodes out of `fresh`.
@@ -12,7 +14,7 @@ export function morph(old, fresh) {
   if (old.isEqualNode(fresh)) return;
   if (!(old instanceof Element && fresh instanceof Element)) {
     old.nodeValue = fresh.nodeValue;
-  } else if (!old.hasAttribute("data-keep")) {
+  } else if (!old.matches(UNTOUCHED)) {
     copyAttributes(old, fresh);
     morphChildren(old, fresh);
   }
@@ -25,7 +27,8 @@ export function morph(old, fresh) {
 function copyAttributes(old, fresh) {
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
-    if (OWN_ATTRIBUTES.includes(name) || value === old.getAttribute(name)) continue;
+    const isOwn = OWN_ATTRIBUTES.includes(name) || (name === "hidden" && old.hasAttribute("data-when"));
+    if (isOwn || value === old.getAttribute(name)) continue;
     if (value === null) old.removeAttribute(name);
     else old.setAttribute(name, value);
   }

@@ -1,6 +1,17 @@
 // Runs before the page is drawn, so that a chosen theme never flashes the other.
 
-document.documentElement.dataset.theme = localStorage.getItem("theme") ?? "";
+/** @param {(storage: Storage) => void} use */
+function withStorage(use) {
+  try {
+    use(localStorage);
+  } catch {
+    // The browser blocks it, so a chosen theme lasts for one page.
+  }
+}
+
+withStorage((storage) => {
+  document.documentElement.dataset.theme = storage.getItem("theme") ?? "";
+});
 
 document.addEventListener("click", ({ target }) => {
   if (!(target instanceof Element) || !target.closest("[data-theme-switch]")) return;
@@ -8,5 +19,5 @@ document.addEventListener("click", ({ target }) => {
   const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
   const wanted = (dataset.theme || system) === "dark" ? "light" : "dark";
   dataset.theme = wanted === system ? "" : wanted;
-  localStorage.setItem("theme", dataset.theme);
+  withStorage((storage) => storage.setItem("theme", dataset.theme ?? ""));
 });

@@ -1,6 +1,6 @@
 // The live trace on a server's page. The hub records messages only while this reads them.
 
-import { CSRF_TOKEN_KEY } from "./forms.js";
+import { post } from "./session.js";
 
 const MAX_ROWS = 500;
 const PREVIEW_LENGTH = 200;
@@ -16,8 +16,7 @@ export function offerTrace() {
     reading = new AbortController();
     button.ariaPressed = "true";
     try {
-      const headers = { "x-csrf-token": localStorage.getItem(CSRF_TOKEN_KEY) ?? "" };
-      const response = await fetch(section.dataset.source ?? "", { method: "POST", headers, signal: reading.signal });
+      const response = await post(section.dataset.source ?? "", new URLSearchParams(), reading.signal);
       if (response.ok && response.body) {
         status.textContent = "Recording. Known secrets are masked.";
         await show(response.body.pipeThrough(new TextDecoderStream()), list);

@@ -54,6 +54,10 @@ impl<T: Clone> Access<T> {
     pub fn end(&mut self, cookie: &str, now: Instant) {
         self.sessions.take(cookie, now);
     }
+
+    pub fn end_by_csrf_token(&mut self, csrf_token: &str) {
+        self.sessions.0.retain(|(.., session)| !constant_time_eq(&session.csrf_token, csrf_token));
+    }
 }
 
 /// Tokens with their expiry and value, in order of expiry.

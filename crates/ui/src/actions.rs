@@ -12,6 +12,7 @@ use crate::auth::Auth;
 use crate::jobs::{Reporter, Stage};
 use crate::pages::{entry_of, server_path};
 use crate::reply::{Fields, UiError, UiResult, done, notice, redirect};
+use crate::text::DisplayText;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -27,6 +28,7 @@ pub enum Action {
     FinishLogin,
     Logout,
     Dismiss,
+    DismissFailure,
 }
 
 /// A slow action starts a job and redirects to the server's page, which shows its progress.
@@ -47,35 +49,45 @@ pub async fn on_server(
         }
         Action::Check => return check(&admin, Some(&name)).await,
         Action::Logout => {
+            jobs.dismiss(&name);
             return Ok(notice(if admin.logout(&name).await? {
                 "Signed out."
             } else {
                 "It was not signed in."
             }));
         }
-        Action::Restart => jobs.start(&name, "Restart", |_| async move {
+        Action::Restart => jobs.start(&user.admin, &name, "Restart", |_| async move {
             admin.restart(&server).await.map(|_| Stage::Done("It has been restarted."))
         })?,
-        Action::Update => jobs.start(&name, "Update", |reporter| async move {
+        Action::Update => jobs.start(&user.admin, &name, "Update", |reporter| async move {
             admin.update(&server, fields.filled("version"), reporter.steps()).await.map(Stage::Updated)
         })?,
-        Action::Rollback => jobs.start(&name, "Rollback", |reporter| async move {
+        Action::Rollback => jobs.start(&user.admin, &name, "Rollback", |reporter| async move {
             admin.rollback(&server, reporter.steps()).await.map(Stage::Updated)
         })?,
-        Action::Login => jobs.start(&name, "Sign-in", |reporter| log_in(admin, server, reporter))?,
+        Action::Login => {
+            jobs.start(&user.admin, &name, "Sign-in", |reporter| log_in(admin, server, reporter))?
+        }
         Action::FinishLogin => match jobs.latest(&name).map(|job| job.stage) {
             Some(Stage::SigningIn(_, pasted)) => _ = pasted.try_send(fields.get("address").into()),
             _ => return Err(UiError::invalid("No sign-in is waiting. Begin a new one")),
         },
-        Action::Dismiss => jobs.dismiss(&name),
+        Action::Dismiss => {
+            if jobs.latest(&name).is_some_and(|job| {
+                matches!(job.stage, Stage::Failed(_)) && ["Update", "Rollback"].contains(&job.title)
+            }) {
+                admin.dismiss_failed_update(&name).await?;
+            }
+            jobs.dismiss(&name);
+        }
+        Action::DismissFailure => admin.dismiss_failed_update(&name).await?,
     }
     Ok(redirect(&server_path(&name)))
 }
 
 async fn log_in(admin: Admin, server: String, reporter: Reporter) -> Result<Stage, Error> {
     let (sign_in, (paste, mut pasted)) = (admin.begin_login(&server).await?, mpsc::channel(1));
-    // The URL comes from the server and becomes a link, so other schemes such as `javascript:` are refused.
-    if !["https://", "http://"].iter().any(|scheme| sign_in.url().starts_with(scheme)) {
+    if !sign_in.url().is_web_address() {
         return Err(Error::new("its sign-in page is not a web address. Tell whoever runs the server"));
     }
     reporter.enter(Stage::SigningIn(sign_in.url().into(), paste));

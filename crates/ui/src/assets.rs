@@ -22,6 +22,7 @@ pub async fn serve(Path(file): Path<String>) -> Response {
         "live.js" => script(include_str!("../assets/live.js")),
         "main.js" => script(include_str!("../assets/main.js")),
         "morph.js" => script(include_str!("../assets/morph.js")),
+        "session.js" => script(include_str!("../assets/session.js")),
         "theme.js" => script(include_str!("../assets/theme.js")),
         "trace.js" => script(include_str!("../assets/trace.js")),
         _ => return crate::reply::not_found().await,

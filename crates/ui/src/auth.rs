@@ -4,17 +4,17 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use askama::Template;
-use axum::Extension;
 use axum::extract::{Query, Request, State};
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Form};
 use serde::Deserialize;
 use yard_admin::{Admin, Hub};
 use yard_journal::Journal;
 
 use crate::access::constant_time_eq;
-use crate::reply::{UiError, UiResult, html, redirect};
+use crate::reply::{Fields, UiError, done, html, redirect};
 use crate::{ACTOR, Ui};
 
 const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; \
@@ -94,6 +94,7 @@ pub async fn sign_in(State(ui): State<Arc<Ui>>, Query(link): Query<Link>, header
     let Some(session) = ui.access.lock().redeem(&link.token, Instant::now()) else {
         return unauthorized("This link is used up or has expired");
     };
+    end_sessions(&ui, &headers);
     ui.hub.journal().record_action(ACTOR, "sign in", None, None);
     let secure = if is_over_https(&ui.hub, &headers) { "; Secure" } else { "" };
     let cookie =
@@ -105,10 +106,27 @@ pub async fn sign_in(State(ui): State<Arc<Ui>>, Query(link): Query<Link>, header
         .into_response()
 }
 
-pub async fn sign_out(Extension(user): Auth) -> UiResult {
-    user.ui.access.lock().end(&user.cookie, Instant::now());
-    let cookie = format!("{}=; Path=/; Max-Age=0", cookie_name(user.hub()));
-    Ok(([(header::SET_COOKIE, cookie)], redirect("/")).into_response())
+/// A program that previews a link asks with HEAD, which must not use it up.
+pub async fn probe_link() -> Response {
+    done()
+}
+
+/// It needs no CSRF token, so that a browser without storage can sign out. Another origin is refused before this.
+pub async fn sign_out(State(ui): State<Arc<Ui>>, headers: HeaderMap) -> Response {
+    end_sessions(&ui, &headers);
+    let cookie = format!("{}=; Path=/; Max-Age=0", cookie_name(&ui.hub));
+    ([(header::SET_COOKIE, cookie)], redirect("/")).into_response()
+}
+
+/// After a link from another site, [`sign_in`] does not see the cookie that it replaces. The script then names that
+/// sign-in by its CSRF token.
+pub async fn sign_out_earlier(Extension(user): Auth, Form(fields): Form<Fields>) -> Response {
+    user.ui.access.lock().end_by_csrf_token(fields.get("token"));
+    done()
+}
+
+fn end_sessions(ui: &Ui, headers: &HeaderMap) {
+    cookies(headers, &cookie_name(&ui.hub)).for_each(|cookie| ui.access.lock().end(cookie, Instant::now()));
 }
 
 pub async fn add_security_headers(mut response: Response) -> Response {

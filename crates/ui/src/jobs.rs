@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::sync::{mpsc, watch};
 use tokio::task::AbortHandle;
-use yard_admin::OnStep;
-use yard_api::{Error, Updated};
+use yard_admin::{Admin, OnStep};
+use yard_api::{Error, ServerView, State, Updated};
 
 use crate::reply::UiError;
 
@@ -19,6 +19,29 @@ pub struct Job {
     pub title: &'static str,
     pub steps: Vec<(Timestamp, String)>,
     pub stage: Stage,
+    pub ended_at: Option<Timestamp>,
+    /// As the job left them.
+    facts: Option<Facts>,
+}
+
+/// What a job's result says of its server. Once any of it has changed, that result is no longer shown.
+#[derive(Clone, PartialEq)]
+struct Facts {
+    is_stopped: bool,
+    is_down: bool,
+    is_signed_in: Option<bool>,
+    version: Option<String>,
+}
+
+impl Facts {
+    fn of(server: &ServerView) -> Facts {
+        Facts {
+            is_stopped: server.state == State::Stopped,
+            is_down: matches!(server.state, State::Failed | State::Degraded),
+            is_signed_in: server.is_signed_in,
+            version: server.package.as_ref().and_then(|package| package.installed.clone()),
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -79,6 +102,16 @@ impl Jobs {
         self.by_server.lock().get(server).map(|(reporter, _)| reporter.job.lock().clone())
     }
 
+    /// The latest job, unless the server has changed since it ended.
+    pub fn current(&self, server: &ServerView) -> Option<Job> {
+        let job = self.latest(&server.name)?;
+        if job.facts.as_ref().is_some_and(|facts| *facts != Facts::of(server)) {
+            self.dismiss(&server.name);
+            return None;
+        }
+        Some(job)
+    }
+
     /// Forgets the server's job, and cancels it if it is still running.
     pub fn dismiss(&self, server: &str) {
         if let Some((_, task)) = self.by_server.lock().remove(server) {
@@ -89,6 +122,7 @@ impl Jobs {
     /// Starts a job, which keeps running if the page is closed.
     pub fn start<F>(
         &self,
+        admin: &Admin,
         server: &str,
         title: &'static str,
         work: impl FnOnce(Reporter) -> F,
@@ -102,13 +136,22 @@ impl Jobs {
             )));
         }
         self.dismiss(server);
-        let job = Arc::new(Mutex::new(Job { title, steps: Vec::new(), stage: Stage::Working }));
+        let job = Arc::new(Mutex::new(Job {
+            title,
+            steps: Vec::new(),
+            stage: Stage::Working,
+            ended_at: None,
+            facts: None,
+        }));
         let reporter = Reporter { job, changes: self.changes.clone() };
         let (work, at_end) = (work(reporter.clone()), reporter.clone());
-        let task =
-            tokio::spawn(
-                async move { at_end.enter(work.await.unwrap_or_else(|error| Stage::Failed(error.0))) },
-            );
+        let (admin, name) = (admin.clone(), server.to_owned());
+        let task = tokio::spawn(async move {
+            let stage = work.await.unwrap_or_else(|error| Stage::Failed(error.0));
+            let facts = admin.quick_status(Some(&name)).await.ok().map(|it| Facts::of(&it.servers[0]));
+            at_end
+                .change(|job| (job.stage, job.ended_at, job.facts) = (stage, Some(Timestamp::now()), facts));
+        });
         self.by_server.lock().insert(server.into(), (reporter, task.abort_handle()));
         Ok(())
     }

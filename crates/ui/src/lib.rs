@@ -15,6 +15,7 @@ mod pages;
 mod reply;
 mod text;
 mod tool_view;
+mod waiting_calls;
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -34,11 +35,17 @@ pub struct Ui {
     hub: Arc<Hub>,
     access: Mutex<access::Access<Admin>>,
     jobs: jobs::Jobs,
+    waiting_calls: waiting_calls::WaitingCalls,
 }
 
 impl Ui {
     pub fn new(hub: Arc<Hub>) -> Arc<Ui> {
-        Arc::new(Ui { hub, access: Mutex::default(), jobs: jobs::Jobs::default() })
+        Arc::new(Ui {
+            hub,
+            access: Mutex::default(),
+            jobs: Default::default(),
+            waiting_calls: Default::default(),
+        })
     }
 
     /// The path of a one-time link. The browser that opens it acts with the variables and folder of `admin`.
@@ -58,6 +65,8 @@ impl Ui {
             .route("/servers/{name}", get(server::show))
             .route("/servers/{name}/tool", get(tool::show).post(tool::call))
             .route("/servers/{name}/trace", post(pages::trace::stream))
+            .route("/servers/{name}/tool/draft", post(tool::draft))
+            .route("/calls/{id}", post(tool::answer))
             .route("/servers/{name}/edit", get(edit::show).post(edit::save))
             .route("/servers/{name}/snippet", post(edit::save_snippet))
             .route("/servers/{name}/remove", post(edit::remove))
@@ -66,9 +75,10 @@ impl Ui {
             .route("/keys/revoke", post(keys::revoke))
             .route("/activity", get(activity::show))
             .route("/changes", get(live::wait))
-            .route("/sign-out", post(auth::sign_out))
+            .route("/sign-out/earlier", post(auth::sign_out_earlier))
             .route_layer(middleware::from_fn_with_state(self.clone(), auth::require_sign_in))
-            .route("/sign-in", get(auth::sign_in))
+            .route("/sign-in", get(auth::sign_in).head(auth::probe_link))
+            .route("/sign-out", post(auth::sign_out))
             .route("/assets/{file}", get(assets::serve))
             .fallback(reply::not_found)
             .layer(middleware::map_response(auth::add_security_headers))

@@ -18,7 +18,8 @@ const POLL_TIMEOUT: Duration = Duration::from_secs(3);
 /// How up to date the polling page is.
 #[derive(Deserialize)]
 pub struct PollQuery {
-    changes: u64,
+    /// `None` waits for the next change.
+    changes: Option<u64>,
     /// The server whose log the page shows, up to line number `line`.
     server: Option<String>,
     #[serde(default)]
@@ -38,7 +39,7 @@ fn changes(user: &SignedIn) -> u64 {
 pub async fn wait(Extension(user): Auth, Query(seen): Query<PollQuery>) -> Response {
     let (mut of_hub, mut of_jobs) = (user.hub().changes(), user.ui.jobs.changes());
     let log = LogQuery { servers: Some(seen.server.into_iter().collect()), after: seen.line, limit: 1 };
-    if changes(&user) == seen.changes {
+    if seen.changes.is_none_or(|seen| seen == changes(&user)) {
         tokio::select! {
             _ = of_hub.changed() => {}
             _ = of_jobs.changed() => {}

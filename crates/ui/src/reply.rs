@@ -41,8 +41,9 @@ impl UiError {
     pub fn into_page(self) -> Response {
         let title =
             if self.status == StatusCode::NOT_FOUND { "Not found" } else { "This page cannot be shown" };
-        (self.status, html(&ErrorPage { layout: Layout::new(title, ""), message: self.message }))
-            .into_response()
+        // It is live, so that it gives way to the real page once the cause is gone.
+        let layout = Layout { watch: Some("/changes".into()), ..Layout::new(title, "") };
+        (self.status, html(&ErrorPage { layout, message: self.message })).into_response()
     }
 }
 

@@ -3,6 +3,7 @@
 use std::fmt::{self, Write};
 
 use askama::filters::{Escaper, Html, HtmlSafe};
+use yard_os::output::is_error_line;
 
 const MAX_LINE_BYTES: usize = 240;
 
@@ -15,8 +16,10 @@ pub trait DisplayText {
     fn first_line(&self) -> String;
     /// Capitalized, but only if it starts with a common word, since a name must keep its case.
     fn capitalized(&self) -> String;
-    /// A one-line summary of an error, and whether that is all of it. It includes the last line, because the
-    /// cause is often at the end of a server's stderr.
+    /// Whether it may become a link. Other schemes, such as `javascript:`, may not.
+    fn is_web_address(&self) -> bool;
+    /// A one-line summary of an error, and whether that is all of it. Of a server's stderr it has the line
+    /// that names the error, or else the last.
     fn summary(&self) -> (String, bool);
 }
 
@@ -43,11 +46,18 @@ impl DisplayText for str {
         }
     }
 
+    fn is_web_address(&self) -> bool {
+        ["https://", "http://"].iter().any(|scheme| self.starts_with(scheme))
+    }
+
     fn summary(&self) -> (String, bool) {
         let whole = self.split_whitespace().collect::<Vec<_>>().join(" ");
         match self.trim().rsplit_once('\n') {
             _ if whole.len() <= MAX_LINE_BYTES => (whole, true),
-            Some((_, last)) => (format!("{} … {}", self.first_line(), last.first_line()), false),
+            Some((_, last)) => {
+                let cause = self.lines().skip(1).filter(|line| is_error_line(line)).last().unwrap_or(last);
+                (format!("{} … {}", self.first_line(), cause.first_line()), false)
+            }
             None => (self.first_line(), false),
         }
     }

@@ -10,6 +10,7 @@ mod memory;
 mod operate;
 mod registry;
 mod status;
+mod tool_call;
 mod tools;
 mod versions;
 
@@ -23,6 +24,7 @@ use yard_supervisor::{Server, ServerHandle};
 use crate::hub::Hub;
 pub use login::SignIn;
 use memory::MemoryCache;
+pub use tool_call::{CallStep, ToolCall};
 
 /// The hub as one principal may see and operate it.
 #[derive(Clone)]
@@ -49,6 +51,11 @@ impl Admin {
     pub fn relabelled(&self, label: &str) -> Admin {
         let console = Principal::console(label, self.principal.env.clone(), self.principal.workspace.clone());
         Admin { principal: Arc::new(console), ..self.clone() }
+    }
+
+    /// A variable of the shell that the person acts from.
+    pub fn variable(&self, name: &str) -> Option<&str> {
+        self.principal.env.get(name).map(String::as_str)
     }
 
     pub(crate) fn server(&self, name: &str) -> Result<Arc<Server>, Error> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use yard_api::{Error, Reloaded, ServerView};
+use yard_api::{Error, Reloaded, ServerView, State};
 use yard_gateway::OnStep;
 use yard_supervisor::{Progress, Requirement, STOP_GRACE, Server};
 
@@ -76,7 +76,8 @@ impl Admin {
         let handle = self.handle(&server);
         handle.refresh().await;
         // The sessions that have the variables of a hidden server start it again.
-        let outcome = if handle.is_hidden() { Ok(()) } else { self.start(&server).await };
+        let is_left_to_others = handle.is_hidden() && self.view_of(&server).await?.state != State::Failed;
+        let outcome = if is_left_to_others { Ok(()) } else { self.start(&server).await };
         self.record("restart", Some(name), outcome)?;
         self.view_of(&server).await
     }

@@ -7,12 +7,14 @@ use futures_util::future::join_all;
 use jiff::Timestamp;
 use tokio::time::Instant;
 use yard_api::{Error, HubView, PackageView, ProcessView, ServerView, SessionView, State, Status};
+use yard_auth::PrincipalKind;
 use yard_catalog::ToolAccess;
 use yard_config::{Entry, Globs, Period, Source, Template};
 use yard_gateway::SessionInfo;
 use yard_os::blocking;
-use yard_packages::{Records, Versions};
+use yard_packages::{Records, Versions, is_newer};
 use yard_supervisor::{ProcessStatus, RunReason, Server, ServerHandle, ServerStatus, scan_children};
+use yard_upstream::Target;
 
 use super::Admin;
 use super::files::file_notes;
@@ -38,6 +40,10 @@ impl Admin {
         let (servers, data_dir) = (self.servers(name)?, self.hub.data_dir().to_owned());
         let handles: Vec<_> = servers.iter().map(|server| self.handle(server)).collect();
         join_all(handles.iter().map(ServerHandle::refresh)).await;
+        let sessions = self.hub.gateway().sessions();
+        let hidden = handles.iter().filter(|handle| handle.is_hidden());
+        let _launches =
+            join_all(hidden.map(|handle| self.launch_in_a_session(&handle.server, &sessions))).await;
         let (records, notes) = blocking(move || {
             let records = Versions::new(&data_dir).records();
             let notes = |server: &Arc<Server>| {
@@ -47,8 +53,11 @@ impl Admin {
             (records, notes)
         })
         .await;
-        let servers =
-            handles.iter().zip(notes).map(|(handle, notes)| self.describe(handle, &records, notes)).collect();
+        let servers = handles
+            .iter()
+            .zip(notes)
+            .map(|(handle, notes)| self.describe(handle, &records, notes, &sessions))
+            .collect();
         let hub = HubView {
             pid: std::process::id(),
             version: env!("CARGO_PKG_VERSION").into(),
@@ -60,13 +69,29 @@ impl Admin {
             memory_bytes: None,
             memory_limit_bytes: self.hub.supervisor.memory_limit().await,
         };
-        let sessions =
-            self.hub.gateway().sessions().into_iter().map(|SessionInfo { principal, since }| SessionView {
-                label: principal.session.label.to_string(),
-                workspace: principal.workspace.clone(),
-                since,
-            });
+        let sessions = sessions.into_iter().map(|SessionInfo { principal, since }| SessionView {
+            label: principal.session.label.to_string(),
+            client: principal.client_name().map(String::from),
+            workspace: principal.workspace.clone(),
+            since,
+        });
         Ok(Status { hub, servers, sessions: sessions.collect() })
+    }
+
+    /// A session may have a variable that the caller lacks. While its handle is held, that launch counts for the state.
+    async fn launch_in_a_session(
+        &self,
+        server: &Arc<Server>,
+        sessions: &[SessionInfo],
+    ) -> Option<Arc<ServerHandle>> {
+        for session in sessions.iter().filter(|it| it.principal.kind == PrincipalKind::Connect) {
+            let handle = self.hub.supervisor.handle(server, &session.principal);
+            handle.refresh().await;
+            if !handle.is_hidden() {
+                return Some(handle);
+            }
+        }
+        None
     }
 
     pub(crate) async fn view_of(&self, server: &Server) -> Result<ServerView, Error> {
@@ -78,6 +103,7 @@ impl Admin {
         handle: &ServerHandle,
         records: &Result<Records, yard_packages::Error>,
         file_notes: Vec<String>,
+        sessions: &[SessionInfo],
     ) -> ServerView {
         let (server, entry) = (&handle.server, handle.server.entry());
         let (settings, status) = (server.settings(), handle.status());
@@ -128,12 +154,20 @@ impl Admin {
         }));
         notes.extend(file_notes);
         let (package, package_error) = package_view(server, records);
+        let (failing_for, failures): (Vec<_>, Vec<_>) = status.failing_launches.into_iter().unzip();
+        let outage = outage.or(failures.into_iter().next());
+        let account = match handle.target() {
+            Some(Target::Remote(remote)) => remote.account.filter(|account| account.needs_user()),
+            _ => None,
+        };
         let retry_at = outage.as_ref().and_then(|outage| outage.retry_at);
         ServerView {
             name: server.name.to_string(),
             title: entry.title.clone(),
             state,
+            failing_for,
             needs_login: status.needs_login,
+            is_signed_in: account.map(|account| account.is_signed_in() && !status.needs_login),
             needs_scripts: status.needs_scripts,
             error: outage.map(|outage| outage.cause).or(status.last_error).or(package_error),
             retry_at: retry_at.map(|at| Timestamp::now() + at.saturating_duration_since(Instant::now())),
@@ -143,7 +177,7 @@ impl Admin {
             is_stateless: settings.is_stateless,
             notes,
             withheld,
-            processes: status.processes.iter().map(process_view).collect(),
+            processes: status.processes.iter().map(|process| process_view(process, sessions)).collect(),
             package,
         }
     }
@@ -177,6 +211,13 @@ pub(super) fn package_view(
         failure.filter(|failure| package.version.as_ref().is_none_or(|pin| *pin == failure.version));
     let view = PackageView {
         is_outdated: record.newer(package.registry).is_some(),
+        is_latest_rejected: record.newer(package.registry).is_some_and(|it| record.rejected.contains(it)),
+        is_previous_newer: record
+            .previous
+            .as_ref()
+            .zip(record.current.as_ref())
+            .is_some_and(|(previous, current)| is_newer(package.registry, previous, current)),
+        failed: failure.as_ref().map(|failure| failure.version.clone()),
         passed_over: record.withheld(package.registry).map(ToString::to_string),
         registry: package.registry,
         name: package.name,
@@ -188,7 +229,7 @@ pub(super) fn package_view(
     (Some(view), damage.or(failure.map(|failure| failure.message)))
 }
 
-fn process_view(status: &ProcessStatus) -> ProcessView {
+fn process_view(status: &ProcessStatus, sessions: &[SessionInfo]) -> ProcessView {
     let profile =
         if status.is_isolated { "; isolated, as another session has this folder's profile" } else { "" };
     let owner = status.owner.as_deref().unwrap_or(if status.reason == RunReason::Stopping {
@@ -196,9 +237,14 @@ fn process_view(status: &ProcessStatus) -> ProcessView {
     } else {
         "shared"
     });
+    let mut principals = sessions.iter().map(|session| &session.principal);
+    let session = principals.clone().find(|it| *it.session.label == *owner);
+    let principal = session.or_else(|| principals.find(|it| *it.owner.label == *owner));
     ProcessView {
         pid: status.process.pid(),
         owner: owner.into(),
+        client: session.and_then(|it| it.client_name()).map(String::from),
+        workspace: principal.and_then(|it| it.workspace.clone()),
         memory_bytes: None,
         reason: reason(status) + profile,
         open_calls: status.open_calls,

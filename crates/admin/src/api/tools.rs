@@ -1,4 +1,4 @@
-//! Looking at tools, and trying one.
+//! Looking at tools.
 
 use std::sync::Arc;
 
@@ -7,10 +7,9 @@ use futures_util::future::join_all;
 use yard_api::{Error, ToolView, approximate_tokens};
 use yard_auth::Policy;
 use yard_catalog::{Visibility, may_clash};
-use yard_gateway::{Incoming, Row, Session, View};
+use yard_gateway::{Row, Session, View};
 use yard_supervisor::{Availability, Requirement};
-use yard_wire::era::Profile;
-use yard_wire::{Json, ListKind, Message, Object, Revision};
+use yard_wire::ListKind;
 
 use super::Admin;
 
@@ -74,27 +73,5 @@ impl Admin {
             }
         }
         tools
-    }
-
-    /// `tool` is its name on `/mcp`. A failure of the tool or of its server is a result with `isError`.
-    pub async fn call(&self, tool: &str, arguments: Json) -> Result<Json, Error> {
-        let params = Object::new().with("name", tool).with("arguments", arguments);
-        let mut incoming = Incoming::new(1.into(), "tools/call".into(), params).map_err(Error::new)?;
-        // A server is first listed in the newest era, and the call can then have that very process.
-        incoming.profile = Some(Profile::plain(Revision::NEWEST));
-        match self.session().answer(incoming).response().await {
-            Some(Message::Response { outcome: Ok(mut result), .. }) => {
-                result.remove("resultType");
-                Ok(result.into())
-            }
-            Some(Message::Response { outcome: Err(error), .. }) => {
-                let message = match error == yard_gateway::unknown(ListKind::Tools, tool) {
-                    true => format!("Unknown tool: {tool:.200}. `mcpyard tools` has the current ones."),
-                    false => error.0.text("message").unwrap_or_default().into(),
-                };
-                Err(Error(self.hub.journal().mask(&message)))
-            }
-            _ => Err(Error::new("the call was cancelled")),
-        }
     }
 }

@@ -79,6 +79,13 @@ impl Admin {
         self.upgrade(&self.server(name)?, Goal::Previous, on_step).await
     }
 
+    /// Takes the failure of the last update or rollback out of the server's status. That of a pinned version stays.
+    pub async fn dismiss_failed_update(&self, name: &str) -> Result<(), Error> {
+        let unpinned = self.server(name)?.deployment().filter(|it| it.package.version.is_none());
+        let Some(deployment) = unpinned else { return Ok(()) };
+        deployment.on_disk(|it| it.change(|record| record.failure = None)).await.map_err(Error::new)
+    }
+
     async fn records(&self) -> Result<Records, yard_packages::Error> {
         let versions = Versions::new(self.hub.data_dir());
         blocking(move || versions.records()).await

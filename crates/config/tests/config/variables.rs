@@ -94,3 +94,13 @@ proptest! {
         prop_assert_eq!(load_dotenv(&server_file), Ok(variables));
     }
 }
+
+#[test]
+fn the_lines_of_a_form_are_read_as_in_dotenv_and_written_back_unchanged() {
+    let read = yard_config::parse_env_lines("export A=\"x y\" # note\nB='${C}'\nD=${E}").unwrap();
+    assert_eq!(Vec::from_iter(read.iter().map(|(_, value)| value)), ["x y", "$${C}", "${E}"]);
+    for template in ["plain", " padded ", "\"quoted\"", "a #b", "two\nlines\\n ${X} $${Y}", "'", ""] {
+        let line = yard_config::env_line("A", template);
+        assert_eq!(yard_config::parse_env_lines(&line).unwrap(), [("A".into(), template.into())]);
+    }
+}

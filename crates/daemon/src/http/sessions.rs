@@ -114,7 +114,12 @@ impl Sessions {
         let (sessions, watched) = (self.clone(), key.clone());
         tokio::spawn(async move {
             watched.revoked.cancelled().await;
-            sessions.by_key.lock().retain(|_, of_key| !Arc::ptr_eq(&of_key.key, &watched));
+            for (_, of_key) in sessions.by_key.lock().extract_if(|_, it| Arc::ptr_eq(&it.key, &watched)) {
+                let open = of_key.stateless.values().chain(of_key.live.values().map(|live| &live.session));
+                open.for_each(|it| {
+                    it.set_end_reason("This key was revoked, so its open requests were cancelled.")
+                });
+            }
             sessions.hub.dismiss(&Principal::key(&watched, None));
         });
         let of_key = KeySessions {

@@ -125,7 +125,12 @@ impl Exchange {
             match self.reply.poll(context) {
                 Ok(Some(message)) if !matches!(self.stage, Stage::Over) => return Poll::Ready(Some(message)),
                 Ok(_) => {}
-                Err(()) => self.stage = Stage::Over,
+                Err(()) => {
+                    let is_awaited = !matches!(self.stage, Stage::Over) && !self.is_standing();
+                    let reason = self.session.end_reason.get().filter(|_| is_awaited);
+                    self.stage =
+                        reason.map_or(Stage::Over, |it| Stage::Answered(Err(RpcError::internal(*it))));
+                }
             }
             self.stage = match std::mem::replace(&mut self.stage, Stage::Over) {
                 Stage::Over => return Poll::Ready(None),

@@ -11,7 +11,7 @@ mod view;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 use arc_swap::ArcSwapOption;
 use foldhash::HashMap;
@@ -60,6 +60,8 @@ pub struct Session {
     pub(crate) feed: Arc<ReplyChannel>,
     pub(crate) state: Mutex<SessionState>,
     is_resume_changed: AtomicBool,
+    /// The answer to requests that are open when it ends. Without one they are cancelled, as their client has left.
+    pub(crate) end_reason: OnceLock<&'static str>,
 }
 
 #[derive(Default)]
@@ -125,6 +127,7 @@ impl Session {
             feed: Arc::new(ReplyChannel::for_feed()),
             state: Mutex::default(),
             is_resume_changed: AtomicBool::new(false),
+            end_reason: OnceLock::new(),
         })
     }
 
@@ -183,6 +186,11 @@ impl Session {
     pub fn is_busy(&self) -> bool {
         let state = self.state.lock();
         state.open.len() > state.unattended || !state.tasks.is_empty()
+    }
+
+    /// For a session that the hub is about to end while its client still waits.
+    pub fn set_end_reason(&self, reason: &'static str) {
+        _ = self.end_reason.set(reason);
     }
 
     /// Cancels what is open, and stops the processes that were this session's alone.

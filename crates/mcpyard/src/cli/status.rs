@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use yard_api::words::{LocalTime, Quantity};
-use yard_api::{Command, ServerView, Status};
+use yard_api::{Command, MEMORY_MEASURE, ServerView, Status};
 use yard_daemon::client::ask;
 use yard_daemon::locations::Locations;
 
@@ -50,9 +50,14 @@ pub fn run(locations: &Locations, name: Option<String>, json: bool) -> Result<()
         print_line("");
         let rows = sessions.iter().map(|session| {
             let workspace = session.workspace.as_ref().map(|folder| folder.display().to_string());
-            [session.label.clone(), session.since.clock(), workspace.unwrap_or_default()]
+            [
+                session.label.clone(),
+                session.client.clone().unwrap_or_default(),
+                session.since.clock(),
+                workspace.unwrap_or_default(),
+            ]
         });
-        print_table(["SESSION", "SINCE", "WORKSPACE"], rows);
+        print_table(["SESSION", "CLIENT", "SINCE", "WORKSPACE"], rows);
     }
     servers.iter().for_each(print_notes);
     Ok(())
@@ -63,6 +68,7 @@ fn summary(server: &ServerView) -> [String; 5] {
         let installed = package.installed.clone().unwrap_or_default();
         match &package.latest {
             _ if package.pinned.is_some() => format!("{installed} (pinned)"),
+            Some(latest) if package.is_latest_rejected => format!("{installed} ({latest} was rejected)"),
             Some(latest) if package.is_outdated => format!("{installed} ({latest} is out)"),
             _ => installed,
         }
@@ -83,19 +89,28 @@ fn print_processes(servers: &[ServerView]) {
         .map(|(server, process)| {
             let pid = process.pid.map_or("-".into(), |pid| pid.to_string());
             let memory = process.memory_bytes.map_or("-".into(), Quantity::as_size);
-            [server.name.clone(), pid, process.owner.clone(), memory, process.reason.clone()]
+            let client = process.client.iter().map(|client| format!("{client}, "));
+            let owner = client.chain([process.owner.clone()]).collect();
+            let folder = process.workspace.as_ref().map(|folder| folder.display().to_string());
+            [server.name.clone(), pid, owner, folder.unwrap_or_default(), memory, process.reason.clone()]
         })
         .collect();
     if !rows.is_empty() {
         print_line("");
-        print_table(["PROCESS OF", "PID", "OWNER", "MEMORY", "WHY IT RUNS"], rows);
+        print_table(
+            ["PROCESS OF", "PID", "OWNER", "FOLDER", &format!("MEMORY ({MEMORY_MEASURE})"), "WHY IT RUNS"],
+            rows,
+        );
     }
 }
 
 fn print_notes(server: &ServerView) {
     let retry = server.retry_at.map(|at| format!("next try at {}", at.clock()));
-    let remarks: Vec<_> =
-        server.error.iter().chain(&retry).chain(&server.notes).map(String::as_str).collect();
+    let failing =
+        (!server.failing_for.is_empty()).then(|| format!("it fails for {}:", server.failing_for.join(", ")));
+    let signed_in = (server.is_signed_in == Some(true)).then(|| "signed in".to_owned());
+    let remarks = failing.iter().chain(&server.error).chain(&retry).chain(&signed_in).chain(&server.notes);
+    let remarks: Vec<_> = remarks.map(String::as_str).collect();
     if !remarks.is_empty() {
         print_line(format!("\n{}: {}", server.name, remarks.join("\n").replace('\n', "\n  ")));
     }

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { browse, mcpyard, statusOf } from "./harness.mjs";
 
-await browse(async ({ page, sees, press }) => {
+await browse(async ({ page, sees, seesNo, press }) => {
   await sees("#alert-flaky", "no database");
   await sees("#alert-tracker", "needs sign-in");
   await press("Check for updates");
@@ -22,6 +22,19 @@ await browse(async ({ page, sees, press }) => {
   await sees("#job", "1.0.0 → 1.1.0");
   await sees("#job p:has(.tag.good)", "whoami");
   await sees("#job p:has(.tag.bad)", "sleep");
+  await page.getByText("Another version").click();
+  await page.getByLabel("Version", { exact: true }).fill("1.1.1");
+  await press("Switch to it");
+  await sees("#job", "failed");
+  assert.equal(statusOf("notes").error, null);
+  await press("Roll back");
+  await sees("#job", "1.1.0 → 1.0.0");
+  await sees("#package", /rejected.*Undo the rollback/s);
+  await page.getByRole("switch").click();
+  await sees("#package", "Switch it on");
+  await seesNo("#update-notes");
+  await page.getByRole("switch").click();
+  await sees("#package", "Update anyway");
 
   await page.goto("/");
   await press("Sign in", "#alert-tracker");

@@ -2,12 +2,23 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { readFileSync, writeFileSync } from "node:fs";
 import { chromium } from "playwright-core";
 
 const [binary, executablePath] = process.argv.slice(2);
 
 export const mcpyard = (...words) => execFileSync(binary, words, { encoding: "utf8" }).trim();
 export const statusOf = (name) => JSON.parse(mcpyard("status", name, "--json")).servers[0];
+
+export const configFolder = `${process.env.HOME}/.config/mcpyard`;
+
+/** For a server file in JSON. */
+export function editServers(change) {
+  const file = JSON.parse(readFileSync(`${configFolder}/mcpyard.yaml`, "utf8"));
+  change(file.servers);
+  writeFileSync(`${configFolder}/mcpyard.yaml`, JSON.stringify(file));
+  mcpyard("reload");
+}
 
 /** Runs `steps` on a page that has signed in. A script error or a breach of the page's policy fails it. */
 export async function browse(steps) {
@@ -22,11 +33,12 @@ export async function browse(steps) {
   page.on("console", (line) => /Security Policy/.test(line.text()) && faults.push(line.text()));
   page.on("dialog", (dialog) => dialog.accept());
   const sees = (selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
+  const seesNo = (selector) => page.locator(selector).waitFor({ state: "hidden" });
   const press = (name, within = "body") => page.locator(within).getByRole("button", { name, exact: true }).click();
   try {
     await page.goto(link);
     await page.waitForURL("/");
-    await steps({ page, sees, press });
+    await steps({ page, sees, seesNo, press });
     assert.deepEqual(faults, []);
   } catch (error) {
     console.error(page.url(), faults, await page.locator("body").innerText());

@@ -105,6 +105,7 @@ impl Lifecycle {
         match (binding, principal.kind) {
             (Binding::Invalid(cause), kind) if kind != PrincipalKind::Hub => {
                 self.last_hidden = Some(format!("hidden from {}: {cause}", principal.owner.label));
+                self.pinned_pools.retain(|(own, _)| *own != kind);
             }
             (Binding::Pool(pool), kind @ (PrincipalKind::Hub | PrincipalKind::Console))
                 if self.is_open(&pool.revision) =>

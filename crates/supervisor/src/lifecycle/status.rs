@@ -11,16 +11,19 @@ use yard_catalog::Catalog;
 use super::health::Outage;
 use super::phase::{DependencyFallback, Phase};
 use super::sharing::{HoldKind, IdleState, Ownership};
-use super::{Binding, Lifecycle};
+use super::{Binding, Lifecycle, PoolState};
+use crate::launch::is_folder_variable;
 use crate::process::Process;
 use crate::revision::Pool;
 
-/// A server's state over all its launches: ready if any is, else down if any is.
+/// A server's state over all its launches. It is down only if no launch is known to work.
 pub struct ServerStatus {
     pub state: State,
     /// Only while its tools are listed.
     pub catalog: Option<Arc<Catalog>>,
     pub outage: Option<Outage>,
+    /// The launches that are down while the server is not, each under the name of its first client.
+    pub failing_launches: Vec<(String, Outage)>,
     pub needs_login: bool,
     pub needs_scripts: bool,
     pub last_error: Option<String>,
@@ -64,8 +67,11 @@ pub enum RunReason {
 }
 
 impl Lifecycle {
-    pub fn status(&self, binding: &Binding) -> ServerStatus {
-        let (state, catalog, outage) = self.summary(binding);
+    pub fn status(&self, binding: &Binding, principal: &Principal) -> ServerStatus {
+        let (state, catalog, outage) = self.summary(binding, principal);
+        let failing = self.serving_pools().into_iter().filter(|_| outage.is_none()).filter_map(|pool| {
+            Some((pool.first_principal.name().to_owned(), self.pool(&pool).health.outage.clone()?))
+        });
         let fallback_error = match (&self.fallback, &self.last_error) {
             (DependencyFallback::Failed(cause), Some(error)) if !error.starts_with(cause) => {
                 Some(cause.clone())
@@ -75,6 +81,7 @@ impl Lifecycle {
         ServerStatus {
             state,
             catalog,
+            failing_launches: failing.collect(),
             needs_login: outage.as_ref().is_some_and(|it| it.retry_at.is_none())
                 && binding.hidden_reason().is_none(),
             needs_scripts: self.needs_scripts,
@@ -87,7 +94,18 @@ impl Lifecycle {
         }
     }
 
-    fn summary(&self, binding: &Binding) -> (State, Option<Arc<Catalog>>, Option<Outage>) {
+    /// Oldest first.
+    fn serving_pools(&self) -> Vec<Arc<Pool>> {
+        let mut pools: Vec<_> = self.serving().into_iter().flat_map(|it| self.pools_of(it)).collect();
+        pools.sort_by_key(|pool| pool.id);
+        pools
+    }
+
+    fn summary(
+        &self,
+        binding: &Binding,
+        principal: &Principal,
+    ) -> (State, Option<Arc<Catalog>>, Option<Outage>) {
         let unlisted = (State::Idle, self.last_catalog.clone(), None);
         let revision = match &self.phase {
             Phase::Disabled => return (State::Stopped, None, None),
@@ -98,19 +116,32 @@ impl Lifecycle {
             Phase::NotInstalled => return unlisted,
             Phase::Serving(revision) => revision,
         };
-        let mut pools: Vec<_> = self.pools_of(revision).collect();
-        pools.sort_by_key(|pool| pool.id);
+        let pools = self.serving_pools();
+        let is_own = |pool: &Pool| self.serving_pool(binding).is_some_and(|own| own.id == pool.id);
+        let one_works = pools.iter().any(|pool| {
+            let PoolState { health, stored, .. } = self.pool(pool);
+            health.outage.is_none()
+                && stored.catalog().is_some()
+                && (health.ready_at.is_some() || is_own(pool))
+        });
         let pools = || pools.iter().map(|pool| self.pool(pool));
         let mut active =
             pools().flat_map(|state| state.sharing.active().map(move |slot| (state, &slot.process)));
         if let Some((state, process)) = active.clone().find(|(_, process)| process.is_ready()) {
             return (State::Ready, state.stored.catalog().or(process.catalog()), None);
         }
-        if let Some(health) = pools().map(|state| &state.health).find(|health| health.outage.is_some()) {
+        // A sign-in is for all launches.
+        let counts = |outage: &Outage| !one_works || outage.retry_at.is_none();
+        if let Some(health) = pools().map(|it| &it.health).find(|it| it.outage.as_ref().is_some_and(counts)) {
             return (health.state(), None, health.outage.clone());
         }
+        // A client that lacks a workspace, or is in another project, learns nothing about the others from that.
+        let is_for_others = matches!(binding, Binding::OtherProject)
+            || (principal.workspace.is_none() && self.entry.variables().any(is_folder_variable));
         match (pools().find_map(|state| state.stored.catalog()), binding.hidden_reason()) {
-            (None, Some(cause)) if pools().next().is_none() && self.last_catalog.is_none() => {
+            (None, Some(cause))
+                if pools().next().is_none() && !(is_for_others && self.last_catalog.is_some()) =>
+            {
                 (State::Failed, None, Some(Outage::lasting(cause.into())))
             }
             (None, Some(_)) if pools().next().is_none() => unlisted,

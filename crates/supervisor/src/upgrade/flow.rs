@@ -135,11 +135,15 @@ impl Upgrade {
             let failure = Failure { version: to.clone(), message: message.clone() };
             let (is_blamed, is_rollback, install_dir) =
                 (error.blames_version(), self.is_rollback, self.install_dir.clone());
+            // Whoever named a version that cannot be installed gets this error, and the server is as it was.
+            let is_lasting = !matches!((&self.goal, &error), (Goal::Version(_), UpgradeError::Package(_)));
             let noted = self.deployment.on_disk(move |it| {
                 let version = failure.version.clone();
                 it.change(|record| {
                     record.rejected.extend(is_blamed.then(|| version.clone()));
-                    record.failure = Some(failure);
+                    if is_lasting {
+                        record.failure = Some(failure);
+                    }
                 })?;
                 if is_rollback {
                     Ok(())

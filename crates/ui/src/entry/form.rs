@@ -2,7 +2,7 @@
 //! as it was written.
 
 use serde_json::{Map, Value, json};
-use yard_config::Entry;
+use yard_config::{Entry, env_line, parse_env_lines};
 use yard_journal::Journal;
 
 use super::parse::parse;
@@ -89,6 +89,9 @@ impl EntryForm {
             (Value::Object(pairs), Shape::Pairs(between)) => {
                 pairs.iter().map(|(name, value)| format!("{name}{between}{}", plain(value))).collect()
             }
+            (Value::Object(pairs), Shape::Dotenv) => {
+                pairs.iter().map(|(name, value)| env_line(name, &plain(value))).collect()
+            }
             (single, _) => vec![plain(single)],
         };
         lines.join("\n")
@@ -102,6 +105,20 @@ fn read(setting: &Setting, typed: &str) -> Result<Option<Value>, UiError> {
         Shape::Text | Shape::Choice(_) => typed.trim().into(),
         Shape::Flag(ticked) => ticked.into(),
         Shape::Lines => lines.collect(),
+        Shape::Dotenv => {
+            let variables =
+                parse_env_lines(typed).map_err(|it| UiError::invalid(format!("{}, {it}", setting.label)))?;
+            let mut pairs = Map::new();
+            for (name, value) in variables {
+                if pairs.insert(name.clone(), value.into()).is_some() {
+                    return Err(UiError::invalid(format!(
+                        "{}: two lines have the same name, {name}. Remove one",
+                        setting.label
+                    )));
+                }
+            }
+            pairs.into()
+        }
         Shape::Pairs(between) => {
             let mut pairs = Map::new();
             for (at, line) in lines.enumerate() {

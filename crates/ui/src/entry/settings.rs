@@ -1,6 +1,6 @@
 //! The settings of an entry that the form offers.
 
-use Shape::{Choice, Flag, Lines, Pairs, Text};
+use Shape::{Choice, Dotenv, Flag, Lines, Pairs, Text};
 
 pub struct Setting {
     /// Its keys in the entry, joined by dots.
@@ -18,6 +18,8 @@ pub enum Shape {
     Lines,
     /// A name and a value on each line, with this between them.
     Pairs(&'static str),
+    /// Variables, written as in `.env`.
+    Dotenv,
     /// Each value with its label. The first is empty, for the default.
     Choice(&'static [(&'static str, &'static str)]),
     /// A checkbox. If it is ticked the setting has this value, and otherwise the setting is left out.
@@ -61,7 +63,7 @@ pub const BASIC: &[Setting] = &[
         .hint("A path or a name. No shell reads it, so its arguments go below."),
     setting("url", "Address", Text, "url").like("https://example.com/mcp"),
     setting("args", "Arguments", Lines, LOCAL).hint("One a line. `${workspace}` is the session's folder."),
-    setting("env", "Environment", Pairs("="), LOCAL).like("API_TOKEN=${MY_TOKEN}").hint(SECRETS_HINT),
+    setting("env", "Environment", Dotenv, LOCAL).like("API_TOKEN=${MY_TOKEN}").hint(SECRETS_HINT),
     setting("headers", "Headers", Pairs(": "), "url")
         .like("Authorization: Bearer ${MY_TOKEN}")
         .hint(SECRETS_HINT),

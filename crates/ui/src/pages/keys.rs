@@ -3,19 +3,20 @@
 use askama::Template;
 use axum::http::{HeaderMap, header};
 use axum::{Extension, Form};
-use yard_admin::{Hub, KeyReach};
+use jiff::Timestamp;
+use yard_admin::KeyReach;
 use yard_api::words::LocalTime;
 use yard_auth::{KeyView, Policy};
 use yard_clients::Client;
 use yard_config::{Filter, split_globs};
 
-use crate::auth::Auth;
+use crate::auth::{Auth, SignedIn};
 use crate::layout::Layout;
 use crate::live::live_layout;
 use crate::reply::{Fields, UiError, UiResult, done, html};
 
 /// Where `serve` listens unless told otherwise. A hub on demand has a temporary port, which no snippet should name.
-const SERVE_ORIGIN: &str = "http://127.0.0.1:3000";
+const DEFAULT_PORT: u16 = 3000;
 
 #[derive(Template)]
 #[template(path = "keys.html")]
@@ -30,6 +31,8 @@ struct KeysPage {
 #[template(path = "new_key.html")]
 struct NewKey<'a> {
     name: &'a str,
+    /// With the name, it identifies the key.
+    created_at: Timestamp,
     token: String,
     reach: KeyReach,
     snippets: [(Client, String); Client::ALL.len()],
@@ -62,9 +65,11 @@ pub async fn create(Extension(user): Auth, headers: HeaderMap, Form(fields): For
     let name = fields.get("name").trim();
     let (token, reach) = user.admin.create_key(name, scope).await?;
     let of_browser = headers.get(header::ORIGIN).and_then(|origin| origin.to_str().ok());
-    let url = format!("{}/mcp", origin(user.hub(), of_browser));
+    let url = format!("{}/mcp", origin(&user, of_browser));
     let snippets = Client::ALL.map(|client| (client, client.http_snippet(&url, Some(&token))));
-    Ok(html(&NewKey { name, token, reach, snippets }))
+    let created = user.admin.keys().await.unwrap_or_default().into_iter().find(|key| key.name == name);
+    let created_at = created.map(|key| key.created_at).unwrap_or_default();
+    Ok(html(&NewKey { name, created_at, token, reach, snippets }))
 }
 
 pub async fn revoke(Extension(user): Auth, Form(fields): Form<Fields>) -> UiResult {
@@ -73,10 +78,12 @@ pub async fn revoke(Extension(user): Auth, Form(fields): Form<Fields>) -> UiResu
 }
 
 /// The origin for clients' snippets: `publicUrl` if it is set, else the one that this browser uses.
-fn origin(hub: &Hub, of_browser: Option<&str>) -> String {
+fn origin(user: &SignedIn, of_browser: Option<&str>) -> String {
+    let port = user.admin.variable("MCPYARD_PORT").and_then(|port| port.parse().ok());
+    let (hub, port) = (user.hub(), port.filter(|&port| port != 0).unwrap_or(DEFAULT_PORT));
     match &hub.file().http.public_url {
         Some(public) => public.as_str().trim_end_matches('/').into(),
-        None if hub.is_on_demand() => SERVE_ORIGIN.into(),
+        None if hub.is_on_demand() => format!("http://127.0.0.1:{port}"),
         None => of_browser.or(hub.url()).unwrap_or_default().into(),
     }
 }

@@ -61,7 +61,11 @@ impl ServerViewExt for ServerView {
     }
 
     fn newer(&self) -> Option<&str> {
-        self.package.as_ref().filter(|it| it.is_outdated && it.pinned.is_none())?.latest.as_deref()
+        self.package
+            .as_ref()
+            .filter(|it| it.is_outdated && it.pinned.is_none() && self.is_on())?
+            .latest
+            .as_deref()
     }
 }
 

@@ -4,7 +4,7 @@ use askama::Template;
 use axum::Extension;
 use axum::extract::Query;
 use yard_api::words::{LocalTime, Quantity};
-use yard_api::{Error, ServerView, Status};
+use yard_api::{Error, MEMORY_MEASURE, ServerView, Status};
 use yard_journal::Bucket;
 
 use super::{ServerViewExt, history, mentions};
@@ -69,9 +69,14 @@ impl Overview<'_> {
 fn urgency(server: &ServerView) -> Option<u8> {
     match server {
         _ if server.needs_login => Some(1),
-        _ if server.is_failing() => Some(0),
-        _ if server.is_on() => server.newer().map(|_| 2),
-        _ => None,
+        _ if server.is_failing() || !server.failing_for.is_empty() => Some(0),
+        // A version that a person has rolled back, or whose failure they have dismissed, is no news to them.
+        ServerView { package: Some(package), .. }
+            if package.is_latest_rejected && package.failed.is_none() =>
+        {
+            None
+        }
+        _ => server.newer().map(|_| 2),
     }
 }
 

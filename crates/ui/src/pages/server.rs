@@ -4,8 +4,8 @@ use askama::Template;
 use axum::Extension;
 use axum::extract::{Path, Query};
 use yard_api::words::{LocalTime, Quantity};
-use yard_api::{ServerView, ToolView};
-use yard_config::{Share, Source};
+use yard_api::{MEMORY_MEASURE, ServerView, ToolView};
+use yard_config::Share;
 use yard_journal::LogLine;
 
 use super::paging::{Pager, paged};
@@ -27,7 +27,6 @@ const LOG_LINES: usize = 300;
 struct ServerPage<'a> {
     layout: Layout,
     server: ServerView,
-    can_sign_in: bool,
     job: Option<Job>,
     /// `None` if the server has had no call in 24 hours.
     charts: Option<[Chart; 3]>,
@@ -55,6 +54,12 @@ impl ServerPage<'_> {
         self.server.error.as_deref().filter(|error| !self.server.needs_login && !is_reported(error))
     }
 
+    /// Whether the error on the page is that of an update which a person may put behind them.
+    fn has_dismissable_error(&self) -> bool {
+        let package = self.server.package.as_ref().filter(|_| self.server.retry_at.is_none());
+        package.is_some_and(|it| it.failed.is_some() && it.pinned.is_none()) && !self.server.is_failing()
+    }
+
     fn sharing(&self) -> &'static str {
         match self.server.share {
             Share::Auto if self.server.is_stateless => "shared, as it is stateless",
@@ -66,10 +71,7 @@ impl ServerPage<'_> {
 }
 
 pub async fn show(Extension(user): Auth, Path(name): Path<String>, Query(query): Query<Fields>) -> UiResult {
-    let can_sign_in = match entry_of(&user, &name)?.source {
-        Source::Remote(remote) => !remote.headers.keys().any(|it| it.eq_ignore_ascii_case("authorization")),
-        _ => false,
-    };
+    entry_of(&user, &name)?;
     let (mut layout, journal) = (live_layout(&name, "/", &user), user.journal());
     let server = user.admin.quick_status(Some(&name)).await?.servers.remove(0);
     let log = journal.logs(&user.admin.log_query(Some(&name), LOG_LINES)?);
@@ -88,7 +90,7 @@ pub async fn show(Extension(user): Auth, Path(name): Path<String>, Query(query):
         filter: query.get("find"),
         pager,
     };
-    let (day, job) = (history(&user, Some(&name)).await.0.total, user.ui.jobs.latest(&name));
+    let (day, job) = (history(&user, Some(&name)).await.0.total, user.ui.jobs.current(&server));
     let charts = day.iter().any(|part| part.calls > 0).then(|| charts(&day));
-    Ok(html(&ServerPage { layout, server, can_sign_in, job, charts, tools, log }))
+    Ok(html(&ServerPage { layout, server, job, charts, tools, log }))
 }

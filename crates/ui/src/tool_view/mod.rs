@@ -1,6 +1,8 @@
 //! A tool as the pages show it: its definition, a form for its arguments, and its result.
 //! All of it comes from a server, so known secrets are masked in it, except in the name that addresses it.
 
+mod arguments;
+mod input;
 mod json;
 mod outcome;
 mod parameters;
@@ -8,8 +10,11 @@ mod parameters;
 use yard_api::ToolView;
 use yard_journal::Journal;
 
+pub use arguments::{arguments, check_fields_are_known, draft_arguments, raw_arguments};
+pub use input::InputForm;
+pub use json::indented_as_typed;
 pub use outcome::Outcome;
-pub use parameters::{Control, Parameter, arguments, parameters, raw_arguments};
+pub use parameters::{Parameter, parameters};
 
 use crate::text::DisplayText;
 

@@ -122,15 +122,16 @@ fn revoking_refuses_the_next_request_and_closes_open_streams() {
     let (lost, kept, hub) = (yard.key("lost", &[]), yard.key("kept", &[]), yard.serve(&[]));
     let clients = Era::BOTH.map(|era| hub.client("/mcp", Some(&lost), era));
     clients.iter().for_each(|client| client.listen());
-    let call = clients[1].start_call("a-block", json!({"until": yard.path("never")}));
+    let calls = clients.each_ref().map(|it| it.start_call("a-block", json!({"until": yard.path("never")})));
+    wait_for("both calls have arrived", || (mock.calls("block").len() == 2).then_some(()));
     let pid = mock.wait_call("block");
 
     yard.ok(&["key", "revoke", "lost"]);
     assert_eq!(status_of_a_list(&hub, "/mcp", Some(&lost)), 401);
     assert_eq!(status_of_a_list(&hub, "/mcp", Some(&kept)), 200);
-    let ended = clients[1].reply(&call);
-    assert!(ended["error"].is_object() || ended["result"]["isError"] == true, "{ended}");
-    for client in &clients {
+    for (client, call) in clients.iter().zip(&calls) {
+        let ended = client.reply(call);
+        assert!(ended["error"]["message"].as_str().is_some_and(|it| it.contains("revoked")), "{ended}");
         client.take("the end of the stream", |message| message["method"].is_null());
     }
     yard_testkit::process::wait_gone(pid);

@@ -119,8 +119,7 @@ fn a_server_that_keeps_its_roots_is_shared_only_without_them() {
 #[test]
 fn a_server_that_blocks_gets_a_second_process_only_while_its_first_is_busy() {
     let registry = TestRegistry::start();
-    let source =
-        format!("import os, sys\nos.execv({0:?}, [{0:?}, *sys.argv[1:]])", mock_server());
+    let source = format!("import os, sys\nos.execv({0:?}, [{0:?}, *sys.argv[1:]])", mock_server());
     registry.publish(Release::pypi("mcp-server-git", "2026.10.19").program("mcp-server-git", &source));
     let yard = registry.env().iter().fold(crate::yard(), |yard, (name, value)| yard.with_env(name, value));
     let yard = yard.with_first_on_path(&yard_testkit::third_party::tool("uv"));

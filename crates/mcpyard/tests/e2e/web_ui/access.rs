@@ -113,3 +113,12 @@ fn the_command_opens_the_link_that_it_prints() {
     wait_until("the browser has run", || yard.path("opened").exists());
     assert_eq!(std::fs::read_to_string(yard.path("opened")).unwrap(), printed);
 }
+
+#[test]
+fn a_head_request_leaves_a_link_usable_and_snippets_follow_mcpyard_port() {
+    let yard = yard().with_env("MCPYARD_PORT", "4567");
+    let link = link(&yard);
+    assert!(Request::new("HEAD", &link).send().header("set-cookie").is_none());
+    let created = Visitor::with_link(&link).post("/keys", &[("name", "laptop")]);
+    assert!(created.contains("http://127.0.0.1:4567/mcp"), "{created}");
+}

@@ -5,6 +5,7 @@ mod debugging;
 mod editing;
 mod gallery;
 mod pages;
+mod states;
 
 use yard_testkit::Yard;
 use yard_testkit::http::{Request, Response};
