@@ -7,6 +7,7 @@ evidence: >-
   commands, so it is not claimed to be stateless.
 sameLists: true
 readOnly: [nextjs_docs, nextjs_index]
+unguarded: it finds a development server's port by looking into that process
 test:
   env: { NEXT_TELEMETRY_DISABLED: "1" }
   otherEnv: { NEXT_DEVTOOLS_HOST: 127.0.0.1 }

@@ -8,6 +8,7 @@ evidence: >-
 stateless: true
 usesFolder: false
 runsPrograms: false
+sandbox: { allows: [--local-timezone, TZ] }
 variables:
   TZ: { description: "The zone that its tools call local, by default the system's" }
 test:

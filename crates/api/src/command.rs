@@ -17,6 +17,12 @@ pub enum Command {
     Status { name: Option<String> },
     /// `Vec<ToolView>`. It waits for servers that are coming up.
     Tools { name: Option<String> },
+    /// `SandboxView`.
+    Sandbox { name: String },
+    /// `Changes`.
+    Changes { name: String },
+    /// Nothing. `digest` is that of the `Changes` that were shown.
+    Approve { name: String, digest: String },
     /// The tool's result. `tool` is its name on `/mcp`.
     Call { tool: String, arguments: Json },
     /// Nothing. Each step is a line of the log, as JSON.

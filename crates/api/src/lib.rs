@@ -2,14 +2,18 @@
 //! these, and none of them holds a secret.
 
 mod activity;
+mod changes;
 mod command;
+mod sandbox;
 mod status;
 mod tools;
 mod updates;
 pub mod words;
 
 pub use activity::{Activity, ActivityQuery, Event, EventKind, Outcome};
+pub use changes::{ChangeView, Changes};
 pub use command::{Command, Error, Invitation, Note};
+pub use sandbox::{RefusalView, RulesView, SandboxView};
 pub use status::{
     HealthView, HubView, MEMORY_MEASURE, PackageView, ProcessView, Reloaded, ServerView, SessionView, State,
     Status,

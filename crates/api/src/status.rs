@@ -32,6 +32,8 @@ pub struct HubView {
     pub memory_bytes: Option<u64>,
     /// `limits.memory`, which the servers' processes count against.
     pub memory_limit_bytes: Option<u64>,
+    /// What this machine cannot enforce, and why.
+    pub sandbox_warning: Option<String>,
 }
 
 /// How memory is measured, for the heading of a figure. PSS counts a page that processes share once among them.
@@ -104,6 +106,9 @@ pub struct ServerView {
     /// The notes about tools that are hidden from clients because their definitions are invalid.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub withheld: Vec<String>,
+    /// How many of its tools, prompts and instructions are withheld until they are approved.
+    #[serde(default)]
+    pub unapproved: usize,
     pub processes: Vec<ProcessView>,
     pub package: Option<PackageView>,
 }

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use yard_wire::{Era, Json, ListKind, ServerHello};
 
+use crate::definitions::Definition;
 use crate::digest::digest;
 use crate::item::Item;
 
@@ -40,7 +41,7 @@ pub struct Quirks {
     pub adds_tools_late: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct List {
     pub items: Vec<Item>,
     by_name: HashMap<Arc<str>, usize>,
@@ -61,6 +62,10 @@ impl List {
             list.items.push(item);
         }
         Arc::new(list)
+    }
+
+    pub fn awaits_approval(&self, name: &str) -> bool {
+        self.get(name).is_none() && self.items.iter().any(|item| item.awaits_approval && *item.name == *name)
     }
 
     /// An item with a fault is not found.
@@ -122,6 +127,23 @@ impl Catalog {
         let mut merged = Catalog { quirks: newer.quirks, listed_at: newer.listed_at, ..self.clone() };
         merged.lists[ListKind::Tools as usize] = newer.list(ListKind::Tools).clone();
         merged
+    }
+
+    /// The same without the tools, prompts and instructions that are not approved.
+    pub fn withholding(&self, is_approved: impl Fn(&Definition) -> bool) -> Catalog {
+        let mut rest = self.clone();
+        rest.hello.instructions.take_if(|text| !is_approved(&Definition::of_instructions(text)));
+        for kind in [ListKind::Tools, ListKind::Prompts] {
+            let items = self.list(kind).items.iter().enumerate().filter(|(_, item)| item.fault.is_none());
+            for (at, item) in items.filter(|(_, item)| !is_approved(&Definition::of_item(kind, item))) {
+                let list = Arc::make_mut(&mut rest.lists[kind as usize]);
+                list.by_name.remove(&item.name);
+                list.digest = digest(&(list.digest, at));
+                list.items[at].fault = Some("it is new or has changed, and awaits approval".into());
+                list.items[at].awaits_approval = true;
+            }
+        }
+        rest
     }
 
     /// What a launch with other values may be shown: the tools, and whatever is empty.

@@ -7,6 +7,7 @@ use yard_wire::{Json, ListKind, Object, repair};
 
 use crate::digest::digest;
 
+#[derive(Clone)]
 pub struct Item {
     /// Its name, URI or URI template.
     pub name: Arc<str>,
@@ -16,6 +17,8 @@ pub struct Item {
     pub digest: u64,
     /// Strict clients drop a whole list for one such item.
     pub fault: Option<String>,
+    /// Its `fault` is that a person has yet to approve it.
+    pub awaits_approval: bool,
     pub is_read_only: bool,
     /// Its `outputSchema` describes something other than an object, which only the newer era allows.
     pub has_modern_output: bool,
@@ -44,6 +47,7 @@ impl Item {
             definition,
             spelling: members.get(name_member(kind)).cloned(),
             fault: None,
+            awaits_approval: false,
             is_read_only: false,
             has_modern_output: false,
             needs_task: false,

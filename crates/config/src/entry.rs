@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Filter, Globs, Package, PassEnv, Period, Template, WatchPattern};
+use crate::{Filter, Globs, Package, PassEnv, Period, Sandbox, SandboxBlock, Template, WatchPattern};
 
 /// A server's entry in the server file. A setting that the file omits is `None`, so that the hub can choose a
 /// default that suits the package.
@@ -23,6 +23,8 @@ pub struct Entry {
     pub tools: Filter,
     /// `tools.readOnly`.
     pub read_only_tools: Globs,
+    pub sandbox: Option<Sandbox>,
+    pub approve: Approve,
     pub share: Option<Share>,
     pub stateless: Option<bool>,
     pub idle_timeout: Option<Period>,
@@ -50,6 +52,8 @@ impl Entry {
             projects: Vec::new(),
             tools: Filter::default(),
             read_only_tools: Globs::default(),
+            sandbox: None,
+            approve: Approve::None,
             share: None,
             stateless: None,
             idle_timeout: None,
@@ -74,7 +78,14 @@ impl Entry {
             }
         };
         let watched = self.watch.iter().map(|pattern| &pattern.root);
-        of_source.into_iter().chain(&self.args).chain(&self.cwd).chain(self.env.values()).chain(watched)
+        let of_sandbox = self.sandbox.iter().filter_map(Sandbox::block).flat_map(SandboxBlock::templates);
+        of_source
+            .into_iter()
+            .chain(&self.args)
+            .chain(&self.cwd)
+            .chain(self.env.values())
+            .chain(of_sandbox)
+            .chain(watched)
     }
 
     /// Every variable that a launch looks up by name.
@@ -155,4 +166,12 @@ pub enum Share {
     Auto,
     All,
     Session,
+}
+
+/// What a person has to approve before clients see it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Approve {
+    None,
+    Changes,
 }

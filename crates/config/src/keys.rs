@@ -5,7 +5,7 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{Activity, Entry, Grant, Limits, Share, Transport, Updates};
+use crate::{Activity, Approve, Entry, Grant, Limits, Share, Transport, Updates};
 
 #[derive(Clone, Copy)]
 pub struct Key {
@@ -32,6 +32,8 @@ pub enum Kind {
     /// A duration, or `never`.
     Period,
     Enum(fn() -> Vec<String>),
+    /// One of these words, or a value of the other kind.
+    WordOr(&'static [&'static str], &'static Kind),
     List(&'static Kind),
     NonEmptyList(&'static Kind),
     /// A map from any names to scalars.
@@ -56,6 +58,10 @@ pub trait Choice: Serialize + Copy + 'static {
 
 impl Choice for Share {
     const ALL: &[Self] = &[Self::Auto, Self::All, Self::Session];
+}
+
+impl Choice for Approve {
+    const ALL: &[Self] = &[Self::None, Self::Changes];
 }
 
 impl Choice for Transport {
@@ -160,6 +166,10 @@ sections! {
         PROJECTS = "projects": NonEmptyList(&Scalar);
         /// Which tools are exposed.
         TOOLS = "tools": Section(tools::ALL);
+        /// What the server may reach. With guard it lacks only the hub's own files, and with off nothing.
+        SANDBOX = "sandbox": WordOr(&["guard", "off"], &Section(sandbox::ALL));
+        /// With changes, a new or changed tool, prompt or instruction is withheld until it is approved.
+        APPROVE = "approve": Enum(Approve::names), default "none";
         /// Who shares a process.
         SHARE = "share": Enum(Share::names);
         /// The server keeps nothing between calls and holds no lock, so clients can share a process.
@@ -216,6 +226,15 @@ sections! {
         RESOURCE = "resource": StringOrFalse;
         /// More parameters for the authorization request.
         PARAMS = "params": ScalarMap;
+    }
+
+    sandbox {
+        /// Files and folders that the server may read.
+        READ = "read": List(&Scalar);
+        /// Files and folders that it may read and change.
+        WRITE = "write": List(&Scalar);
+        /// The hosts that it may connect to, each with an optional port.
+        NETWORK = "network": WordOr(&["any", "none"], &List(&String)), default "none";
     }
 
     tools {

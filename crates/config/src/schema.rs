@@ -37,6 +37,7 @@ fn schema_of(kind: &Kind) -> Value {
         Kind::Duration => json!({"$ref": "#/$defs/duration"}),
         Kind::Period => json!({"$ref": "#/$defs/period"}),
         Kind::Enum(names) => json!({"enum": names()}),
+        Kind::WordOr(words, other) => json!({"anyOf": [{"enum": words}, schema_of(other)]}),
         Kind::List(item) => json!({"type": ["array", "null"], "items": schema_of(item)}),
         Kind::NonEmptyList(item) => merge(schema_of(&Kind::List(item)), json!({"minItems": 1})),
         Kind::ScalarMap => {

@@ -117,11 +117,9 @@ impl Locations {
             .filter(|it| it.as_os_str().len() <= MAX_SOCKET_PATH_BYTES)
     }
 
-    /// A path for when the data directory will not do. It is under /tmp whatever TMPDIR says, as MCP clients do
-    /// not pass that variable on.
     fn fallback_path(&self, suffix: &str) -> PathBuf {
         let name = hex::encode(&Sha256::digest(real_path(&self.data_dir).as_os_str().as_bytes())[..16]);
-        format!("/tmp/mcpyard-{}/{name}.{suffix}", rustix::process::geteuid().as_raw()).into()
+        yard_os::fs::fallback_folder().join(format!("{name}.{suffix}"))
     }
 }
 

@@ -9,5 +9,6 @@ fn main() -> ExitCode {
     yard_os::allocator::return_large_blocks();
     yard_os::allocator::use_one_heap();
     yard_os::process::guardian::enable();
+    yard_sandbox::enable();
     cli::run()
 }

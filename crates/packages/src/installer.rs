@@ -33,7 +33,7 @@ impl Installer {
         progress: Progress,
         spawner: Arc<dyn Spawner>,
     ) -> Self {
-        let runner = Runner { env, secrets: Vec::new(), progress, spawner };
+        let runner = Runner { env, secrets: Vec::new(), progress, spawner, guard: None };
         Self { data_dir: crate::install_dir::absolute(data_dir), runner, client_env: BTreeMap::new() }
     }
 
@@ -41,6 +41,20 @@ impl Installer {
     #[must_use]
     pub fn asked_by(self, env: BTreeMap<String, String>) -> Self {
         Self { client_env: env, ..self }
+    }
+
+    /// Keeps the hub's own files and other servers' installs from each installer.
+    #[must_use]
+    pub fn guarding(mut self, server_file: &Path) -> Self {
+        let (data_dir, own) = (self.data_dir.clone(), vec![self.data_dir.join("tools")]);
+        self.runner.guard = Some(yard_sandbox::Guard { server_file: server_file.into(), data_dir, own });
+        self
+    }
+
+    fn with_access_to(&self, install_dir: &InstallDir) -> Self {
+        let mut installer = self.clone();
+        installer.runner.guard.iter_mut().for_each(|guard| guard.own.push(install_dir.path().into()));
+        installer
     }
 
     /// The release that `npx` or `uvx` would run today, short of a build that `package` does not allow.
@@ -97,7 +111,7 @@ impl Installer {
         install_dir: &InstallDir,
         package: &Package,
     ) -> Result<Option<Install>, Error> {
-        let npm = Npm::open(self.runner_for(Registry::Npm).await).await?;
+        let npm = Npm::open(self.with_access_to(install_dir).runner_for(Registry::Npm).await).await?;
         let draft = Arc::new(Transaction::open_draft(install_dir, package).await?);
         if !(in_transaction(&draft, Transaction::is_first).await? && npm.can_install_in_one_run().await) {
             return Ok(None);
@@ -140,7 +154,7 @@ impl Installer {
         if present.is_some_and(|present| present.satisfies(resolve)) {
             return in_transaction(&transaction, Transaction::install).await;
         }
-        let source = self.source(package).await?;
+        let source = self.with_access_to(install_dir).source(package).await?;
         (self.runner.progress)(&InstallStep::Installing {
             package: package.name.clone(),
             version: Some(version.into()),

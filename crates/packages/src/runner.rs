@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use yard_os::process::{Purpose, Spawner};
+use yard_sandbox::{Guard, Request, Sandbox};
 
 use crate::advice::Advice;
 use crate::environment::Environment;
@@ -27,6 +28,7 @@ pub(crate) struct Runner {
     pub secrets: Vec<String>,
     pub progress: Progress,
     pub spawner: Arc<dyn Spawner>,
+    pub guard: Option<Guard>,
 }
 
 pub(crate) struct Output {
@@ -44,7 +46,7 @@ impl Runner {
     pub fn command(&self, program: &Path) -> Command {
         let mut command = Command::new(program);
         command.env_clear().envs(&self.env).env("NO_COLOR", "1").env("GIT_TERMINAL_PROMPT", "0");
-        command.current_dir("/").stdin(Stdio::null());
+        command.current_dir("/");
         command
     }
 
@@ -55,14 +57,26 @@ impl Runner {
     }
 
     /// Like [`Self::run`], but also returns the stdout of a command that failed.
-    pub async fn capture(&self, action: &str, mut command: Command, minutes: u64) -> Result<Output, Error> {
+    pub async fn capture(&self, action: &str, command: Command, minutes: u64) -> Result<Output, Error> {
         // Files, not pipes: a daemon left by an install script would hold a pipe open.
         let (stdout, stderr) =
             blocking(|| io::Result::Ok((tempfile::tempfile()?, tempfile::tempfile()?))).await?;
         let failed = |advice, output| Error::Failed { action: action.into(), advice, output };
-        command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+        let stdio = &|command: &mut Command| {
+            command.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+            Ok(())
+        };
         let program = command.get_program().display().to_string();
-        let spawned = self.spawner.spawn(command, Purpose::Installer).await;
+        let request = Request {
+            spawner: &*self.spawner,
+            command,
+            stdio,
+            purpose: Purpose::Installer,
+            on_refusal: Arc::new(drop),
+        };
+        let spawned =
+            yard_sandbox::spawn(self.guard.clone().map(|guard| Sandbox { guard, rules: None }), request)
+                .await;
         let mut group =
             spawned.map_err(|error| failed(None, format!("{program} did not start: {error}")))?.group;
         let ended = tokio::time::timeout(Duration::from_mins(minutes), group.wait()).await;

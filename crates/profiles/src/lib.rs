@@ -4,7 +4,9 @@
 mod library;
 mod listing;
 mod profile;
+mod sandbox;
 
 pub use library::{all_profiles, profile_of};
 pub use listing::{Argument, Listing};
 pub use profile::{Conditions, Isolation, Profile, Variable};
+pub use sandbox::SandboxProfile;

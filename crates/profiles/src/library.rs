@@ -80,6 +80,11 @@ mod tests {
             assert!(!protects || profile.reason.is_some(), "{path:?} gives no reason");
             assert!(!(profile.stateless && profile.keeps_state), "{path:?} contradicts itself");
             yard_config::Globs::new(&profile.read_only).unwrap();
+            for sandbox in profile.sandbox_for(&entry, &profile.checked[0]).into_iter() {
+                for host in sandbox.unwrap().block().network.hosts() {
+                    host.expand(&|_| None).unwrap().parse::<yard_config::HostPattern>().unwrap();
+                }
+            }
         }
     }
 

@@ -9,6 +9,8 @@ use yard_config::{Entry, Share, Source};
 
 use crate::listing::Listing;
 
+use crate::sandbox::SandboxProfile;
+
 /// A *claim* lets the hub save memory or time, and holds only as [`Self::check_claims`] says. A *protection* keeps
 /// clients from harming each other, and always holds.
 #[derive(Default, Deserialize)]
@@ -29,6 +31,9 @@ pub struct Profile {
     pub same_lists: bool,
     pub read_only: Vec<String>,
     unless: Vec<String>,
+    sandbox: Option<SandboxProfile>,
+    /// Why even the guard would break it.
+    pub unguarded: Option<String>,
 
     // Protections.
     pub share: Option<Share>,
@@ -71,6 +76,18 @@ impl Profile {
             || self.state_on_disk
             || !self.read_only.is_empty()
             || [self.uses_folder, self.runs_programs].contains(&Some(false))
+    }
+
+    /// `None` if it has no sandbox. The error says why that is not known to suit this entry.
+    pub fn sandbox_for(&self, entry: &Entry, version: &str) -> Option<Result<&SandboxProfile, String>> {
+        let sandbox = self.sandbox.as_ref()?;
+        let is_secret = |name: &str| self.variables.get(name).is_some_and(|it| it.secret);
+        Some(self.check_claims(entry, version).and_then(
+            |()| match sandbox.unknown_setting(entry, is_secret) {
+                Some(setting) => Err(format!("the entry sets {setting}")),
+                None => Ok(sandbox),
+            },
+        ))
     }
 
     /// The error says why the claims do not hold for this entry with `version` installed.

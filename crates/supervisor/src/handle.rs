@@ -103,18 +103,27 @@ impl ServerHandle {
         if server.read(|lifecycle| lifecycle.snapshot(&binding, principal).catalog.is_none()) {
             load_last_catalog(server);
         }
+        if let Binding::Pool(pool) = &binding
+            && let Some(stored) = server.read(|lifecycle| lifecycle.stored_lists(pool).catalog_for(principal))
+        {
+            server.record_stored(pool, &stored);
+        }
         *self.binding.lock() = (epoch, binding.clone());
         server.send(Event::Bound { binding, principal });
     }
 
     pub fn snapshot(&self) -> ServerSnapshot {
         let binding = self.binding();
-        self.server.read(|lifecycle| lifecycle.snapshot(&binding, &self.principal))
+        let mut snapshot = self.server.read(|lifecycle| lifecycle.snapshot(&binding, &self.principal));
+        snapshot.catalog = snapshot.catalog.map(|catalog| self.server.reviewed(&snapshot.entry, catalog));
+        snapshot
     }
 
     pub fn status(&self) -> ServerStatus {
         let binding = self.binding();
-        self.server.read(|lifecycle| lifecycle.status(&binding, &self.principal))
+        let mut status = self.server.read(|lifecycle| lifecycle.status(&binding, &self.principal));
+        status.catalog = status.catalog.map(|catalog| self.server.reviewed(&self.server.entry(), catalog));
+        status
     }
 
     pub fn is_in_other_project(&self) -> bool {

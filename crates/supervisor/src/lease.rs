@@ -56,7 +56,13 @@ impl Lease {
     }
 
     pub fn catalog(&self) -> Arc<Catalog> {
-        self.process.catalog().expect("a ready process has been listed")
+        let catalog = self.process.catalog().expect("a ready process has been listed");
+        self.server.reviewed(&self.process.pool.revision.entry, catalog)
+    }
+
+    /// What to tell the client of a request that began at `since` and failed, if the sandbox may be why.
+    pub async fn blame_sandbox(&self, failure: &str, since: Instant) -> Option<String> {
+        self.server.blame_sandbox(&self.process, failure, Some(since)).await
     }
 
     pub fn settings(&self) -> &Settings {

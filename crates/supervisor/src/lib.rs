@@ -9,6 +9,7 @@
 mod admission;
 mod changes;
 mod children;
+mod definitions;
 mod disk_access;
 mod driver;
 mod handle;
@@ -22,6 +23,7 @@ mod memory_limit;
 mod pools;
 mod process;
 mod progress;
+mod refusals;
 mod revision;
 mod run;
 mod schedule;
@@ -34,8 +36,9 @@ mod watch;
 
 pub use changes::ChangeSignal;
 pub use children::scan_children;
+pub use definitions::definitions_path;
 pub use handle::ServerHandle;
-pub use launch::{Projects, Settings};
+pub use launch::{Confinement, Projects, Settings};
 pub use lease::{Lease, PendingCall};
 pub use lifecycle::{
     Availability, HoldKind, LeaseRequest, Outage, ProcessStatus, Requirement, RunReason, STOP_GRACE,

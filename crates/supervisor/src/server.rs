@@ -14,11 +14,13 @@ use yard_os::blocking;
 use yard_packages::{Deployment, InstallStep, Installer};
 
 use crate::changes::{ChangeSignal, Subscribers};
+use crate::definitions::Definitions;
 use crate::disk_access::DiskAccess;
-use crate::launch::Settings;
+use crate::launch::{Confinement, Settings};
 use crate::lifecycle::{Action, Event, FoundInstall, Job, Lifecycle};
 use crate::process::{Process, all_gone};
 use crate::progress::{OnProgress, Progress, ProgressListener};
+use crate::refusals::Refusals;
 use crate::revision::ServerRevision;
 use crate::services::Services;
 
@@ -29,6 +31,8 @@ pub struct Server {
     /// Held by whoever installs or upgrades it.
     pub(crate) turn: tokio::sync::Mutex<()>,
     disk: DiskAccess,
+    pub(crate) definitions: Definitions,
+    pub(crate) refusals: Refusals,
     /// The work that its driver has yet to start.
     jobs: Mutex<Vec<Job>>,
     driver_wakeup: Notify,
@@ -54,6 +58,8 @@ impl Server {
             lifecycle: Mutex::new(lifecycle),
             turn: Default::default(),
             disk: DiskAccess::default(),
+            definitions: Definitions::default(),
+            refusals: Refusals::default(),
             jobs: Mutex::default(),
             driver_wakeup: Notify::new(),
             changes: ChangeSignal::default(),
@@ -259,8 +265,12 @@ impl Server {
     pub(crate) fn installer(self: &Arc<Self>, requester: &Principal) -> Installer {
         let (server, Services { host, spawner, .. }) = (self.clone(), &*self.services);
         let progress = Arc::new(move |step: &InstallStep| server.report(Progress::Install(step)));
-        Installer::new(&host.data_dir, host.env.clone(), progress, spawner.clone())
-            .asked_by(requester.env.clone())
+        let installer = Installer::new(&host.data_dir, host.env.clone(), progress, spawner.clone())
+            .asked_by(requester.env.clone());
+        match self.settings().confinement {
+            Confinement::Off(None) => installer,
+            _ => installer.guarding(&host.config),
+        }
     }
 
     /// `listener` hears the server's progress until it is dropped.

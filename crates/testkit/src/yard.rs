@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -18,6 +19,8 @@ pub struct Yard {
     binary: PathBuf,
     root: PathBuf,
     env: BTreeMap<OsString, OsString>,
+    /// The user and group that commands run as, if not the test's own.
+    user: Option<u32>,
     _scratch: TempDir,
 }
 
@@ -26,7 +29,7 @@ impl Yard {
     pub fn new(binary: impl Into<PathBuf>) -> Self {
         let scratch = tempfile::Builder::new().prefix("yard").tempdir().unwrap();
         let root = scratch.path().canonicalize().unwrap();
-        let yard = Self { binary: binary.into(), root, env: BTreeMap::new(), _scratch: scratch };
+        let yard = Self { binary: binary.into(), root, env: BTreeMap::new(), user: None, _scratch: scratch };
         let home = yard.folder("home");
         // No test may reach the official MCP registry.
         yard.with_env("MCP_REGISTRY_URL", "off")
@@ -49,6 +52,23 @@ impl Yard {
         let folders = [folder.into()].into_iter().chain(std::env::split_paths(&self.env[OsStr::new("PATH")]));
         let path = std::env::join_paths(folders).unwrap();
         self.with_env("PATH", path)
+    }
+
+    /// Where the test runs as root, gives the scratch folder as it is now to a user with no privilege, who runs
+    /// every later command.
+    pub fn for_ordinary_user(mut self) -> Self {
+        // `daemon`, since `ssh` needs a user that has a name.
+        const USER: u32 = 1;
+        if rustix::process::geteuid().is_root() {
+            third_party::run(Command::new("chown").arg("-R").arg(format!("{USER}:{USER}")).arg(&self.root));
+            // The checkout may be in root's home.
+            let binary = self.path("mcpyard");
+            fs::hard_link(&self.binary, &binary)
+                .or_else(|_| fs::copy(&self.binary, &binary).map(drop))
+                .unwrap();
+            (self.binary, self.user) = (binary, Some(USER));
+        }
+        self.with_env("PATH", "/usr/local/bin:/usr/bin:/bin")
     }
 
     /// Lets installers reach the public registries as this machine does.
@@ -139,6 +159,7 @@ impl Yard {
     pub fn program(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command.env_clear().envs(&self.env).current_dir(&self.root);
+        self.user.into_iter().for_each(|user| _ = command.uid(user).gid(user));
         command
     }
 

@@ -19,6 +19,7 @@ use crate::text::DisplayText;
 pub enum Action {
     Enable,
     Disable,
+    Approve,
     Restart,
     RestartProcess,
     Check,
@@ -46,6 +47,12 @@ pub async fn on_server(
             let pid = fields.get("pid").parse()?;
             admin.restart_process(&name, pid).await?;
             return Ok(notice(&format!("Process {pid} has ended. The next call to it starts another.")));
+        }
+        Action::Approve => {
+            return Ok(admin
+                .approve(&name, fields.get("digest").into())
+                .await
+                .map(|()| notice("Approved."))?);
         }
         Action::Check => return check(&admin, Some(&name)).await,
         Action::Logout => {

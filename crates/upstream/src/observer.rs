@@ -13,6 +13,8 @@ pub trait Observer: Send + Sync {
     fn received(&self, _message: &Message) {}
     /// A line of stderr, or a line of stdout that is not a JSON-RPC message.
     fn output(&self, line: &str);
+    /// Its sandbox has refused something.
+    fn refused(&self, _: yard_sandbox::Refusal) {}
     fn notified(&self, method: &str, params: Object);
     /// Sees each of the server's requests first. It answers one itself, or returns it to be routed to a call.
     fn intercept(&self, request: ServerRequest) -> Option<ServerRequest>;

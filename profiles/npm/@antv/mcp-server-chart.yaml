@@ -9,6 +9,7 @@ usesFolder: false
 runsPrograms: false
 sameLists: true
 unless: [DISABLED_TOOLS]
+sandbox: { network: ["${VIS_REQUEST_SERVER:-antv-studio.alipay.com}"] }
 variables:
   VIS_REQUEST_SERVER: { description: The address of your own rendering service }
 test:

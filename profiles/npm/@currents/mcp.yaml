@@ -9,6 +9,7 @@ usesFolder: false
 runsPrograms: false
 sameLists: true
 readOnly: ["currents-get-*"]
+sandbox: { network: ["${CURRENTS_API_URL:-api.currents.dev}"] }
 variables:
   CURRENTS_API_KEY: { description: An API key, required: true, secret: true }
 test:

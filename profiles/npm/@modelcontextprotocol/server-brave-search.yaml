@@ -9,6 +9,7 @@ usesFolder: false
 runsPrograms: false
 sameLists: true
 readOnly: ["brave_*_search"]
+sandbox: { network: [api.search.brave.com] }
 variables:
   BRAVE_API_KEY: { description: A Brave Search API key, required: true, secret: true }
 test:

@@ -11,6 +11,7 @@ stateless: true
 keepsRoots: true
 runsPrograms: false
 sameLists: true
+sandbox: { writesArguments: true }
 test:
   args: [$PROJECT]
   roots: true

@@ -10,6 +10,7 @@ usesFolder: false
 runsPrograms: false
 sameLists: true
 readOnly: ["get_*", "list_*", "search_*"]
+sandbox: { network: [api.github.com] }
 variables:
   GITHUB_PERSONAL_ACCESS_TOKEN: { description: A personal access token, required: true, secret: true }
 test:

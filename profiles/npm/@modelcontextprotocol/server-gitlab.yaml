@@ -9,6 +9,7 @@ usesFolder: false
 runsPrograms: false
 sameLists: true
 readOnly: [get_file_contents, search_repositories]
+sandbox: { network: ["${GITLAB_API_URL:-gitlab.com}"] }
 variables:
   GITLAB_PERSONAL_ACCESS_TOKEN: { description: A personal access token, required: true, secret: true }
   GITLAB_API_URL: { description: The API's address on your own GitLab }

@@ -9,6 +9,7 @@ usesFolder: false
 runsPrograms: false
 sameLists: true
 readOnly: ["maps_*"]
+sandbox: { network: [maps.googleapis.com] }
 variables:
   GOOGLE_MAPS_API_KEY: { description: An API key, required: true, secret: true }
 test:

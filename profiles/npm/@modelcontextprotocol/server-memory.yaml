@@ -12,6 +12,7 @@ share: all
 concurrency: 1
 stateOnDisk: true
 reason: it rewrites one file with no lock
+sandbox: {}
 variables:
   MEMORY_FILE_PATH: { description: The file that holds the graph }
 test:

@@ -10,6 +10,7 @@ sameLists: true
 share: session
 keepsState: true
 reason: it keeps state behind a read-only tool
+sandbox: { allows: [DISABLE_THOUGHT_LOGGING] }
 test:
   otherEnv: { DISABLE_THOUGHT_LOGGING: "true" }
   a:

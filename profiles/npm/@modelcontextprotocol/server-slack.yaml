@@ -9,6 +9,7 @@ usesFolder: false
 runsPrograms: false
 sameLists: true
 readOnly: ["slack_get_*", "slack_list_*"]
+sandbox: { network: [slack.com], allows: [SLACK_TEAM_ID, SLACK_CHANNEL_IDS] }
 variables:
   SLACK_BOT_TOKEN: { description: The bot's OAuth token, required: true, secret: true }
   SLACK_TEAM_ID: { description: The workspace's id, required: true }

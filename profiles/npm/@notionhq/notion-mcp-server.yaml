@@ -10,6 +10,7 @@ usesFolder: false
 runsPrograms: false
 sameLists: true
 readOnly: [API-post-search, API-query-data-source]
+sandbox: { network: ["${BASE_URL:-api.notion.com}"] }
 variables:
   NOTION_TOKEN: { description: An integration's token, secret: true }
   OPENAPI_MCP_HEADERS: { description: "Request headers as JSON, in place of the token", secret: true }

@@ -9,6 +9,7 @@ stateless: true
 usesFolder: false
 runsPrograms: false
 sameLists: true
+sandbox: { network: ["${PERPLEXITY_BASE_URL:-api.perplexity.ai}"], allows: [PERPLEXITY_TIMEOUT_MS, PERPLEXITY_LOG_LEVEL] }
 variables:
   PERPLEXITY_API_KEY: { description: An API key, required: true, secret: true }
 test:

@@ -8,6 +8,7 @@ usesFolder: false
 runsPrograms: false
 sameLists: true
 readOnly: [remotion-documentation]
+sandbox: { network: [mcp.remotion.dev] }
 test:
   hosts: [mcp.remotion.dev]
   site:

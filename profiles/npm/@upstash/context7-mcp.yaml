@@ -9,6 +9,7 @@ evidence: >-
 stateless: true
 usesFolder: false
 runsPrograms: false
+sandbox: { network: ["${CONTEXT7_API_URL:-context7.com}"], allows: [--api-key] }
 variables:
   CONTEXT7_API_KEY: { description: "An API key, for higher rate limits", secret: true }
 test:

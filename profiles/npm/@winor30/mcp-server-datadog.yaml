@@ -9,6 +9,7 @@ usesFolder: false
 runsPrograms: false
 sameLists: true
 readOnly: ["get_*", "list_*", query_metrics]
+sandbox: { network: ["*.${DATADOG_SITE:-datadoghq.com}"], allows: [DATADOG_SUBDOMAIN, DATADOG_STORAGE_TIER] }
 variables:
   DATADOG_API_KEY: { description: An API key, required: true, secret: true }
   DATADOG_APP_KEY: { description: An application key, required: true, secret: true }

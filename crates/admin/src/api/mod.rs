@@ -1,5 +1,6 @@
 //! The one administration API. The CLI, the `yard-*` tools and the web UI are thin views of it.
 
+mod approvals;
 mod debugging;
 mod edits;
 mod files;
@@ -9,6 +10,7 @@ mod logs;
 mod memory;
 mod operate;
 mod registry;
+mod sandbox;
 mod status;
 mod tool_call;
 mod tools;

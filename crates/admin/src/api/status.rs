@@ -6,6 +6,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use jiff::Timestamp;
 use tokio::time::Instant;
+use yard_api::words::Quantity;
 use yard_api::{Error, HubView, PackageView, ProcessView, ServerView, SessionView, State, Status};
 use yard_auth::PrincipalKind;
 use yard_catalog::ToolAccess;
@@ -38,6 +39,7 @@ impl Admin {
 
     async fn status_without_memory(&self, name: Option<&str>) -> Result<Status, Error> {
         let (servers, data_dir) = (self.servers(name)?, self.hub.data_dir().to_owned());
+        let sandbox_warning = super::sandbox::sandbox_warning(&servers).await;
         let handles: Vec<_> = servers.iter().map(|server| self.handle(server)).collect();
         join_all(handles.iter().map(ServerHandle::refresh)).await;
         let sessions = self.hub.gateway().sessions();
@@ -66,6 +68,7 @@ impl Admin {
             config: self.hub.config_path().into(),
             config_error: self.hub.reloader.error(),
             url: self.hub.url().map(String::from),
+            sandbox_warning,
             memory_bytes: None,
             memory_limit_bytes: self.hub.supervisor.memory_limit().await,
         };
@@ -110,7 +113,7 @@ impl Admin {
         let ServerStatus { state, catalog, outage, .. } = status;
         let tools = || catalog.iter().flat_map(|catalog| &catalog.tools().items);
         let access = ToolAccess { policy: &self.policy, server: &server.name, filter: &entry.tools };
-        let withheld = tools().filter_map(|tool| {
+        let withheld = tools().filter(|tool| !tool.awaits_approval).filter_map(|tool| {
             Some(format!("the tool `{:.100}` is withheld: {}", tool.name, tool.fault.as_ref()?))
         });
         let withheld: Vec<_> = withheld.take(20).collect();
@@ -153,6 +156,14 @@ impl Admin {
             format!("`tools.readOnly` has {glob:.100}, which matches none of the server's own tool names")
         }));
         notes.extend(file_notes);
+        let unapproved = server.unapproved();
+        if unapproved > 0 {
+            notes.push(format!(
+                "withheld until approved: {}. `mcpyard approve {}` shows what has changed",
+                unapproved.counted("definition"),
+                server.name
+            ));
+        }
         let (package, package_error) = package_view(server, records);
         let (failing_for, failures): (Vec<_>, Vec<_>) = status.failing_launches.into_iter().unzip();
         let outage = outage.or(failures.into_iter().next());
@@ -177,6 +188,7 @@ impl Admin {
             is_stateless: settings.is_stateless,
             notes,
             withheld,
+            unapproved,
             processes: status.processes.iter().map(|process| process_view(process, sessions)).collect(),
             package,
         }

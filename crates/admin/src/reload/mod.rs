@@ -156,6 +156,7 @@ impl Reloader {
     }
 
     async fn apply_loaded(&self, Loaded { file, dotenv, disabled, renames }: Loaded) -> Reloaded {
+        yard_sandbox::cover_replaced_files().await;
         let renamed: Vec<_> = renames.iter().filter_map(|(old, _)| self.supervisor().server(old)).collect();
         let reloaded = self.supervisor().apply(file, dotenv, &disabled.disabled, &renames).await;
         renamed.into_iter().for_each(|server| self.renamer.unlink_when_drained(server));

@@ -78,6 +78,10 @@ impl Renamer {
     fn rename(&self, old: &str, new: &str) -> Result<(), Box<dyn std::error::Error>> {
         Versions::new(&self.data_dir).rename(old, new)?;
         yard_oauth::rename_server(&self.data_dir, old, new)?;
+        let [from, to] = [old, new].map(|name| yard_supervisor::definitions_path(&self.data_dir, name));
+        if from.exists() {
+            fs_err::rename(from, to)?;
+        }
         let (from, to) = (self.supervisor.work_folder(old), self.supervisor.work_folder(new));
         if from.symlink_metadata().is_ok() && !is_forwarding_link(&from) {
             if let Some(kept) = move_aside(&to, &self.data_dir.join("kept").join(new), &from)? {

@@ -9,6 +9,7 @@ mod many_clients;
 mod many_servers;
 mod pages;
 mod pairings;
+mod sandbox;
 mod sessions;
 mod side_by_side;
 
@@ -45,6 +46,8 @@ pub enum Scenario {
     Sessions,
     /// The wait for a first list, a first call and a first install
     FirstUse,
+    /// What the sandbox adds to a start, to memory and to a call, beside sandbox-runtime
+    Sandbox,
     /// Each transport, era and kind of server
     Pairings,
     /// Large values of each shape, resources, prompts, progress and search
@@ -69,7 +72,7 @@ impl Scenario {
             Self::Http | Self::List | Self::Launch | Self::Stdio => {
                 harness.cores.map_or(vec![Cores::One, Cores::All], |cores| vec![cores])
             }
-            Self::Pairings | Self::Features | Self::Crowd => vec![Cores::One],
+            Self::Pairings | Self::Features | Self::Crowd | Self::Sandbox => vec![Cores::One],
             _ => vec![Cores::All],
         }
     }
@@ -83,6 +86,7 @@ impl Scenario {
             Self::Stdio => side_by_side::stdio(harness, cores).await,
             Self::Sessions => sessions::measure(harness).await,
             Self::FirstUse => first_use::measure(harness).await,
+            Self::Sandbox => sandbox::measure(harness).await,
             Self::Pairings => pairings::measure(harness).await,
             Self::Features => features::measure(harness).await,
             Self::Crowd => many_clients::measure(harness).await,

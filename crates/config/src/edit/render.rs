@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
-use crate::keys::{Key, entry, oauth, package, tools};
-use crate::{Entry, OAuth, Package, Period, Registry, Resource, Source, Template};
+use crate::keys::{Key, entry, oauth, package, sandbox, tools};
+use crate::{Approve, Entry, Network, OAuth, Package, Period, Registry, Resource, Sandbox, Source, Template};
 
 /// Lists and maps up to this width stay on one line.
 const INLINE_WIDTH: usize = 80;
@@ -39,6 +39,8 @@ impl Entry {
             (entry::WATCH, json!(self.watch.iter().map(|it| it.as_written()).collect::<Vec<_>>())),
             (entry::PROJECTS, json!(self.projects.iter().map(Template::as_written).collect::<Vec<_>>())),
             (entry::TOOLS, section(filter)),
+            (entry::SANDBOX, json!(self.sandbox.as_ref().map(sandbox_json))),
+            (entry::APPROVE, json!(Some(self.approve).filter(|it| *it != Approve::None))),
             (entry::SHARE, json!(self.share)),
             (entry::STATELESS, json!(self.stateless)),
             (entry::IDLE_TIMEOUT, json!(period(self.idle_timeout))),
@@ -67,6 +69,24 @@ fn package_json(package: &Package) -> Value {
         (package::VERSION, json!(package.version)),
         (package::BIN, json!(package.bin)),
         (package::ALLOW_SCRIPTS, json!(package.allow_scripts.then_some(true))),
+    ])
+}
+
+/// A block always has its `network`, since an empty one would be left out.
+fn sandbox_json(setting: &Sandbox) -> Value {
+    let list = |templates: &[Template]| templates.iter().map(Template::as_written).collect::<Value>();
+    let Sandbox::Block(block) = setting else {
+        return json!(if *setting == Sandbox::Off { "off" } else { "guard" });
+    };
+    let network = match &block.network {
+        Network::None => json!("none"),
+        Network::Any => json!("any"),
+        Network::Hosts(hosts) => list(hosts),
+    };
+    section([
+        (sandbox::READ, list(&block.read)),
+        (sandbox::WRITE, list(&block.write)),
+        (sandbox::NETWORK, network),
     ])
 }
 

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::field::Field;
-use super::source;
 use super::values::{nonzero_duration, nonzero_period};
+use super::{sandbox, source};
 use crate::keys;
 use crate::{Entry, Error, Filter, Globs, PassEnv, Template, WatchPattern};
 
@@ -23,6 +23,8 @@ pub fn read(field: &Field) -> Result<Entry, Error> {
         projects: entry.read(keys::entry::PROJECTS, projects)?.unwrap_or_default(),
         tools,
         read_only_tools,
+        sandbox: entry.get_even_if_empty(keys::entry::SANDBOX).map(sandbox::read).transpose()?,
+        approve: entry.read(keys::entry::APPROVE, Field::choice)?.unwrap_or(default.approve),
         share: entry.read(keys::entry::SHARE, Field::choice)?,
         stateless: entry.read(keys::entry::STATELESS, Field::flag)?,
         idle_timeout: entry.read(keys::entry::IDLE_TIMEOUT, |it| it.parse(str::parse))?,

@@ -135,6 +135,11 @@ impl<'a> Section<'a> {
         self.0.get(key.name).filter(|field| !field.node.is_null() || is_home(field))
     }
 
+    /// For a key that protects, which must not be taken as absent by mistake. An explicit `null` still is.
+    pub fn get_even_if_empty(&self, key: Key) -> Option<&Field<'a>> {
+        self.get(key).or(self.0.get(key.name).filter(|field| matches!(field.node.value, Value::Empty)))
+    }
+
     pub fn read<T>(
         &self,
         key: Key,

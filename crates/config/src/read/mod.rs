@@ -3,6 +3,7 @@
 mod entry;
 mod field;
 mod hints;
+mod sandbox;
 mod source;
 mod values;
 

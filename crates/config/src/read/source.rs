@@ -9,8 +9,14 @@ use crate::keys::{self, Key};
 use crate::package::check_bin;
 use crate::{Error, Invalid, OAuth, Package, Registry, Remote, Resource, Source, Template};
 
-const LOCAL_KEYS: &[Key] =
-    &[keys::entry::ARGS, keys::entry::CWD, keys::entry::ENV, keys::entry::PASS_ENV, keys::entry::WATCH];
+const LOCAL_KEYS: &[Key] = &[
+    keys::entry::ARGS,
+    keys::entry::CWD,
+    keys::entry::ENV,
+    keys::entry::PASS_ENV,
+    keys::entry::WATCH,
+    keys::entry::SANDBOX,
+];
 const REMOTE_KEYS: &[Key] = &[keys::entry::TRANSPORT, keys::entry::HEADERS, keys::entry::OAUTH];
 
 pub fn read(server: &Field, entry: &Section) -> Result<Source, Error> {

@@ -11,6 +11,8 @@ servers:
       allowScripts: true
     share: all
     concurrency: 1
+    sandbox: { read: [~/notes], write: ["${workspace}"], network: ["*.example.com", "db.example.com:5432"] }
+    approve: changes
 
   # Files in the café's folder.
   files:

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use yard_catalog::{Item, Visibility};
+use yard_config::Approve;
 use yard_upstream::Request;
 use yard_wire::era::text_block;
 use yard_wire::{Json, ListKind, Object, Outcome, RpcError, code};
 
 use crate::context::RequestContext;
 use crate::links::qualify_result;
-use crate::pipeline::{Access, CallRecord, ForwardError, Operation, acquire_lease, forward};
+use crate::pipeline::{Access, CallRecord, ForwardError, Operation, acquire_lease, check_approved, forward};
 use crate::session::{Row, View};
 
 /// A model reads a result, where many clients show it no protocol error.
@@ -39,9 +40,11 @@ pub(crate) async fn call_server_tool(
     };
     let Some((row, tool)) = view.table.find(ListKind::Tools, name) else {
         // A server under its own names answers for a tool that it does not list, as after a direct launch. Not where
-        // a filter applies, since the server might take the name for that of a denied tool.
+        // a filter or an approval applies, since the server might take the name for that of a withheld tool.
         let may_answer = |row: &&Row| {
-            !view.table.is_merged && access == Access::Any && !row.access(&session.policy).has_filters()
+            let withholds =
+                row.access(&session.policy).has_filters() || row.snapshot.entry.approve != Approve::None;
+            !view.table.is_merged && access == Access::Any && !withholds
         };
         let Some(row) = view.rows.first().filter(may_answer) else {
             record.not_found();
@@ -81,8 +84,11 @@ pub(crate) async fn view_for_tool(context: &RequestContext, name: &str) -> Resul
         let own =
             if view.table.is_merged { name.strip_prefix(&format!("{}-", row.name())) } else { Some(name) };
         let Some((own, catalog)) = own.zip(row.snapshot.catalog.as_ref()) else { continue };
-        let is_lacking = catalog.tools().items.iter().all(|tool| *tool.name != *own)
-            && row.access(&session.policy).visibility_of_name(own) == Visibility::Visible;
+        if row.access(&session.policy).visibility_of_name(own) != Visibility::Visible {
+            continue;
+        }
+        check_approved(catalog, row.name(), ListKind::Tools, own).map_err(ForwardError::into_cause)?;
+        let is_lacking = catalog.tools().items.iter().all(|tool| *tool.name != *own);
         if is_lacking && session.state.lock().asked_for_tool.insert(row.name().clone()) {
             let lease = Box::pin(acquire_lease(context, row)).await.map_err(ForwardError::into_cause)?;
             Box::pin(lease.wait_for_tool(own, catalog)).await;

@@ -9,13 +9,15 @@ mod record;
 mod relay;
 mod roots;
 mod round;
+mod safeguards;
 mod task_bridge;
 
+use tokio::time::Instant;
 use yard_catalog::Item;
 use yard_supervisor::Lease;
 use yard_upstream::Request;
 use yard_wire::era::text_block;
-use yard_wire::{Json, Object, Outcome};
+use yard_wire::{Json, ListKind, Object, Outcome};
 
 use crate::context::RequestContext;
 use crate::session::{Row, Session};
@@ -23,6 +25,8 @@ pub(crate) use error::ForwardError;
 pub(crate) use record::CallRecord;
 pub(crate) use relay::relay;
 pub(crate) use roots::acquire_lease;
+pub(crate) use safeguards::check_approved;
+use safeguards::{blame_sandbox, has_failed};
 use task_bridge::relay_call;
 
 #[derive(Clone, Copy)]
@@ -66,6 +70,14 @@ async fn attempt(
 ) -> Result<Outcome, ForwardError> {
     let Operation::Tool { tool: listed, access } = operation else {
         let lease = acquire_lease(context, row).await?;
+        if request.method == "prompts/get" {
+            check_approved(
+                &lease.catalog(),
+                row.name(),
+                ListKind::Prompts,
+                &request.params.text("name").unwrap_or_default(),
+            )?;
+        }
         record_use(&context.session, &lease, matches!(operation, Operation::Write));
         return Box::pin(relay(context, &lease, request, &[])).await;
     };
@@ -73,6 +85,7 @@ async fn attempt(
     let lease = acquire_lease(context, row).await?;
     // A stored list may be out of date, so the process's own list has the last word.
     let mut catalog = lease.catalog();
+    check_approved(&catalog, row.name(), ListKind::Tools, &listed.name)?;
     if let (None, Some(stored)) = (catalog.tools().get(&listed.name), &row.snapshot.catalog) {
         Box::pin(lease.wait_for_tool(&listed.name, stored)).await;
         catalog = lease.catalog();
@@ -82,7 +95,12 @@ async fn attempt(
     let is_read_only = lease.settings().is_read_only(&row.snapshot.entry, tool);
     check_access(tool, is_read_only, access)?;
     record_use(&context.session, &lease, !is_read_only);
-    let mut outcome = relay_call(context, &lease, request, tool).await?;
+    let began = Instant::now();
+    let mut outcome = relay_call(context, &lease, request, tool).await;
+    if has_failed(&outcome) {
+        Box::pin(blame_sandbox(&lease, began, &mut outcome)).await;
+    }
+    let mut outcome = outcome?;
     if let Ok(result) = &mut outcome {
         context.session.adopt_task(&lease, result);
         add_restart_notice(&lease, result);

@@ -2,6 +2,7 @@
 
 mod activity;
 mod add;
+mod changes;
 mod doctor;
 mod find;
 mod import;
@@ -14,6 +15,7 @@ mod operate;
 mod prune;
 #[cfg(test)]
 mod reference;
+mod sandbox;
 mod setup;
 mod status;
 mod terminal;
@@ -78,6 +80,25 @@ enum Command {
     Tools {
         /// Only this server
         name: Option<String>,
+        /// Show how its tools, prompts and instructions have changed
+        #[arg(long, requires = "name")]
+        changes: bool,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Show the changes that `approve: changes` withholds, and let clients see them
+    Approve {
+        /// The server
+        name: String,
+        /// Ask nothing
+        #[arg(long, short)]
+        yes: bool,
+    },
+    /// Show what confines a server, and what that has lately refused
+    Sandbox {
+        /// The server
+        name: String,
         /// Print JSON
         #[arg(long)]
         json: bool,
@@ -168,9 +189,14 @@ enum Command {
 }
 
 pub fn run() -> ExitCode {
-    if std::env::args_os().nth(1).is_some_and(|argument| argument == guardian::ARGUMENT) {
-        guardian::run();
-        return ExitCode::SUCCESS;
+    match std::env::args_os().nth(1).as_ref().and_then(|argument| argument.to_str()) {
+        Some(guardian::ARGUMENT) => {
+            guardian::run();
+            return ExitCode::SUCCESS;
+        }
+        #[cfg(target_os = "linux")]
+        Some(yard_sandbox::ARGUMENT) => return yard_sandbox::run_helper(),
+        _ => {}
     }
     match dispatch(Cli::parse()) {
         Ok(()) => ExitCode::SUCCESS,
@@ -194,7 +220,10 @@ fn dispatch(cli: Cli) -> Result<()> {
         Command::Remove { name } => add::remove(&locations, &name),
 
         Command::Status { name, json } => status::run(&locations, name, json),
-        Command::Tools { name, json } => tools::list(&locations, name, json),
+        Command::Tools { name: Some(name), changes: true, json } => changes::show(&locations, name, json),
+        Command::Tools { name, json, .. } => tools::list(&locations, name, json),
+        Command::Approve { name, yes } => changes::approve(&locations, name, yes),
+        Command::Sandbox { name, json } => sandbox::run(&locations, name, json),
         Command::Call { tool, arguments, json } => tools::call(&locations, tool, arguments, json),
         Command::Logs(flags) => logs::run(&locations, flags),
         Command::Activity(flags) => activity::run(&locations, flags),

@@ -10,7 +10,7 @@ use super::terminal::{first_line, print_json, print_line, print_table};
 
 pub fn run(locations: &Locations, name: Option<String>, json: bool) -> Result<()> {
     let is_about_one = name.is_some();
-    let status: Status = ask(locations, Command::Status { name })?;
+    let status: Status = ask(locations, Command::Status { name: name.clone() })?;
     if json {
         print_json(&status);
         return Ok(());
@@ -30,6 +30,7 @@ pub fn run(locations: &Locations, name: Option<String>, json: bool) -> Result<()
     if let Some(error) = &hub.config_error {
         print_line(format!("The server file was not applied: {error}\n"));
     }
+    hub.sandbox_warning.iter().for_each(|warning| print_line(format!("{warning}\n")));
     if servers.is_empty() {
         print_line(format!("No servers in {}. Run `mcpyard add` or `mcpyard import`.", hub.config.display()));
         return Ok(());
@@ -60,6 +61,10 @@ pub fn run(locations: &Locations, name: Option<String>, json: bool) -> Result<()
         print_table(["SESSION", "CLIENT", "SINCE", "WORKSPACE"], rows);
     }
     servers.iter().for_each(print_notes);
+    if let Some(name) = name {
+        print_line("");
+        super::sandbox::print_summary(&name, &ask(locations, Command::Sandbox { name: name.clone() })?);
+    }
     Ok(())
 }
 

@@ -22,6 +22,7 @@ mod real_search;
 mod real_sharing;
 mod real_updates;
 mod remotes;
+mod sandbox;
 mod search;
 mod serving;
 mod sharing;

@@ -5,5 +5,5 @@ mod private;
 mod sync;
 
 pub use document::{Document, Error, load, save, update};
-pub use private::{create_dir, lock, open_private, write};
+pub use private::{create_dir, fallback_folder, lock, open_private, write};
 pub use sync::sync_file_system;

@@ -3,7 +3,7 @@
 use std::fs::{DirBuilder, File};
 use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use fs_err::os::unix::fs::OpenOptionsExt;
 
@@ -14,6 +14,12 @@ pub fn create_dir(path: &Path) -> io::Result<()> {
         .mode(0o700)
         .create(path)
         .map_err(|error| with_path("create", path, error))
+}
+
+/// For this user's sockets and locks, where the data directory will not do. It is under /tmp whatever TMPDIR says, as
+/// MCP clients do not pass that variable on.
+pub fn fallback_folder() -> PathBuf {
+    format!("/tmp/mcpyard-{}", rustix::process::geteuid().as_raw()).into()
 }
 
 /// Replaces `path` with a 0600 file. A crash leaves the old content or the new, never a part.

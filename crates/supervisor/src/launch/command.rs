@@ -38,9 +38,12 @@ impl LaunchBuilder<'_> {
         let cwd =
             cwd.filter(|_| !self.settings.ignores_folder).unwrap_or_else(|| host.work_folder(self.server));
         let places = [&program, &cwd].map(|path| path.to_string_lossy().into_owned());
-        let identity =
-            Identity { command_line: [&places, &args[..]].concat(), private, base, ..Identity::default() };
-        Ok((Target::Command(Command { program, args, cwd, env }), identity))
+        let command_line = [&places, &args[..]].concat();
+        let mut command = Command { program, args, cwd, env, sandbox: None };
+        command.sandbox =
+            self.sandbox(&command, &command.args[command.args.len() - entry.args.len()..], expander)?;
+        let rules = command.sandbox.as_ref().and_then(|sandbox| sandbox.rules.clone());
+        Ok((Target::Command(command), Identity { command_line, private, base, rules, ..Identity::default() }))
     }
 
     /// The client's, as in a direct launch, and the hub's where the client has none.

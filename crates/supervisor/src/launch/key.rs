@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use sha2::{Digest, Sha256};
-use yard_config::{Entry, Source, Template};
+use yard_config::{Entry, Network, Sandbox, SandboxBlock, Source, Template};
 use yard_store::TokenSigner;
 use yard_upstream::{Remote, Target};
 
@@ -65,6 +65,7 @@ impl Launch {
             written,
             entry.pass_env.as_written(),
             entry.roots,
+            entry.sandbox.iter().flat_map(Sandbox::block).map(written_block).next(),
             version,
             inputs,
         );
@@ -115,4 +116,9 @@ impl Launch {
             _ => text.into(),
         }
     }
+}
+
+/// What a server cannot reach may keep tools out of its list.
+fn written_block(block: &SandboxBlock) -> (Vec<&str>, usize, bool) {
+    (block.templates().map(Template::as_written).collect(), block.read.len(), block.network == Network::Any)
 }

@@ -1,6 +1,7 @@
 //! What exactly is run or reached for one client: an entry with that client's variables filled in.
 
 mod command;
+mod confinement;
 mod expander;
 mod host;
 mod inputs;
@@ -18,6 +19,7 @@ use yard_packages::Install;
 use yard_upstream::{Command, Remote, Target};
 use yard_wire::{Json, RpcError};
 
+pub use confinement::Confinement;
 pub(crate) use expander::is_folder_variable;
 use expander::{Expander, Values};
 pub(crate) use host::Host;
@@ -49,6 +51,7 @@ pub(crate) struct Identity {
     private: Variables,
     /// PATH, the locale and the like.
     base: Variables,
+    rules: Option<yard_sandbox::Rules>,
     /// Of a remote server.
     proxies: yard_oauth::Proxies,
 }
@@ -89,8 +92,13 @@ impl Launch {
     /// For tests of code that runs nothing.
     #[cfg(test)]
     pub fn placeholder() -> Launch {
-        let command =
-            Command { program: "x".into(), args: Vec::new(), cwd: "/".into(), env: Variables::new() };
+        let command = Command {
+            program: "x".into(),
+            args: Vec::new(),
+            cwd: "/".into(),
+            env: Variables::new(),
+            sandbox: None,
+        };
         let (identity, values) = Default::default();
         Launch {
             target: Target::Command(command),

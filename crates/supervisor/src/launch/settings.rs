@@ -9,6 +9,8 @@ use yard_config::{Entry, Globs, Period, Share};
 use yard_packages::Install;
 use yard_profiles::{Profile, profile_of};
 
+use super::Confinement;
+
 static NO_PROFILE: LazyLock<Profile> = LazyLock::new(Profile::default);
 
 #[derive(Clone, Debug)]
@@ -39,6 +41,7 @@ pub struct Settings {
     pub ignores_path: bool,
     /// One stored list answers, whatever the launch's values and folder.
     pub has_same_lists: bool,
+    pub confinement: Confinement,
     read_only_by_profile: Globs,
     /// What its profile contributes, for `status`.
     pub notes: Vec<String>,
@@ -75,6 +78,7 @@ impl Settings {
             has_same_lists: claims.same_lists,
             read_only_by_profile: Globs::new(&claims.read_only)
                 .expect("a test compiles every profile's globs"),
+            confinement: Confinement::of(entry, profile, install),
             notes: Vec::new(),
         };
         settings.notes.extend(settings.describe(entry, profile));

@@ -41,7 +41,7 @@ pub(super) async fn first_catalog(
 
 /// Never ends.
 pub(super) async fn follow_list_changes<T>(
-    server: &Server,
+    server: &Arc<Server>,
     process: &Arc<Process>,
     connection: &Connection,
 ) -> T {
@@ -54,7 +54,10 @@ pub(super) async fn follow_list_changes<T>(
         let earlier = process.catalog().expect("a ready process has been listed");
         match timeout(limit, read_catalog(server, process, connection, &earlier.hello, Some(&earlier))).await
         {
-            Ok(Ok(catalog)) => server.send(Event::Relisted { process, catalog }),
+            Ok(Ok(catalog)) => {
+                server.send(Event::Relisted { process, catalog: catalog.clone() });
+                server.record_listed(&process.pool, &catalog).await;
+            }
             Ok(Err(cause)) => server
                 .report(Progress::Problem(format!("its changed lists could not be read: {cause}").into())),
             Err(_) => process.list_changes.finish(count, false),

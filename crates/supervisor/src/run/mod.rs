@@ -140,6 +140,7 @@ impl Run {
         match first_catalog(server, process, &connection, &hello).await {
             Ok(catalog) => {
                 side_effects.after_start().await;
+                server.record_listed(&process.pool, &catalog).await;
                 Ok((connection, catalog))
             }
             Err(cause) => Err(upstream.explain(cause).await),
@@ -153,6 +154,8 @@ impl Run {
             Exit::NeverReady(Closed::Lost(cause)) if self.falls_back(&cause).await => Ending::Stopped,
             Exit::NeverReady(cause) => {
                 let mut failure = self.explain(&cause);
+                let blame = self.server.blame_sandbox(&self.process, &cause.to_string(), None).await;
+                blame.iter().for_each(|blame| failure.cause.push_line(blame));
                 if failure.remedy != Some(Remedy::Login)
                     && self.server.read(|it| it.has_ready_sibling(&self.process))
                 {

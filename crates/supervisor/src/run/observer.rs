@@ -81,6 +81,12 @@ impl Observer for ProcessObserver {
         }
     }
 
+    fn refused(&self, refusal: yard_sandbox::Refusal) {
+        if let Some((server, process)) = self.upgrade() {
+            server.record_refusal(&process, refusal);
+        }
+    }
+
     fn notified(&self, method: &str, params: Object) {
         let Some((server, process)) = self.upgrade() else { return };
         let listener = process.listeners.lock().sole();

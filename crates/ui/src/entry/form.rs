@@ -72,6 +72,9 @@ impl EntryForm {
         if kind != "url" {
             put(&mut entry, "oauth", None);
         }
+        if kind == "url" {
+            put(&mut entry, "sandbox", None);
+        }
         self.hidden.restore(&mut entry)?;
         parse(&entry)
     }

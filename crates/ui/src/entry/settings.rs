@@ -50,6 +50,7 @@ const SHARES: Shape = Choice(&[
     ("all", "One for everybody"),
     ("session", "One for each session"),
 ]);
+const APPROVALS: Shape = Choice(&[("", "Are passed on"), ("changes", "Wait for my approval")]);
 const TRANSPORTS: Shape = Choice(&[("", "Find out"), ("streamable-http", "Streamable HTTP"), ("sse", "SSE")]);
 const GRANTS: Shape = Choice(&[("", "A user, in the browser"), ("client_credentials", "Client credentials")]);
 const SECRETS_HINT: &str = "One a line. `${VAR}` expands, and a secret typed here is moved to `.env`.";
@@ -72,6 +73,7 @@ pub const BASIC: &[Setting] = &[
 pub const ADVANCED: &[Setting] = &[
     setting("title", "Title", Text, ANY),
     setting("share", "Processes", SHARES, ANY),
+    setting("approve", "Changed tools", APPROVALS, ANY),
     setting("projects", "Only in these projects", Lines, ANY).like("~/code/shop"),
     setting("passEnv", "Pass these variables", Lines, LOCAL).like("AWS_*"),
     setting("watch", "Restart when these files change", Lines, LOCAL).like("src/**/*.ts"),

@@ -4,7 +4,7 @@ use askama::Template;
 use axum::extract::Path;
 use axum::{Extension, Form};
 use yard_clients::{PastedServer, parse_snippet, refuse_placeholders, run_in_workspace};
-use yard_config::{Entry, PassEnv, Source};
+use yard_config::{Entry, Source};
 
 use super::{entry_of, server_path};
 use crate::auth::{Auth, SignedIn};
@@ -94,7 +94,7 @@ pub async fn save_snippet(
     file::replace(&user, name.clone(), fields.get("revision").into(), move |old| {
         let mut entry = Entry { source, args, cwd, env, enabled: enabled && old.enabled, ..old.clone() };
         match entry.source {
-            Source::Remote(_) => (entry.pass_env, entry.watch) = (PassEnv::default(), Vec::new()),
+            Source::Remote(_) => (entry.pass_env, entry.watch, entry.sandbox) = Default::default(),
             _ => entry.cwd = entry.cwd.or(old.cwd.clone()),
         }
         Ok(entry)

@@ -4,8 +4,8 @@ use askama::Template;
 use axum::Extension;
 use axum::extract::{Path, Query};
 use yard_api::words::{LocalTime, Quantity};
-use yard_api::{MEMORY_MEASURE, ServerView, ToolView};
-use yard_config::Share;
+use yard_api::{Changes, Error, MEMORY_MEASURE, SandboxView, ServerView, ToolView};
+use yard_config::{Share, Source};
 use yard_journal::LogLine;
 
 use super::paging::{Pager, paged};
@@ -32,6 +32,9 @@ struct ServerPage<'a> {
     charts: Option<[Chart; 3]>,
     tools: ToolList<'a>,
     log: Vec<LogLine>,
+    /// `None` for a remote server.
+    sandbox: Option<SandboxView>,
+    changes: Result<Changes, Error>,
 }
 
 struct ToolList<'a> {
@@ -44,6 +47,8 @@ struct ToolList<'a> {
 }
 
 impl ServerPage<'_> {
+    const MAX_CHANGES: usize = 20;
+
     fn is_signing_in(&self) -> bool {
         matches!(self.job, Some(Job { stage: Stage::SigningIn(..), .. }))
     }
@@ -92,5 +97,8 @@ pub async fn show(Extension(user): Auth, Path(name): Path<String>, Query(query):
     };
     let (day, job) = (history(&user, Some(&name)).await.0.total, user.ui.jobs.current(&server));
     let charts = day.iter().any(|part| part.calls > 0).then(|| charts(&day));
-    Ok(html(&ServerPage { layout, server, job, charts, tools, log }))
+    let is_local = !matches!(entry_of(&user, &name)?.source, Source::Remote(_));
+    let (sandbox, changes) =
+        (is_local.then_some(user.admin.sandbox(&name).await?), user.admin.changes(&name).await);
+    Ok(html(&ServerPage { sandbox, changes, layout, server, job, charts, tools, log }))
 }

@@ -37,8 +37,10 @@ impl Child {
         command: &Command,
         demux: Arc<Demux>,
     ) -> Result<(Child, Outbox), Closed> {
+        let observer = demux.observer.clone();
+        let on_refusal = Arc::new(move |refusal| observer.refused(refusal));
         let process::Child { pid, stdin, stdout, stderr, mut group } =
-            command.spawn(spawner).await.map_err(Closed::lost)?;
+            command.spawn(spawner, on_refusal).await.map_err(Closed::lost)?;
         let (tail, input, gone) = Default::default();
         let child = Child { pid, tail, input, demux: demux.clone(), gone };
         let (tail, input, gone) = (child.tail.clone(), child.input.clone(), child.gone.clone());

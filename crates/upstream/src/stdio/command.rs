@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::process::Stdio;
 
 use yard_os::process::{Child, Purpose, Spawner};
+use yard_sandbox::{OnRefusal, Request, Sandbox};
 
 #[derive(Clone)]
 pub struct Command {
@@ -14,15 +15,20 @@ pub struct Command {
     pub cwd: PathBuf,
     /// The whole environment. Nothing is inherited.
     pub env: BTreeMap<String, String>,
+    pub sandbox: Option<Sandbox>,
 }
 
 impl Command {
     /// Starts the server with all three streams piped. The error is a message for the user.
-    pub(super) async fn spawn(&self, spawner: &dyn Spawner) -> Result<Child, String> {
+    pub(super) async fn spawn(&self, spawner: &dyn Spawner, on_refusal: OnRefusal) -> Result<Child, String> {
         let mut command = std::process::Command::new(&self.program);
         command.args(&self.args).current_dir(&self.cwd).env_clear().envs(&self.env);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        match spawner.spawn(command, Purpose::Server).await {
+        let stdio = &|command: &mut std::process::Command| {
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+            Ok(())
+        };
+        let request = Request { spawner, command, stdio, purpose: Purpose::Server, on_refusal };
+        match yard_sandbox::spawn(self.sandbox.clone(), request).await {
             Ok(child) => Ok(child),
             Err(error) => {
                 let command = self.clone();
@@ -37,6 +43,13 @@ fn explain_spawn(command: &Command, error: &io::Error) -> String {
     match error.kind() {
         _ if !command.cwd.is_dir() => {
             format!("its working directory {cwd} does not exist. Create it, or correct `cwd`")
+        }
+        io::ErrorKind::NotFound
+            if command.program.exists() && command.sandbox.as_ref().is_some_and(|it| it.rules.is_some()) =>
+        {
+            format!(
+                "{program} or its interpreter is missing in its sandbox. Add its folder to `sandbox.read`"
+            )
         }
         io::ErrorKind::NotFound if command.program.exists() => {
             format!("{program} names an interpreter in its first line that does not exist")

@@ -44,6 +44,9 @@ pub struct Flags {
     /// Let the package run its install scripts
     #[arg(long)]
     allow_scripts: bool,
+    /// Start from the strictest sandbox: none of your files, and no network
+    #[arg(long, conflicts_with = "url")]
+    sandbox: bool,
     /// Keep the entry even if the server does not come up
     #[arg(long)]
     pub keep: bool,
@@ -138,6 +141,9 @@ impl Flags {
         }
         if let Some(share) = &self.share {
             keys["share"] = share.as_str().into();
+        }
+        if self.sandbox {
+            keys["sandbox"] = json!({"network": "none"});
         }
         if self.allow_scripts {
             keys.get_mut("package").context("--allow-scripts is for packages. Leave it out")?["allowScripts"] =

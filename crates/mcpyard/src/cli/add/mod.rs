@@ -116,6 +116,11 @@ fn print_added(locations: &Locations, name: &str, entry: &Entry, secrets: &[Stri
         let roots = if entry.roots { ", and gets the client's roots" } else { "" };
         print_line(format!("It runs in each session's folder (cwd: {}){roots}.", cwd.as_written()));
     }
+    if entry.sandbox.as_ref().is_some_and(|it| it.block().is_some()) {
+        print_line(format!(
+            "It has a sandbox. `mcpyard sandbox {name}` shows what that refuses, and how to allow it."
+        ));
+    }
     if let names @ [_, ..] = entry.pass_env.as_written() {
         print_line(format!("It gets your proxy settings: {}.", names.join(", ")));
     }

@@ -25,6 +25,12 @@ pub fn check(report: &mut Report, locations: &Locations, file: &ServerFile) {
     if real_path(&hub.config) != real_path(&locations.config) {
         report.problem("hub", format!("it runs another server file, {}", hub.config.display()), RESTART);
     }
+    match &hub.sandbox_warning {
+        Some(warning) => {
+            report.warning("sandbox", warning, "docs/sandbox.md says what the machine must allow")
+        }
+        None => report.ok("sandbox", "servers are confined; one that needs sudo takes `sandbox: off`"),
+    }
     let is_off = |server: &ServerView| server.state == State::Stopped;
     // A server that runs in the session's folder is not started here, where it might leave files outside a project.
     let has_run_elsewhere = |server: &ServerView| {
@@ -55,6 +61,9 @@ pub fn check(report: &mut Report, locations: &Locations, file: &ServerFile) {
                     format!("correct that or its entry, then run `mcpyard restart {name}`"),
                 );
             }
+        }
+        if server.unapproved > 0 {
+            report.warning(&subject, "it has changes that await approval", format!("mcpyard approve {name}"));
         }
         for note in withheld.into_iter().flatten() {
             report.warning(&subject, note, "update the server, or tell its authors");

@@ -21,11 +21,12 @@ const SESSIONS: [&str; 2] = ["a", "b"];
 /// Returns a line on what was shown.
 pub fn check(world: &World) -> Outcome<String> {
     let (profile, baseline) = (world.profile, Baseline::record(world)?);
-    let claims: [(&str, bool, &dyn Fn() -> Outcome); 5] = [
+    let claims: [(&str, bool, &dyn Fn() -> Outcome); 6] = [
         ("stateless", profile.stateless, &|| baseline.stateless()),
         ("usesFolder", profile.uses_folder == Some(false), &|| baseline.ignores_folder()),
         ("runsPrograms", profile.runs_programs == Some(false), &|| baseline.runs_no_programs()),
         ("sameLists", profile.same_lists, &|| baseline.same_lists()),
+        ("sandbox", profile.sandbox.is_some(), &|| baseline.works_in_sandbox()),
         ("readOnly", !profile.read_only.is_empty(), &|| baseline.read_only()),
     ];
     let steps = baseline.alone.iter().flatten().count();
@@ -130,6 +131,19 @@ impl<'a> Baseline<'a> {
         command.current_dir(world.path("elsewhere"));
         self.same(&self.lists, &Server::start(world, command).lists())
             .map_err(|why| format!("the lists {why}"))
+    }
+
+    fn works_in_sandbox(&self) -> Outcome {
+        let sandbox = self.world.profile.sandbox.as_ref().unwrap();
+        self.each_session(|session, command| {
+            let (yard, connect) = sandbox.around(self.world, &command);
+            let server = Server::start(self.world, connect);
+            let replies =
+                Vec::from_iter(self.scripts()[session].iter().map(|step| server.reply(&server.send(step))));
+            let refusals = yard.run(&["sandbox", "a", "--json"]).json()["refusals"].take();
+            ensure(refusals == Value::Array(Vec::new()), || format!("it was refused {refusals}"))?;
+            self.same_replies(session, &replies)
+        })
     }
 
     fn read_only(&self) -> Outcome {

@@ -7,6 +7,7 @@ mod controls;
 mod install;
 mod postgres;
 mod profile;
+mod sandbox;
 mod server;
 mod site;
 mod tripwires;

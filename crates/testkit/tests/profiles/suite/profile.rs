@@ -21,6 +21,7 @@ pub struct Profile {
     pub same_lists: bool,
     pub read_only: Vec<String>,
     pub variables: BTreeMap<String, Variable>,
+    pub sandbox: Option<super::sandbox::Sandbox>,
     pub test: Test,
 }
 

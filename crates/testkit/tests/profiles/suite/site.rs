@@ -1,18 +1,15 @@
 //! A profile's canned HTTP API, on loopback, and over HTTPS under the names in `hosts`.
 
-use std::fs;
 use std::net::TcpListener;
-use std::process::Command;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use serde_json::{Map, Value};
-use tempfile::NamedTempFile;
 use yard_testkit::http::Head;
+use yard_testkit::namespace::add_hosts;
 use yard_testkit::site::{self, Response};
-use yard_testkit::third_party::run;
 
 use super::profile::Test;
 
@@ -35,10 +32,7 @@ pub fn serve(test: &Test) {
     if test.hosts.is_empty() {
         return;
     }
-    // The mount is private to the test's namespace.
-    let hosts = NamedTempFile::new().unwrap();
-    fs::write(&hosts, format!("127.0.0.1 localhost {}\n", test.hosts.join(" "))).unwrap();
-    run(Command::new("mount").arg("--bind").arg(hosts.path()).arg("/etc/hosts"));
+    add_hosts("127.0.0.1", &Vec::from_iter(test.hosts.iter().map(String::as_str)));
 
     let config = Arc::new(tls_config(&test.hosts));
     let listener = TcpListener::bind("127.0.0.1:443").unwrap();

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
+use yard_testkit::namespace::offline_as_ordinary_user;
 use yard_testkit::third_party::{npm_mirror, pypi_mirror, tool};
-use yard_testkit::{Value, json, offline};
+use yard_testkit::{Value, json};
 
 use super::loopback::{self, Handler};
 use super::run::{Launch, Run};
@@ -127,7 +128,7 @@ impl Server {
             Package::Npm(package) => npm_mirror(package),
             Package::Pypi(requirements) => pypi_mirror(requirements),
         };
-        offline(|| {
+        offline_as_ordinary_user(|| {
             loopback::serve_mirror(mirror);
             if let Some(handler) = self.stand_in {
                 loopback::serve_site(handler);

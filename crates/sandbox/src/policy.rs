@@ -1,0 +1,53 @@
+//! What a confined process may have, in the user's terms.
+
+use std::path::PathBuf;
+
+use yard_config::{HostPattern, Network};
+
+#[derive(Clone, Debug)]
+pub struct Sandbox {
+    pub guard: Guard,
+    /// `None` leaves the process everything that the guard does not hide.
+    pub rules: Option<Rules>,
+}
+
+/// The hub's own files, which are kept from every process.
+#[derive(Clone, Debug)]
+pub struct Guard {
+    pub server_file: PathBuf,
+    pub data_dir: PathBuf,
+    /// The folders in the data directory that are this process's own.
+    pub own: Vec<PathBuf>,
+}
+
+/// A `sandbox` block with its variables filled in.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Rules {
+    pub read: Vec<PathBuf>,
+    pub write: Vec<PathBuf>,
+    /// The server's install, which it may write to, except for the parts that say how it is run.
+    pub install: Option<PathBuf>,
+    pub network: Network<HostPattern>,
+    /// The user wrote them, so the server must not run without them.
+    pub is_required: bool,
+    /// A file can be renamed from one `write` folder to another. The names of the files between them are then visible.
+    pub allows_renames: bool,
+}
+
+/// How much a sandbox asks of the machine.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Level {
+    Guard,
+    Rules,
+    RulesWithRenames,
+}
+
+impl Sandbox {
+    pub fn level(&self) -> Level {
+        match &self.rules {
+            None => Level::Guard,
+            Some(rules) if rules.allows_renames && rules.write.len() > 1 => Level::RulesWithRenames,
+            Some(_) => Level::Rules,
+        }
+    }
+}

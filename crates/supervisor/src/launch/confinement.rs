@@ -1,0 +1,129 @@
+//! Which sandbox an entry gets, and its rules for one launch.
+
+use std::path::{Path, PathBuf};
+
+use yard_config::{Entry, HostPattern, Network, SandboxBlock, Source, Template};
+use yard_packages::Install;
+use yard_profiles::Profile;
+use yard_sandbox::{Guard, Rules, Sandbox, has_unsupported_proxy};
+use yard_upstream::Command;
+
+use super::LaunchBuilder;
+use super::expander::Expander;
+
+#[derive(Clone, Debug)]
+pub enum Confinement {
+    /// With the profile's reason, unless the entry says so itself.
+    Off(Option<&'static str>),
+    /// With the reason why the profile's block does not apply, if it has one.
+    Guard(Option<String>),
+    Own(SandboxBlock),
+    OfProfile {
+        block: SandboxBlock,
+        writes_arguments: bool,
+    },
+}
+
+impl Confinement {
+    pub(super) fn of(entry: &Entry, profile: &'static Profile, install: Option<&Install>) -> Confinement {
+        match (&entry.sandbox, &profile.unguarded) {
+            (Some(yard_config::Sandbox::Off), _) => Confinement::Off(None),
+            (Some(yard_config::Sandbox::Guard), _) => Confinement::Guard(None),
+            (Some(yard_config::Sandbox::Block(block)), _) => Confinement::Own(block.clone()),
+            (None, Some(reason)) if matches!(entry.source, Source::Package(_)) => {
+                Confinement::Off(Some(reason))
+            }
+            (None, _) => match install.and_then(|install| profile.sandbox_for(entry, &install.version)) {
+                Some(Ok(it)) => {
+                    Confinement::OfProfile { block: it.block(), writes_arguments: it.writes_arguments }
+                }
+                unsuited => Confinement::Guard(unsuited.and_then(Result::err)),
+            },
+        }
+    }
+}
+
+impl LaunchBuilder<'_> {
+    /// `args` are the entry's own, expanded.
+    pub(super) fn sandbox(
+        &self,
+        command: &Command,
+        args: &[String],
+        expander: &Expander,
+    ) -> Result<Option<Sandbox>, String> {
+        let host = self.host;
+        let install = self.install.map(|install| install.dir.clone());
+        let rules = match &self.settings.confinement {
+            Confinement::Off(_) => return Ok(None),
+            Confinement::Guard(_) => None,
+            Confinement::Own(block) => {
+                let beside = host.config.parent().unwrap_or(Path::new("/"));
+                let paths = |templates| -> Result<_, String> {
+                    Ok(expand_all(templates, &|it| expander.expand(it))?
+                        .iter()
+                        .map(|it| beside.join(it))
+                        .collect())
+                };
+                let network = network(&block.network, &|it| expander.expand(it))?;
+                let (read, write) = (paths(&block.read)?, paths(&block.write)?);
+                Some(Rules { read, write, install, network, is_required: true, allows_renames: false })
+            }
+            Confinement::OfProfile { block, writes_arguments } => {
+                let expand = |it: &Template| {
+                    it.expand(&|name| command.env.get(name).cloned()).map_err(|it| it.to_string())
+                };
+                let write = args
+                    .iter()
+                    .filter(|_| *writes_arguments)
+                    .map(|arg| argument_path(arg, command))
+                    .collect();
+                // Where the block might break what works without it, the guard is all.
+                let network = network(&block.network, &expand).ok();
+                let network =
+                    network.filter(|it| *it == Network::None || !has_unsupported_proxy(&command.env));
+                network.map(|network| Rules {
+                    write,
+                    install,
+                    network,
+                    allows_renames: true,
+                    ..Rules::default()
+                })
+            }
+        };
+        let installs = self.install.and_then(|install| install.dir.parent()).map(PathBuf::from);
+        let mut own = Vec::from_iter(installs.into_iter().chain([host.work_folder(self.server)]));
+        // An entry may name another server's work folder as its own.
+        let is_a_work_folder = command.cwd.ancestors().skip(1).any(|it| it == host.data_dir.join("work"));
+        own.extend((is_a_work_folder && !own.contains(&command.cwd)).then(|| command.cwd.clone()));
+        let guard = Guard { server_file: host.config.clone(), data_dir: host.data_dir.clone(), own };
+        Ok(Some(Sandbox { guard, rules }))
+    }
+}
+
+/// A server that takes folders may expand `~` itself.
+fn argument_path(argument: &str, command: &Command) -> PathBuf {
+    match (Path::new(argument).strip_prefix("~"), command.env.get("HOME")) {
+        (Ok(rest), Some(home)) => Path::new(home).join(rest),
+        _ => command.cwd.join(argument),
+    }
+}
+
+type Expand<'a> = &'a dyn Fn(&Template) -> Result<String, String>;
+
+/// Leaves out what comes out empty, which as a path would be the server file's folder.
+fn expand_all(templates: &[Template], expand: Expand) -> Result<Vec<String>, String> {
+    templates.iter().map(expand).filter(|value| value.as_deref() != Ok("")).collect()
+}
+
+fn network(written: &Network<Template>, expand: Expand) -> Result<Network<HostPattern>, String> {
+    let parse = |host: &String| {
+        host.parse().map_err(|invalid| format!("a variable in its `sandbox.network`: {invalid}"))
+    };
+    Ok(match written {
+        Network::None => Network::None,
+        Network::Any => Network::Any,
+        Network::Hosts(hosts) => {
+            Network::Hosts(expand_all(hosts, expand)?.iter().map(parse).collect::<Result<_, _>>()?)
+        }
+    })
+}
