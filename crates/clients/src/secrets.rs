@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use yard_config::{Entry, Source, Template, holds_secret, is_credential, is_plain_setting, looks_secret};
 
 use crate::naming::{unique_name, upper_snake_case};
+use crate::one_password::is_reference;
 
 /// Options of `docker` and of proxies such as `mcp-remote` that take a variable or a header.
 const PAIR_OPTIONS: [&str; 4] = ["-e", "--env", "-H", "--header"];
@@ -112,6 +113,8 @@ impl<'a> Extractor<'a> {
             let (kept, value) = text.split_at(kept + scheme.map_or(0, str::len));
             let is_known = self.known.iter().any(|secret| value.contains(secret));
             let moves = match is_default || !has_variables {
+                // A reference is no secret itself. As a variable's whole value, the hub can resolve it.
+                _ if is_reference(value) => assume_secret && self.moves_unknown && !has_variables,
                 // Text around a variable is usually a harmless prefix or suffix.
                 false => holds_secret(value),
                 true if assume_secret && self.moves_unknown => !is_plain_setting(label, value),
@@ -119,7 +122,7 @@ impl<'a> Extractor<'a> {
             };
             // The hub masks a value in results only if its variable's name looks secret.
             let label = if is_known && !is_credential(label, value) { "secret" } else { label };
-            (moves || is_known)
+            (moves || (is_known && !is_reference(value)))
                 .then(|| format!("{}${{{}}}", Template::escape(kept), self.store(label, value)))
         });
     }

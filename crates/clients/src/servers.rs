@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use yard_config::edit::{Draft, EditLock, remove_variables, set_variables};
-use yard_config::{Entry, load_editable_dotenv};
+use yard_config::{Entry, ServerFile, load_editable_dotenv};
 
+use crate::one_password::{add_references, references};
 use crate::secrets::Extractor;
 use crate::{Error, secret_prefix};
 
@@ -17,9 +18,11 @@ pub fn add_server(
     known: &[String],
 ) -> Result<Vec<String>, Error> {
     let _lock = EditLock::for_server_file(server_file);
-    let (mut draft, dotenv) = (Draft::open(server_file)?, load_editable_dotenv(server_file)?);
+    let (mut draft, mut dotenv) = (Draft::open(server_file)?, load_editable_dotenv(server_file)?);
+    dotenv.extend(references(draft.parsed()));
     let secrets = Extractor::new(name, &dotenv).with_known(known).run(&mut entry);
     draft.add(name, &entry)?;
+    let secrets = add_references(&mut draft, secrets)?;
     // Secrets are written first, so that a running hub never sees the entry without them.
     set_variables(server_file, &secrets)?;
     if let Err(error) = draft.save() {
@@ -38,6 +41,14 @@ pub fn remove_server(server_file: &Path, name: &str) -> Result<Vec<String>, Erro
     // Fail on a broken `.env` now, while the entry is still there.
     load_editable_dotenv(server_file)?;
     draft.remove(name)?;
+    for variable in entry.iter().flat_map(Entry::variables).filter(|it| it.starts_with("MCPYARD_")) {
+        let ServerFile { servers, secrets, .. } = draft.parsed();
+        if secrets.contains_key(variable)
+            && !servers.values().flat_map(Entry::variables).any(|it| it == variable)
+        {
+            draft.set_secret(variable, None)?;
+        }
+    }
     draft.save()?;
     entry.map_or(Ok(Vec::new()), |entry| remove_unused_secrets(server_file, &draft, name, &entry))
 }

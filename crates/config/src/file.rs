@@ -10,10 +10,20 @@ use crate::{Entry, Period};
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ServerFile {
     pub servers: IndexMap<String, Entry>,
+    /// By the name of the variable that each gives.
+    pub secrets: IndexMap<String, SecretCommand>,
     pub updates: Updates,
     pub http: Http,
     pub limits: Limits,
     pub activity: Activity,
+}
+
+/// A command that prints a variable's value.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct SecretCommand {
+    /// The program and its arguments. It is never empty.
+    pub command: Vec<String>,
+    pub ttl: Option<Duration>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -44,6 +44,8 @@ pub enum Kind {
     SectionWithOneOf(&'static [Key], &'static [Key]),
     /// A map from server names to entries.
     Servers,
+    /// A map from variable names to secret commands.
+    Secrets,
 }
 
 /// An enum whose variants the file spells as serde does.
@@ -97,6 +99,8 @@ sections! {
     file {
         /// The servers, by name.
         SERVERS = "servers": Servers;
+        /// Variables whose values come from a command, such as a password manager's.
+        SECRETS = "secrets": Secrets;
         /// When packages are updated.
         UPDATES = "updates": Section(updates::ALL);
         /// Settings for serving HTTP.
@@ -105,6 +109,13 @@ sections! {
         LIMITS = "limits": Section(limits::ALL);
         /// How much of the record of calls and actions is kept.
         ACTIVITY = "activity": Section(activity::ALL);
+    }
+
+    secret {
+        /// The program that prints the value, and its arguments. No shell reads them.
+        COMMAND = "command": NonEmptyList(&Scalar);
+        /// How long the value is used for new processes. By default, until the hub stops.
+        TTL = "ttl": Duration;
     }
 
     updates {

@@ -28,7 +28,7 @@ pub use dotenv::{
 };
 pub use entry::{Approve, Entry, Grant, OAuth, Remote, Resource, Share, Source, Transport};
 pub use error::{Error, Invalid};
-pub use file::{Activity, Http, Limits, ServerFile, Updates};
+pub use file::{Activity, Http, Limits, SecretCommand, ServerFile, Updates};
 pub use filter::{Filter, Globs, split_globs};
 pub use folder::{Folder, Worktree};
 pub use host_pattern::HostPattern;

@@ -48,6 +48,11 @@ fn schema_of(kind: &Kind) -> Value {
             let alternatives: Value = exclusive.iter().map(|key| json!({"required": [key.name]})).collect();
             merge(section(keys), json!({"oneOf": alternatives}))
         }
+        Kind::Secrets => json!({
+            "type": ["object", "null"],
+            "propertyNames": {"pattern": "^[A-Za-z_][A-Za-z0-9_]*$"},
+            "additionalProperties": merge(section(keys::secret::ALL), json!({"required": [keys::secret::COMMAND.name]})),
+        }),
         Kind::Servers => json!({
             "type": ["object", "null"],
             "propertyNames": {"pattern": "^[A-Za-z0-9_-]{1,64}$", "not": {"const": "yard"}},

@@ -18,6 +18,8 @@ pub struct Timeouts {
     pub unused_exit: Duration,
     /// The shortest pause between two readings of the servers' memory.
     pub memory_check: Duration,
+    /// How long a secret's command may take. It may be waiting for a person to unlock a vault.
+    pub secret_command: Duration,
 }
 
 impl Default for Timeouts {
@@ -29,6 +31,7 @@ impl Default for Timeouts {
             http_stall: Duration::from_mins(1),
             unused_exit: Duration::from_mins(5),
             memory_check: Duration::from_secs(2),
+            secret_command: Duration::from_mins(2),
         }
     }
 }
@@ -50,6 +53,7 @@ impl FromStr for Timeouts {
                 "http_stall" => &mut timeouts.http_stall,
                 "unused_exit" => &mut timeouts.unused_exit,
                 "memory_check" => &mut timeouts.memory_check,
+                "secret_command" => &mut timeouts.secret_command,
                 _ => return Err(format!("no timeout is named `{name}`")),
             };
             *timeout = Duration::from_millis(millis);

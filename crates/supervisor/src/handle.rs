@@ -145,6 +145,13 @@ impl ServerHandle {
         Some(self.pool()?.launch.target.clone())
     }
 
+    /// The same, with the values of its secrets, whose commands may have to run.
+    pub async fn target_with_secrets(&self) -> Result<Option<Target>, String> {
+        let Some(pool) = self.pool() else { return Ok(None) };
+        let launch = crate::secrets::launch_with_secrets(&self.server, &pool, &self.principal).await?;
+        Ok(Some(launch.as_ref().unwrap_or(&pool.launch).target.clone()))
+    }
+
     /// Whether a lease needs the client's roots.
     pub fn needs_roots(&self) -> bool {
         let Binding::Pool(pool) = self.binding() else { return false };

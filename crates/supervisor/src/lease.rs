@@ -111,7 +111,7 @@ impl Lease {
     }
 
     pub fn without_tokens(&self, error: RpcError) -> RpcError {
-        self.process.pool.launch.without_tokens(error)
+        self.process.launch().without_tokens(error)
     }
 
     /// True once after the client's earlier process has gone, when it should be told so.

@@ -27,6 +27,7 @@ mod refusals;
 mod revision;
 mod run;
 mod schedule;
+mod secrets;
 mod served_keys;
 mod server;
 mod services;

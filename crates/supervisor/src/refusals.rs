@@ -60,7 +60,7 @@ impl Server {
         failure: &str,
         since: Option<Instant>,
     ) -> Option<String> {
-        let Target::Command(command) = &process.pool.launch.target else { return None };
+        let Target::Command(command) = &process.launch().target else { return None };
         let sandbox = command.sandbox.as_ref()?;
         if sandbox.rules.is_some() {
             let (sandbox, cwd, failure) = (sandbox.clone(), command.cwd.clone(), failure.to_owned());

@@ -195,6 +195,7 @@ impl Server {
 
     /// Replaces all its processes, unless it is disabled. Open calls get `grace` to finish.
     pub async fn restart(&self, grace: Duration) {
+        self.services.secrets.forget(self.entry().variables());
         self.send(Event::Reopen { found: self.find_install(&self.entry()).await, grace });
     }
 

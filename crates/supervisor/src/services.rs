@@ -11,6 +11,7 @@ use yard_store::{TokenSigner, WriteBehind};
 
 use crate::launch::{Host, WrittenFiles};
 use crate::lists::ListStore;
+use crate::secrets::SecretCache;
 use crate::served_keys::ServedKeys;
 
 /// What a client is told of a panic. It costs one request or one process, never the hub.
@@ -21,6 +22,7 @@ pub(crate) struct Services {
     pub spawner: Arc<dyn Spawner>,
     pub timeouts: Timeouts,
     pub lists: ListStore,
+    pub secrets: SecretCache,
     pub signer: Arc<TokenSigner>,
     pub tracer: Arc<yard_trace::Tracer>,
     pub served_keys: ServedKeys,

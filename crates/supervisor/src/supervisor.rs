@@ -70,6 +70,7 @@ impl Supervisor {
             spawner,
             timeouts,
             lists: ListStore::open(&data_dir),
+            secrets: Default::default(),
             signer,
             tracer: Arc::default(),
             served_keys: ServedKeys::open(&data_dir, &tasks),
@@ -79,7 +80,15 @@ impl Supervisor {
             status_changes: watch::Sender::default(),
             schedule_changed: watch::Sender::default(),
             memory_may_grow: Default::default(),
-            host: Host { data_dir, config, is_on_demand, env, dotenv: ArcSwap::default(), journal },
+            host: Host {
+                data_dir,
+                config,
+                is_on_demand,
+                env,
+                dotenv: ArcSwap::default(),
+                secrets: ArcSwap::default(),
+                journal,
+            },
         };
         Arc::new(Supervisor {
             services: Arc::new(services),
@@ -158,11 +167,14 @@ impl Supervisor {
         renames: &[(String, String)],
     ) -> Reloaded {
         let (before, old_dotenv, mut reloaded) = (self.servers(), self.dotenv(), Reloaded::default());
-        let (mut servers, mut changes) = (IndexMap::new(), Vec::new());
+        let (old_file, mut servers, mut changes) = (self.file(), IndexMap::new(), Vec::new());
         for (name, entry) in &file.servers {
             let server = self.find_or_add(name, entry);
             let is_enabled = entry.enabled && !disabled.contains(name);
-            let has_new_values = entry.variables().any(|name| old_dotenv.get(name) != dotenv.get(name));
+            let has_new_values = entry.variables().any(|name| {
+                old_dotenv.get(name) != dotenv.get(name)
+                    || old_file.secrets.get(name) != file.secrets.get(name)
+            });
             let has_changed =
                 *server.entry() != *entry || has_new_values || is_enabled == server.is_disabled();
             match before.contains_key(name) {
@@ -181,10 +193,11 @@ impl Supervisor {
 
         // Nothing below waits, so no client sees half of the file applied.
         self.services.host.dotenv.store(Arc::new(dotenv));
+        self.services.host.secrets.store(Arc::new(file.secrets.clone()));
         self.admission.set_limits(&file.limits);
         let retention = Retention { max_age: file.activity.max_age, max_bytes: file.activity.max_size };
         self.services.host.journal.set_retention(retention);
-        if file.limits.memory != self.file().limits.memory {
+        if file.limits.memory != old_file.limits.memory {
             self.services.memory_may_grow.notify_one();
         }
         for (old, new) in renames {

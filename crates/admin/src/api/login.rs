@@ -63,7 +63,7 @@ impl Admin {
         }
         let handle = self.handle(server);
         handle.refresh().await;
-        match handle.target() {
+        match handle.target_with_secrets().await.map_err(Error)? {
             None => Err(Error(handle.refusal().unwrap_or_else(|| handle.timeout_message()))),
             Some(Target::Remote(Remote { account: Some(account), .. })) => Ok(account),
             _ => Err(Error(format!(

@@ -7,6 +7,7 @@ use yard_config::{Entry, Package, Source};
 use super::Runners;
 use super::disabled::{disabling_project, is_disabled};
 use super::projects::project_of;
+use crate::one_password::unwrap_run;
 use crate::translate::{self, RunSpec, unwrap_command};
 use crate::{ClientFile, EntryLocation, Error, JsonObject};
 
@@ -47,6 +48,7 @@ impl Candidate {
             return Err(Error::new("the project's folder is gone"));
         }
         let written = translate::read(Some(place.client), members)?;
+        let written = unwrap_run(&written).unwrap_or(written);
         let (entry, runner) = match unwrap_command(&written) {
             Some((entry, Some(run))) => {
                 (written, Some(runners.check_origin(&entry, &run, &workspace).map(|()| (entry, run))))

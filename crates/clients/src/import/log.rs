@@ -12,6 +12,7 @@ use yard_config::{Entry, Package, Source, Template, WORKSPACE_FOLDER, load_edita
 
 use super::{ClientEntry, PackageData, Server};
 use crate::document::{Hunk, launch_of};
+use crate::one_password::{add_references, references};
 use crate::translate::RunSpec;
 use crate::{ClientFile, ConnectCommand, EntryLocation, Error, JsonObject, Launcher, remove_server};
 
@@ -117,6 +118,7 @@ impl ImportLog {
             };
             self.document.servers.insert(name.clone(), added);
         }
+        let secrets = add_references(&mut draft, secrets)?;
         self.save()?;
         set_variables(&self.server_file, &secrets)?;
         Ok(draft.save()?)
@@ -221,8 +223,9 @@ impl ImportLog {
         Ok(Draft::open(&self.server_file)?)
     }
 
+    /// The values in `.env`, and the 1Password references under `secrets`.
     pub(super) fn dotenv(&self) -> Result<BTreeMap<String, String>, Error> {
-        Ok(load_editable_dotenv(&self.server_file)?)
+        Ok(references(self.draft()?.parsed()).chain(load_editable_dotenv(&self.server_file)?).collect())
     }
 
     pub fn locations_of(&self, server: &str) -> impl Iterator<Item = &EntryLocation> {

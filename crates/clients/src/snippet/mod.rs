@@ -73,6 +73,7 @@ fn read(name: Option<&String>, members: &JsonObject) -> Result<PastedServer, Err
     let refuse =
         |error| Error(format!("{} cannot be added: {error}", name.as_deref().unwrap_or("the server")));
     let entry = translate::read(None, members).map_err(refuse)?;
+    let entry = crate::one_password::unwrap_run(&entry).unwrap_or(entry);
     let mut entry = unwrap_command(&entry).map_or(entry, |(entry, _)| entry);
     offer_roots(&mut entry);
     entry.enabled = !translate::is_disabled(members);

@@ -5,6 +5,7 @@ mod lock;
 mod nightly;
 mod patch;
 mod render;
+mod secrets;
 mod splice;
 mod user_file;
 mod variables;

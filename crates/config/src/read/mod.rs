@@ -4,6 +4,7 @@ mod entry;
 mod field;
 mod hints;
 mod sandbox;
+mod secrets;
 mod source;
 mod values;
 
@@ -41,6 +42,7 @@ fn server_file(root: &Node) -> Result<ServerFile, Error> {
     let file = Field::root(root).section(keys::file::ALL)?;
     Ok(ServerFile {
         servers: file.read(keys::file::SERVERS, servers)?.unwrap_or_default(),
+        secrets: file.read(keys::file::SECRETS, secrets::read)?.unwrap_or_default(),
         updates: file.read(keys::file::UPDATES, updates)?.unwrap_or_default(),
         http: file.read(keys::file::HTTP, http)?.unwrap_or_default(),
         limits: file.read(keys::file::LIMITS, limits)?.unwrap_or_default(),

@@ -50,6 +50,9 @@ servers:
       resource: false
       params: { audience: search }
 
+secrets:
+  SEARCH_TOKEN: { command: [op, read, "op://dev/search/token"], ttl: 1h }
+
 # Settings of the hub.
 updates: { checkEvery: 12h, nightly: "02:00", minAge: 1w }
 activity: { maxAge: 7d, maxSize: 50MB }

@@ -52,7 +52,7 @@ pub fn check(locations: &Locations) -> Result<()> {
         std::env::var(name)
             .ok()
             .or_else(|| dotenv.get(name).cloned())
-            .or((name == "workspace").then(String::new))
+            .or((name == "workspace" || file.secrets.contains_key(name)).then(String::new))
     };
     for (name, entry) in file.servers.iter().filter(|(_, entry)| entry.enabled) {
         for missing in entry.templates().filter_map(|template| template.expand(&look_up).err()) {

@@ -24,6 +24,7 @@ mod real_updates;
 mod remotes;
 mod sandbox;
 mod search;
+mod secrets;
 mod serving;
 mod sharing;
 mod surviving;

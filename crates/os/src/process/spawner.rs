@@ -9,7 +9,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Purpose {
     Server,
-    /// npm, uv or pip.
+    /// npm, uv, pip or a secret's command.
     Installer,
 }
 

@@ -94,10 +94,9 @@ impl Server {
         if self.definitions.state.lock().recorded == recorded {
             return;
         }
+        let values = pool.launch.values.all();
         let version = |definition: Definition| {
-            let hide = |text: &str| {
-                self.journal().mask_result(&mask(text, &pool.launch.values.all, MIN_SECRET_BYTES))
-            };
+            let hide = |text: &str| self.journal().mask_result(&mask(text, &values, MIN_SECRET_BYTES));
             (hide(&definition.subject), Version { sha256: definition.sha256(), text: hide(&definition.text) })
         };
         let is_covered = |subject: &str| match subject {

@@ -3,11 +3,14 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 
+use parking_lot::Mutex;
 use yard_auth::{Principal, PrincipalKind, Variables};
 use yard_config::{
-    Entry, Folder, PassEnv, Template, WORKSPACE_FOLDER, is_credential, is_proxy_variable, looks_secret,
+    Entry, Folder, PassEnv, SecretCommand, Template, WORKSPACE_FOLDER, is_credential, is_proxy_variable,
+    looks_secret,
 };
 use yard_packages::is_base_variable;
+use yard_store::stable_id;
 
 use super::host::Host;
 use super::projects::Projects;
@@ -15,8 +18,11 @@ use super::projects::Projects;
 /// What an entry's variables stood for.
 #[derive(Default)]
 pub(crate) struct Values {
-    /// None of these may be written to the store, or shown to a launch with others.
-    pub all: Vec<String>,
+    given: Vec<String>,
+    /// The secrets whose commands have to run before a process starts. Until then each has a placeholder.
+    pub deferred: BTreeMap<String, SecretCommand>,
+    /// What those commands have printed so far.
+    fetched: Mutex<Vec<String>>,
     /// Those to mask everywhere.
     pub secret: Vec<String>,
     /// Those to mask in logs and errors only.
@@ -24,6 +30,21 @@ pub(crate) struct Values {
 }
 
 impl Values {
+    /// None of these may be written to the store, or shown to a launch with others.
+    pub fn all(&self) -> Vec<String> {
+        [&self.given[..], &self.fetched.lock()].concat()
+    }
+
+    pub fn add_fetched<'a>(&self, values: impl Iterator<Item = &'a String>) {
+        let mut fetched = self.fetched.lock();
+        let new: Vec<_> = values.filter(|value| !fetched.contains(value)).cloned().collect();
+        fetched.extend(new);
+    }
+
+    pub fn awaits_secrets(&self) -> bool {
+        !self.deferred.is_empty() && self.fetched.lock().is_empty()
+    }
+
     fn add(&mut self, name: &str, value: &str) {
         // `import` and `add` move values to such variables on mere suspicion. A person has a reason.
         let was_moved = name.starts_with("MCPYARD_");
@@ -31,13 +52,15 @@ impl Values {
         let is_secret = is_credential(name, value) || !(was_moved || is_word);
         if is_secret { &mut self.secret } else { &mut self.possibly_secret }.push(value.into());
         // A list may well have a word like `postgres`, and must still be stored.
-        self.all.extend((is_secret || !(was_moved && is_word)).then(|| value.into()));
+        self.given.extend((is_secret || !(was_moved && is_word)).then(|| value.into()));
     }
 }
 
 pub(super) struct Expander<'a> {
     pub principal: &'a Principal,
     host: &'a Host,
+    /// The values of the secrets whose commands have run.
+    secrets: &'a Variables,
     /// Where the CLI or the web UI runs a server from outside its projects: in the first of them.
     project: Option<Folder>,
     values: RefCell<Values>,
@@ -49,10 +72,22 @@ pub(crate) fn is_folder_variable(name: &str) -> bool {
 }
 
 impl<'a> Expander<'a> {
-    pub fn new(principal: &'a Principal, entry: &Entry, host: &'a Host) -> Expander<'a> {
+    pub fn new(
+        principal: &'a Principal,
+        entry: &Entry,
+        host: &'a Host,
+        secrets: &'a Variables,
+    ) -> Expander<'a> {
         let projects = (principal.kind == PrincipalKind::Console).then(|| Projects::in_hub(entry, host));
         let project = projects.filter(|it| !it.admit(principal.folders())).and_then(Projects::first);
-        Expander { principal, host, project, values: RefCell::default(), uses_workspace: false.into() }
+        Expander {
+            principal,
+            host,
+            secrets,
+            project,
+            values: RefCell::default(),
+            uses_workspace: false.into(),
+        }
     }
 
     /// The values, and the folder if any template asked for it.
@@ -63,7 +98,23 @@ impl<'a> Expander<'a> {
     }
 
     fn given(&self, name: &str) -> Option<String> {
-        self.principal.env.get(name).cloned().or_else(|| self.host.variable(name))
+        let (own, hubs) = (self.principal.env.get(name).cloned(), || self.host.variable(name));
+        let commands = self.host.secrets.load();
+        let Some(secret) = commands.get(name) else { return own.or_else(hubs) };
+        // Some clients forward a variable that is not set as an empty one.
+        let is_set = |value: &String| !value.is_empty();
+        own.filter(is_set)
+            .or_else(|| hubs().filter(is_set))
+            .or_else(|| self.secrets.get(name).cloned())
+            .or_else(|| {
+                self.values.borrow_mut().deferred.insert(name.into(), secret.clone());
+                // It has the form of a host, which is valid wherever a variable may stand, and differs by command.
+                Some(format!("secret-{:x}.invalid", stable_id(&format!("{name} {:?}", secret.command))))
+            })
+    }
+
+    pub fn has_placeholders(&self) -> bool {
+        !self.values.borrow().deferred.is_empty()
     }
 
     fn look_up(&self, name: &str) -> Option<String> {
@@ -111,14 +162,14 @@ impl<'a> Expander<'a> {
             false => self.given(name),
         };
         let set = |name: &str| Some((name.to_owned(), value_of(name).filter(|value| !value.is_empty())?));
-        let (passed, mut values): (Variables, _) =
-            (wanted.names().chain(matching).filter_map(set).collect(), self.values.borrow_mut());
+        let passed: Variables = wanted.names().chain(matching).filter_map(set).collect();
+        let mut values = self.values.borrow_mut();
         for (name, value) in &passed {
             // Masking a region would blot out ordinary words, and `localhost` is in many a description.
             let is_secret =
                 looks_secret(name) || url::Url::parse(value).is_ok_and(|url| url.password().is_some());
             values.secret.extend(is_secret.then(|| value.clone()));
-            values.all.extend((is_secret || !is_proxy_variable(name)).then(|| value.clone()));
+            values.given.extend((is_secret || !is_proxy_variable(name)).then(|| value.clone()));
         }
         passed
     }

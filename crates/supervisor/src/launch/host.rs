@@ -4,7 +4,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use arc_swap::ArcSwap;
+use indexmap::IndexMap;
 use yard_auth::Variables;
+use yard_config::SecretCommand;
 use yard_journal::Journal;
 use yard_packages::is_base_variable;
 
@@ -15,6 +17,7 @@ pub(crate) struct Host {
     pub is_on_demand: bool,
     pub env: Variables,
     pub dotenv: ArcSwap<Variables>,
+    pub secrets: ArcSwap<IndexMap<String, SecretCommand>>,
     /// It learns each secret that a launch uses, so as to mask it.
     pub journal: Arc<Journal>,
 }

@@ -67,7 +67,12 @@ pub(crate) struct LaunchBuilder<'a> {
 impl LaunchBuilder<'_> {
     /// It reads the disk. The error says why this client cannot have the server.
     pub fn resolve(&self, principal: &Principal) -> Result<Launch, String> {
-        let expander = Expander::new(principal, self.entry, self.host);
+        self.resolve_with(principal, &Variables::new())
+    }
+
+    /// `secrets` has the values of the launch's deferred variables.
+    pub fn resolve_with(&self, principal: &Principal, secrets: &Variables) -> Result<Launch, String> {
+        let expander = Expander::new(principal, self.entry, self.host, secrets);
         let (target, mut identity) = match &self.entry.source {
             Source::Remote(remote) => self.remote(remote, &expander)?,
             _ => self.command(&expander)?,

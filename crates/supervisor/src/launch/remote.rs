@@ -3,6 +3,7 @@
 use http::{HeaderMap, HeaderName, HeaderValue, header};
 use yard_config::{Grant, Resource, Template, Transport};
 use yard_oauth::{Account, Flow, Proxies};
+use yard_store::stable_id;
 use yard_upstream::{Remote, Target};
 
 use super::expander::Expander;
@@ -14,7 +15,9 @@ impl LaunchBuilder<'_> {
         remote: &yard_config::Remote,
         expander: &Expander,
     ) -> Result<(Target, Identity), String> {
-        let url = url::Url::parse(&expander.expand(&remote.url)?).ok();
+        let written = expander.expand(&remote.url)?;
+        let placeholder = || url::Url::parse(&format!("https://{:x}.invalid", stable_id(&written))).ok();
+        let url = if expander.has_placeholders() { placeholder() } else { url::Url::parse(&written).ok() };
         let url = url.filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.ok_or("its `url` does not expand to an http or https address. Check its variables")?;
         let mut private = expander.expand_all(&remote.headers)?;

@@ -133,6 +133,8 @@ pub(crate) struct Failure {
 pub(crate) enum Remedy {
     Login,
     AllowScripts,
+    /// A secret's command failed.
+    Unlock,
 }
 
 pub(crate) enum Action {

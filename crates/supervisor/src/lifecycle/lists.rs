@@ -170,8 +170,10 @@ impl Lifecycle {
             _ if requirement == Requirement::Running => true,
             None => !is_being_listed(false),
             Some(catalog) if wants_tools => {
-                // A remote server changes with no sign on this machine.
-                let is_old = pool.launch.is_remote() && age(&catalog) > self.remote_list_max_age;
+                // A remote server changes with no sign on this machine. That is not worth an unlock prompt.
+                let is_old = pool.launch.is_remote()
+                    && !pool.launch.values.awaits_secrets()
+                    && age(&catalog) > self.remote_list_max_age;
                 (is_old || is_stale(&catalog, principal)) && !is_being_listed(false)
             }
             Some(catalog) => requirement.is_omitted_from(&catalog) && !is_being_listed(true),

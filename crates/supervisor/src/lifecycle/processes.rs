@@ -150,6 +150,10 @@ impl Lifecycle {
         let state = self.pool_mut(pool);
         let (retry_at, era) = if remedy == Some(Remedy::Login) {
             return state.health.needs_login(cause.message);
+        } else if remedy == Some(Remedy::Unlock) {
+            // Only a client's request tries again, so that no prompt appears unasked.
+            state.health.failed(cause.message, now);
+            return;
         } else if has_crashed {
             let owner = if let Ownership::Exclusive(owner) = &slot.ownership { Some(owner.id) } else { None };
             let crash =

@@ -104,10 +104,10 @@ impl StoredLists {
         let worktree = launch.workspace.as_ref().and_then(|folder| folder.worktree()?.root.to_str());
         let folder = worktree.or_else(|| launch.workspace.as_ref()?.path.to_str());
         let has_worktrees = self.listings.iter().any(|(key, _)| key.folders == KeyScope::Worktrees);
-        let mut files = Vec::new();
+        let (values, mut files) = (launch.values.all(), Vec::new());
         for (key, listing) in &self.listings {
             let (catalog, text) = if key.is_for_all_values { &common } else { &own };
-            let has_value = launch.values.all.iter().any(|value| text.repeats(value));
+            let has_value = values.iter().any(|value| text.repeats(value));
             // In another worktree, a list that names this one would lead to the wrong project.
             let names_folder = worktree.is_some_and(|root| text.repeats(root));
             let is_due = match key.folders {

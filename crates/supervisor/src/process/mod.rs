@@ -20,6 +20,7 @@ use yard_catalog::Catalog;
 use yard_upstream::Connection;
 use yard_wire::Era;
 
+use crate::launch::Launch;
 use crate::revision::Pool;
 pub(crate) use list_changes::ListChanges;
 pub use listeners::Listener;
@@ -29,6 +30,8 @@ pub(crate) use side_effects::SideEffects;
 pub struct Process {
     pub(crate) id: u64,
     pub(crate) pool: Arc<Pool>,
+    /// Set before the start, where the pool's launch has placeholders for secrets.
+    pub(crate) launch_with_secrets: OnceLock<Box<Launch>>,
     pub(crate) started_at: Timestamp,
     /// It runs without its folder's browser profile, which another process has.
     pub(crate) is_isolated: bool,
@@ -71,6 +74,7 @@ impl Process {
             id,
             permits: pool.settings().concurrency.map(permits),
             pool,
+            launch_with_secrets: OnceLock::new(),
             started_at: Timestamp::now(),
             is_isolated,
             opening_era,
@@ -89,6 +93,10 @@ impl Process {
             ended: CancellationToken::new(),
             gone: CancellationToken::new(),
         }
+    }
+
+    pub(crate) fn launch(&self) -> &Launch {
+        self.launch_with_secrets.get().map_or(&self.pool.launch, |launch| launch)
     }
 
     pub fn pid(&self) -> Option<u32> {

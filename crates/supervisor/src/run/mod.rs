@@ -22,6 +22,7 @@ use crate::admission::Admission;
 use crate::lifecycle::{Ending, Event, Failure, Remedy};
 use crate::process::{Process, all_gone};
 use crate::progress::Progress;
+use crate::secrets::launch_with_secrets;
 use crate::server::Server;
 use crate::services::INTERNAL_ERROR;
 use listing::{first_catalog, follow_list_changes};
@@ -43,6 +44,7 @@ struct Run {
 enum Exit {
     Stopped,
     Refused(String),
+    NoSecret(String),
     NeverReady(Closed),
     Crashed(Closed),
 }
@@ -65,7 +67,7 @@ pub(crate) async fn run_process(
 }
 
 fn new_upstream(server: &Arc<Server>, process: &Arc<Process>, other_cwd: Option<PathBuf>) -> Upstream {
-    let mut target = process.pool.launch.target.clone();
+    let mut target = process.launch().target.clone();
     if let Target::Command(command) = &mut target {
         command
             .args
@@ -105,7 +107,12 @@ impl Run {
     }
 
     async fn start(&mut self) -> Result<(Connection, Catalog), Exit> {
-        let Run { server, process, requester, admission, .. } = &*self;
+        let Run { server, process, requester, admission, upstream, .. } = self;
+        let with_secrets = Box::pin(launch_with_secrets(server, &process.pool, requester)).await;
+        if let Some(launch) = with_secrets.map_err(Exit::NoSecret)? {
+            _ = process.launch_with_secrets.set(launch.into());
+            *upstream = new_upstream(server, process, None);
+        }
         let predecessors = server.update(|lifecycle, now| lifecycle.predecessors(process, requester, now));
         all_gone(&[server.inherited_processes(), predecessors].concat()).await;
         let mut permit = None;
@@ -151,6 +158,10 @@ impl Run {
         let ending = match exit {
             Exit::Stopped => Ending::Stopped,
             Exit::Refused(cause) => Ending::Refused(cause),
+            Exit::NoSecret(cause) => Ending::NeverReady(Failure {
+                cause: self.server.mask(&cause).into(),
+                remedy: Some(Remedy::Unlock),
+            }),
             Exit::NeverReady(Closed::Lost(cause)) if self.falls_back(&cause).await => Ending::Stopped,
             Exit::NeverReady(cause) => {
                 let mut failure = self.explain(&cause);

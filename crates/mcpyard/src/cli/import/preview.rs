@@ -90,8 +90,11 @@ fn show_server(server: &Server, locations: &Locations) {
     if server.is_new && !server.entry.pass_env.as_written().is_empty() {
         print_line(format!("    it gets {}", server.entry.pass_env.as_written().join(", ")));
     }
-    for name in server.secrets.keys() {
-        print_line(format!("    a value moves to {} as {name}", dotenv_path(&locations.config).display()));
+    for (name, value) in &server.secrets {
+        print_line(match yard_clients::is_secret_reference(value) {
+            true => format!("    {name} comes from `op read {value}`, when the server starts"),
+            false => format!("    a value moves to {} as {name}", dotenv_path(&locations.config).display()),
+        });
     }
     for path in server.stored.iter().flat_map(|stored| stored.paths()) {
         print_line(format!("    its data is copied from {}", path.display()));

@@ -199,3 +199,24 @@ fn a_server_with_a_withheld_tool_is_left_alone_and_doctor_names_the_tool() {
     yard.ok(&["add", "a", "--", mock.entry()["command"].as_str().unwrap(), &mock.argument()]);
     assert_mentions(yard.ok(&["doctor"]), &["warning  server a: the tool `listy` is withheld"]);
 }
+
+#[test]
+fn op_run_and_its_references_become_secrets_and_undo_takes_them_away() {
+    let yard = yard();
+    let op = yard.script("tools/op", r#"[ "$1" = read ] && echo "value-of-${2##*/}""#);
+    let yard = yard.with_first_on_path(op.parent().unwrap());
+    let direct = yard.mock("a", json!({})).entry();
+    let wrapped = json!({
+        "command": "op",
+        "args": ["run", "--", direct["command"], direct["args"][0]],
+        "env": {"API_TOKEN": "op://dev/a/token", "REGION": "op://dev/a/region"},
+    });
+    give(&yard, CLAUDE, json!({"a": wrapped}));
+    yard.configure("servers: {}\n");
+    assert_mentions(yard.ok(&["import", "--yes"]), &["comes from `op read op://dev/a/token`"]);
+    assert!(!yard.config().with_file_name(".env").exists());
+    let env = launch(&yard, CLAUDE, "a").json("whoami", json!({}))["env"].take();
+    assert_eq!([&env["API_TOKEN"], &env["REGION"]], ["value-of-token", "value-of-region"]);
+    yard.ok(&["import", "--undo"]);
+    assert!(!read(yard.config()).contains("op://"));
+}

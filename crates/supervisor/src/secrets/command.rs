@@ -1,0 +1,77 @@
+//! Runs a secret's command. Nothing that it prints reaches a log or an error.
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use tokio::io::AsyncReadExt;
+use tokio::time::{sleep, timeout};
+use yard_auth::{Principal, Variables};
+use yard_config::{Period, looks_secret};
+use yard_os::process::Purpose;
+
+use crate::launch::Host;
+use crate::services::Services;
+
+const MAX_BYTES: u64 = 64 << 10;
+/// A daemon that the command has started may keep its stdout open.
+const EOF_WAIT: Duration = Duration::from_millis(500);
+
+/// The hub's variables, over those of the session that asks, which may have the desktop's where the hub has not.
+/// The value serves all sessions, so one session's own credentials must not decide it.
+pub(super) fn environment(host: &Host, requester: &Principal) -> Variables {
+    let no_secret = |(name, _): &(&String, _)| !looks_secret(name);
+    let (hubs, dotenv) =
+        (host.env.iter().filter(|it| !host.is_on_demand || no_secret(it)), host.dotenv.load());
+    let all = requester.env.iter().filter(no_secret).chain(dotenv.iter()).chain(hubs);
+    let mut env: Variables = all.map(|(name, value)| (name.clone(), value.clone())).collect();
+    let paths: Vec<_> =
+        [&host.env, &requester.env].into_iter().filter_map(|env| env.get("PATH").cloned()).collect();
+    env.extend((!paths.is_empty()).then(|| ("PATH".into(), paths.join(":"))));
+    env
+}
+
+/// The error completes "the command ...".
+pub(super) async fn run(services: &Services, words: &[String], env: Variables) -> Result<String, String> {
+    let folder = services.host.config.parent().unwrap_or(Path::new("/"));
+    let at_home = |word: &String| match (word.strip_prefix("~/"), env.get("HOME")) {
+        (Some(rest), Some(home)) => format!("{home}/{rest}"),
+        _ => word.clone(),
+    };
+    let program = at_home(&words[0]);
+    let mut command =
+        Command::new(if program.contains('/') { folder.join(&program) } else { program.into() });
+    command.args(words[1..].iter().map(at_home)).current_dir(folder).env_clear().envs(&env);
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+    let spawned = services.spawner.spawn(command, Purpose::Installer).await;
+    let mut child = spawned.map_err(|error| format!("could not start {}: {error}", words[0]))?;
+    let (mut stdout, mut printed) =
+        (child.stdout.take().expect("stdout is piped").take(MAX_BYTES + 1), Vec::new());
+    let limit = services.timeouts.secret_command;
+    let finish = async {
+        let exited = async {
+            _ = child.group.wait().await;
+            sleep(EOF_WAIT).await;
+        };
+        tokio::select! {
+            _ = stdout.read_to_end(&mut printed) => {}
+            () = exited => {}
+        }
+        match printed.len() as u64 > MAX_BYTES {
+            true => Err("printed more than 64 KiB".to_owned()),
+            false => child.group.wait().await.map_err(|error| format!("was lost: {error}")),
+        }
+    };
+    let status = timeout(limit, finish)
+        .await
+        .map_err(|_| format!("did not end within {}", Period::After(limit)))??;
+    if !status.success() {
+        return Err(format!("failed with {status}"));
+    }
+    let text =
+        String::from_utf8(printed).ok().filter(|text| !text.contains('\0')).ok_or("printed no text")?;
+    match text.trim_end_matches(['\r', '\n']) {
+        "" => Err("printed nothing".into()),
+        value => Ok(value.into()),
+    }
+}
