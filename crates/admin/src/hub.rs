@@ -119,16 +119,38 @@ impl Hub {
         self.supervisor.status_changes()
     }
 
+    /// Whether some client may have a server of this name.
     pub fn has_server(&self, name: &str) -> bool {
         self.supervisor.server(name).is_some()
+            || self.file().trusted.iter().any(|it| it.names.contains_key(name))
     }
 
-    /// Whether the server exists, and does not belong to another project than the client's.
-    pub async fn has_server_for(&self, name: &str, principal: &Arc<Principal>) -> bool {
-        let Some(server) = self.supervisor.server(name) else { return false };
-        let handle = self.supervisor.handle(&server, principal);
-        handle.refresh().await;
-        !handle.is_in_other_project()
+    /// The error says why the client has no server of this name. With `must_be_near`, one of another project is none.
+    pub async fn check_server(
+        &self,
+        name: &str,
+        principal: &Arc<Principal>,
+        must_be_near: bool,
+    ) -> Result<(), Error> {
+        let (project, file) =
+            (self.supervisor.project_servers(principal).await.unwrap_or_default(), self.config.display());
+        let server = project.resolve(name).filter(|it| project.name_of(it).is_some());
+        let Some(server) = server.and_then(|it| self.supervisor.server(it)) else {
+            let unknown = format!("{file} has no server named {name:.100}");
+            return Err(Error(
+                project.notice().map_or(unknown, |notice| format!("{name:.100} is unavailable. {notice}")),
+            ));
+        };
+        if must_be_near {
+            let handle = self.supervisor.handle(&server, principal);
+            handle.refresh().await;
+            if handle.is_in_other_project() {
+                return Err(Error(format!(
+                    "{name} belongs to another project. Add this folder to its `projects` in {file}"
+                )));
+            }
+        }
+        Ok(())
     }
 
     /// Applies the server file and `.env` if they have changed. Returns false if that has to wait for a save to end.

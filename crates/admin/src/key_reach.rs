@@ -24,7 +24,9 @@ impl KeyReach {
             unknown.map(|name| format!("the server file has no server named {name}")).collect();
         let everything = Policy::default();
         let (mut servers, mut tools, mut unlisted) = (Vec::new(), Vec::new(), Vec::new());
-        for (name, entry) in file.servers.iter().filter(|(name, _)| policy.has_server(name)) {
+        for (name, entry) in
+            file.servers.iter().filter(|(name, entry)| entry.project.is_none() && policy.has_server(name))
+        {
             let needs_workspace = |template: &yard_config::Template| {
                 template.expand(&|name| (name != "workspace").then(String::new)).is_err()
             };

@@ -9,10 +9,12 @@ mod key_reach;
 mod mcp_tools;
 mod reload;
 mod tool_definitions;
+mod trust;
 
 pub use api::{Admin, CallStep, SignIn, ToolCall};
 pub use editor::Editor;
 pub use hub::Hub;
 pub use key_reach::KeyReach;
+pub use trust::Trust;
 pub use yard_gateway::OnStep;
 pub use yard_supervisor::Options;

@@ -71,6 +71,31 @@ pub enum Command {
     Stop { spare_state: bool },
 }
 
+impl Command {
+    /// The server's name as a person typed it, which in a project may be that of the project's server.
+    pub fn typed_name(&mut self) -> Option<&mut String> {
+        use Command::*;
+        match self {
+            Status { name } | Tools { name } | Logs { name, .. } | Outdated { name } | Trace { name } => {
+                name.as_mut()
+            }
+            Activity(query) => query.server.as_mut(),
+            Sandbox { name }
+            | Changes { name }
+            | Approve { name, .. }
+            | Enable { name }
+            | Disable { name }
+            | Restart { name }
+            | RestartProcess { name, .. }
+            | Login { name }
+            | Logout { name }
+            | Update { name, .. }
+            | Rollback { name } => Some(name),
+            _ => None,
+        }
+    }
+}
+
 /// A one-time link to the web UI, at the hub's local address and at its public one.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Invitation {

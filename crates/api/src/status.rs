@@ -81,6 +81,8 @@ impl fmt::Display for State {
 pub struct ServerView {
     pub name: String,
     pub title: Option<String>,
+    /// The folder of the `.mcpyard.yaml` that has its entry.
+    pub project: Option<PathBuf>,
     pub state: State,
     /// The last failure, with the end of the server's stderr.
     pub error: Option<String>,

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use jiff::Timestamp;
-use yard_config::{Folder, WORKSPACE_FOLDER};
+use yard_config::{Folder, Project, WORKSPACE_FOLDER};
 use yard_store::stable_id;
 
 use crate::key::Key;
@@ -45,6 +45,8 @@ pub struct Principal {
     pub session: Owner,
     pub env: Variables,
     pub workspace: Option<PathBuf>,
+    /// The web UI is in no project, wherever its link was made.
+    pub has_project: bool,
     folders: OnceLock<[Option<Folder>; 2]>,
     pub since: Timestamp,
     /// Whether the client has declared any capability. If not, a process of either era can serve it.
@@ -74,6 +76,7 @@ impl Principal {
             owner,
             env: Variables::new(),
             workspace: None,
+            has_project: true,
             folders: OnceLock::new(),
             since: Timestamp::now(),
             has_capabilities: false.into(),
@@ -141,6 +144,21 @@ impl Principal {
     pub fn name(&self) -> &str {
         let client = self.client.get().filter(|_| self.kind == PrincipalKind::Connect);
         client.map_or(&self.label, |client| &client.with_folder)
+    }
+
+    /// Whether [`Self::project`] has any folder to look in.
+    pub fn may_have_project(&self) -> bool {
+        self.has_project && (self.workspace.is_some() || self.env.contains_key(WORKSPACE_FOLDER))
+    }
+
+    /// The project whose `.mcpyard.yaml` applies to it. It reads the disk.
+    pub fn project(&self) -> Option<Project> {
+        self.folders()
+            .iter()
+            .rev()
+            .flatten()
+            .filter(|_| self.has_project)
+            .find_map(|it| Project::find(&it.path))
     }
 
     /// Its workspace, and the folder that an editor has open. The first call reads the disk.

@@ -55,6 +55,11 @@ impl<'a> Extractor<'a> {
         }
     }
 
+    /// Teammates have to set each variable themselves, so only credentials move.
+    pub fn for_shared_file(prefix: String, taken: &'a BTreeMap<String, String>) -> Self {
+        Self { prefix, moves_unknown: false, ..Self::new("", taken) }
+    }
+
     pub fn with_known(self, known: &'a [String]) -> Self {
         Self { known, ..self }
     }

@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Filter, Globs, Package, PassEnv, Period, Sandbox, SandboxBlock, Template, WatchPattern};
+use crate::{
+    Filter, Globs, Package, PassEnv, Period, ProjectOrigin, Sandbox, SandboxBlock, Template, WatchPattern,
+};
 
 /// A server's entry in the server file. A setting that the file omits is `None`, so that the hub can choose a
 /// default that suits the package.
@@ -35,6 +37,8 @@ pub struct Entry {
     pub roots: bool,
     pub enabled: bool,
     pub title: Option<String>,
+    /// Set by the hub, for an entry of a project file.
+    pub project: Option<Box<ProjectOrigin>>,
 }
 
 impl Entry {
@@ -64,6 +68,7 @@ impl Entry {
             roots: false,
             enabled: true,
             title: None,
+            project: None,
         }
     }
 
@@ -86,6 +91,19 @@ impl Entry {
             .chain(self.env.values())
             .chain(of_sandbox)
             .chain(watched)
+    }
+
+    /// The values of the entry that may hold a path.
+    pub fn paths_mut(&mut self) -> impl Iterator<Item = &mut Template> {
+        let command = if let Source::Command(command) = &mut self.source { Some(command) } else { None };
+        let block = if let Some(Sandbox::Block(block)) = &mut self.sandbox { Some(block) } else { None };
+        let of_sandbox = block.into_iter().flat_map(|block| block.read.iter_mut().chain(&mut block.write));
+        command
+            .into_iter()
+            .chain(&mut self.args)
+            .chain(&mut self.cwd)
+            .chain(self.env.values_mut())
+            .chain(of_sandbox)
     }
 
     /// Every variable that a launch looks up by name.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 
-use crate::{Entry, Period};
+use crate::{Entry, Period, TrustedFile};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ServerFile {
@@ -16,6 +16,8 @@ pub struct ServerFile {
     pub http: Http,
     pub limits: Limits,
     pub activity: Activity,
+    /// Set by the hub, which also adds their entries to `servers`.
+    pub trusted: Vec<TrustedFile>,
 }
 
 /// A command that prints a variable's value.

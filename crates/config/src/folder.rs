@@ -51,6 +51,17 @@ impl Folder {
 }
 
 impl Worktree {
+    /// The worktrees that the repository itself knows of, the main one first.
+    pub(crate) fn all_roots(&self) -> Vec<PathBuf> {
+        let main = self.repository.parent().filter(|_| self.repository.ends_with(".git")).map(PathBuf::from);
+        let linked =
+            self.repository.join("worktrees").read_dir().into_iter().flatten().flatten().filter_map(|it| {
+                let link = std::fs::read_to_string(it.path().join("gitdir")).ok()?;
+                it.path().join(link.trim()).parent()?.canonicalize().ok()
+            });
+        main.into_iter().chain(linked).collect()
+    }
+
     /// Returns the worktree at `root`, if any. In a linked worktree, `.git` is a file that names a git directory,
     /// whose `commondir` file names the repository.
     fn at(root: &Path) -> Option<Worktree> {

@@ -13,6 +13,7 @@ mod names;
 mod package;
 mod pass_env;
 mod period;
+mod project;
 mod read;
 mod sandbox;
 mod schema;
@@ -36,6 +37,9 @@ pub use names::{WORKSPACE_FOLDER, check_server_name, is_proxy_variable, is_varia
 pub use package::{Package, Registry, check_bin};
 pub use pass_env::PassEnv;
 pub use period::Period;
+pub use project::{
+    PROJECT_FILE, PROJECT_VARIABLE, Project, ProjectOrigin, TrustedFile, parse_project_file, storage_name,
+};
 pub use sandbox::{Network, Sandbox, SandboxBlock};
 pub use schema::json_schema;
 pub use secrets::{holds_secret, is_credential, is_plain_setting, looks_secret};

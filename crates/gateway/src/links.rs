@@ -58,7 +58,7 @@ pub(crate) fn qualify_uri(session: &Session, view: &View, row: usize, holder: Ob
             session.shared.origins.change(|origins| origins.add(&uri, server));
             None
         }
-        Some(_) => Some(holder.with("uri", &*qualified(server, &uri))),
+        Some(_) => Some(holder.with("uri", &*qualified(view.rows[row].name(), &uri))),
     }
 }
 

@@ -31,7 +31,7 @@ pub struct Profile {
     pub same_lists: bool,
     pub read_only: Vec<String>,
     unless: Vec<String>,
-    sandbox: Option<SandboxProfile>,
+    pub sandbox: Option<SandboxProfile>,
     /// Why even the guard would break it.
     pub unguarded: Option<String>,
 

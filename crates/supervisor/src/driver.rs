@@ -38,8 +38,10 @@ fn start(server: &Arc<Server>, job: Job, admission: &Arc<Admission>) {
                 cancel.run_until_cancelled_owned(async move { run_install(&server, job, requester).await }),
             );
         }
-        // A hub on demand leaves a lazy server alone until a client wants it.
-        Job::Prestart(None) if server.services.host.is_on_demand && server.entry().lazy => {}
+        // A hub on demand leaves a lazy server alone until a client wants it, and so does any hub a project's.
+        Job::Prestart(None)
+            if (server.services.host.is_on_demand || server.entry().project.is_some())
+                && server.entry().lazy => {}
         Job::Prestart(principal) => {
             let handle = ServerHandle::new(server, principal.unwrap_or(hub), admission);
             _ = tokio::spawn(async move { handle.prestart().await });

@@ -85,9 +85,15 @@ impl ServerHandle {
             (lifecycle.epoch(), lifecycle.entry().clone(), lifecycle.serving().cloned(), kept.cloned())
         });
         // The machine's owner operates every server, from any folder.
-        let is_in_project = entry.projects.is_empty()
-            || matches!(principal.kind, PrincipalKind::Console | PrincipalKind::Hub)
-            || Projects::in_hub(&entry, &server.services.host).admit(principal.folders());
+        let is_admitted = || match &entry.project {
+            Some(origin) => principal.project().is_some_and(|project| project.id == origin.id),
+            None => {
+                entry.projects.is_empty()
+                    || Projects::in_hub(&entry, &server.services.host).admit(principal.folders())
+            }
+        };
+        let is_in_project =
+            matches!(principal.kind, PrincipalKind::Console | PrincipalKind::Hub) || is_admitted();
         let binding = match (kept, revision) {
             _ if !is_in_project => Binding::OtherProject,
             (Some(pool), _) => {

@@ -218,9 +218,9 @@ impl Supervisor {
         removed
             .extract_if(|_, server| !server.read(Lifecycle::has_remains))
             .for_each(|(_, it)| it.dropped.cancel());
-        let has_same_names = before.keys().eq(servers.keys());
-        self.servers.store(Arc::new(servers));
+        let has_same_names = before.keys().eq(servers.keys()) && old_file.trusted == file.trusted;
         self.file.store(Arc::new(file));
+        self.servers.store(Arc::new(servers));
         if !has_same_names {
             self.subscribers.notify();
         }

@@ -52,7 +52,12 @@ impl Agent {
 
     /// The MCP tools that the agent sees, under its own names for them.
     pub fn tools(self, yard: &Yard) -> BTreeSet<String> {
+        self.tools_in(yard, &yard.folder("project"))
+    }
+
+    pub fn tools_in(self, yard: &Yard, folder: &std::path::Path) -> BTreeSet<String> {
         let mut command = self.command(yard);
+        command.current_dir(folder);
         let (address, key) = match self {
             Self::ClaudeCode => ("ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY"),
             Self::Gemini => ("GOOGLE_GEMINI_BASE_URL", "GEMINI_API_KEY"),

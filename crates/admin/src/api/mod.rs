@@ -51,13 +51,29 @@ impl Hub {
 impl Admin {
     /// The same person, under another name in the journal.
     pub fn relabelled(&self, label: &str) -> Admin {
-        let console = Principal::console(label, self.principal.env.clone(), self.principal.workspace.clone());
+        let mut console =
+            Principal::console(label, self.principal.env.clone(), self.principal.workspace.clone());
+        console.has_project = false;
         Admin { principal: Arc::new(console), ..self.clone() }
     }
 
     /// A variable of the shell that the person acts from.
     pub fn variable(&self, name: &str) -> Option<&str> {
         self.principal.env.get(name).map(String::as_str)
+    }
+
+    /// Turns a name that the caller's project has into the hub's name for that server.
+    pub async fn qualify(&self, name: &mut String) -> Result<(), Error> {
+        let project = self.hub.supervisor.project_servers(&self.principal).await.unwrap_or_default();
+        let known = project.resolve(name).filter(|name| self.hub.supervisor.server(name).is_some());
+        match (known.map(String::from), project.notice()) {
+            (Some(known), _) => *name = known,
+            (None, Some(notice)) => {
+                return Err(Error(format!("there is no server named {name:.100}. {notice}")));
+            }
+            (None, None) => {}
+        }
+        Ok(())
     }
 
     pub(crate) fn server(&self, name: &str) -> Result<Arc<Server>, Error> {

@@ -133,6 +133,9 @@ impl Admin {
                 server.name
             ));
         }
+        notes.extend(
+            entry.project.as_ref().map(|origin| format!("of the project in {}", origin.root.display())),
+        );
         if !entry.projects.is_empty() {
             let projects: Vec<_> = entry.projects.iter().map(Template::as_written).collect();
             notes.push(format!("only for clients in {}", projects.join(", ")));
@@ -175,6 +178,7 @@ impl Admin {
         ServerView {
             name: server.name.to_string(),
             title: entry.title.clone(),
+            project: entry.project.as_ref().map(|origin| origin.root.clone()),
             state,
             failing_for,
             needs_login: status.needs_login,

@@ -19,11 +19,11 @@ impl Admin {
         self.servers(name)?;
         let view = self
             .session_around(name)
-            .view_with(Requirement::AnyList, |row| name.is_none_or(|name| **row.name() == *name))
+            .view_with(Requirement::AnyList, |row| name.is_none_or(|name| *row.handle.server.name == *name))
             .await;
         join_all(view.rows.iter().map(|row| row.handle.server.flushed())).await;
         let named = view.rows.iter().find(|row| {
-            Some(&**row.name()) == name && row.snapshot.availability == Availability::Unavailable
+            Some(&*row.handle.server.name) == name && row.snapshot.availability == Availability::Unavailable
         });
         match named.and_then(|row| row.handle.refusal()) {
             Some(refusal) => Err(Error(refusal)),
@@ -40,13 +40,15 @@ impl Admin {
     fn session_around(&self, name: Option<&str>) -> Arc<Session> {
         let Some(name) = name else { return self.session() };
         let all = self.hub.supervisor.servers();
-        let near = all.keys().filter(|other| may_clash(name, other) && self.policy.has_server(other));
+        let near = all
+            .keys()
+            .filter(|other| (name == *other || may_clash(name, other)) && self.policy.has_server(other));
         let policy = Policy { servers: Some(near.cloned().collect()), ..self.policy.clone() };
         self.hub.gateway().internal_session(self.principal.clone(), policy)
     }
 
     fn tools_in(&self, view: &View, name: Option<&str>) -> Vec<ToolView> {
-        let is_asked = |row: &Row| name.is_none_or(|name| **row.name() == *name);
+        let is_asked = |row: &Row| name.is_none_or(|name| *row.handle.server.name == *name);
         let listed = view.table.listed(ListKind::Tools).filter(|(route, _)| is_asked(&view.rows[route.row]));
         let names: HashMap<_, _> =
             listed.map(|(route, tool)| ((route.row, &*tool.name), &*route.name)).collect();
@@ -61,7 +63,7 @@ impl Admin {
                 let is_filtered =
                     exposed_as.is_none().then(|| "the entry's `tools` filter leaves it out".into());
                 tools.push(ToolView {
-                    server: server.to_string(),
+                    server: row.handle.server.name.to_string(),
                     name: exposed_as.map_or_else(|| format!("{server}-{}", tool.name), |&name| name.into()),
                     own_name: tool.name.to_string(),
                     description: tool.definition.at(&["description"]).and_then(|text| text.read()),

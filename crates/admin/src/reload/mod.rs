@@ -17,6 +17,7 @@ use yard_os::blocking;
 use yard_supervisor::Supervisor;
 
 use crate::disabled::DisabledServers;
+use crate::trust::Trust;
 pub(crate) use renames::Renamer;
 use watched_file::WatchedFile;
 
@@ -187,11 +188,12 @@ impl Reloader {
         let entries = file.as_ref().ok().and_then(Option::as_ref).unwrap_or(&applied).servers.values();
         let dotenv =
             dotenv.read(is_forced || !entries.flat_map(Entry::variables).any(|it| values.contains_key(it)));
-        let file = match file {
+        let mut file = match file {
             Err(error) if error.is_missing_file() && !self.needs_config => ServerFile::default(),
             file => file.map_err(Error::new)?.unwrap_or_else(|| ServerFile::clone(&applied)),
         };
         let dotenv = dotenv.map_err(Error::new)?.unwrap_or_else(|| Variables::clone(&values));
+        Trust::load(&self.renamer.data_dir)?.merge_into(&mut file);
         let (disabled, renames) = self.renamer.follow_names(&file)?;
         Ok(Some(Loaded { file, dotenv, disabled, renames }))
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use tokio_util::task::TaskTracker;
 use yard_api::Error;
-use yard_config::ServerFile;
+use yard_config::{ServerFile, storage_name};
 use yard_journal::Journal;
 use yard_os::blocking;
 use yard_packages::Versions;
@@ -30,8 +30,14 @@ impl Renamer {
     /// Before `file` is applied. It blocks. Returns the servers that are disabled in it, and each old name with its new.
     pub fn follow_names(&self, file: &ServerFile) -> Result<(DisabledServers, Vec<(String, String)>), Error> {
         let Renamer { data_dir, signer, .. } = self;
-        let now =
-            file.servers.iter().map(|(name, entry)| (name.clone(), signer.fingerprint(&entry.to_json())));
+        // A rename stays within its project, and an earlier variant of an entry has no data of its own to move.
+        let now = file.servers.iter().map(|(name, entry)| match name.split_once('@') {
+            Some((_, project)) if storage_name(name) == name => {
+                (name.clone(), signer.fingerprint(&(project, entry.to_json())))
+            }
+            Some(_) => (name.clone(), name.clone()),
+            None => (name.clone(), signer.fingerprint(&entry.to_json())),
+        });
         let (now, mut state): (Fingerprints, _) = (now.collect(), DisabledServers::load(data_dir)?);
         if state.entries.as_ref() == Some(&now) {
             return Ok((state, Vec::new()));

@@ -12,6 +12,7 @@ mod projects;
 mod runner_cache;
 mod runners;
 mod server;
+mod shared;
 mod survey;
 
 pub use log::{ImportLog, RestoreOutcome, Rewrite};
@@ -19,6 +20,7 @@ pub use package_data::PackageData;
 pub use plan::Plan;
 pub use runners::Runners;
 pub use server::{ClientEntry, Server};
+pub use shared::{Conversion, project_of_file};
 
 use std::collections::BTreeSet;
 

@@ -13,7 +13,7 @@ mod variables;
 use std::path::Path;
 
 use crate::keys::file::SERVERS;
-use crate::{Entry, Error, ServerFile, check_server_name, text};
+use crate::{Entry, Error, PROJECT_FILE, ServerFile, check_server_name, text};
 pub use lock::EditLock;
 use splice::Content;
 pub use user_file::UserFile;
@@ -57,6 +57,11 @@ impl Draft {
 
     pub fn parsed(&self) -> &ServerFile {
         &self.parsed
+    }
+
+    /// The text that `save` would write, without a byte order mark.
+    pub fn text(&self) -> &str {
+        &self.text
     }
 
     /// The YAML under the server's name, with its comments. It is not redacted, so it may hold a secret.
@@ -107,6 +112,11 @@ impl Draft {
     }
 
     fn entry(&self, name: &str) -> Result<&Entry, Error> {
+        if name.contains('@') {
+            return Err(Error::new(format!(
+                "{name:.100} belongs to a project. Edit that project's {PROJECT_FILE}, and run `mcpyard trust` there"
+            )));
+        }
         check_server_name(name)?;
         let unknown = || Error::new(format!("has no server named {name}. `mcpyard status` lists them"));
         self.parsed.servers.get(name).ok_or_else(|| unknown().in_file(self.file.path()))

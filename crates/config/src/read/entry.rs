@@ -13,6 +13,7 @@ pub fn read(field: &Field) -> Result<Entry, Error> {
     let default = Entry::new(source::read(field, &entry)?);
     let (tools, read_only_tools) = entry.read(keys::entry::TOOLS, tools)?.unwrap_or_default();
     Ok(Entry {
+        project: None,
         args: entry.read(keys::entry::ARGS, |args| args.list(Field::path_template))?.unwrap_or_default(),
         cwd: entry.read(keys::entry::CWD, Field::path_template)?,
         env: entry.read(keys::entry::ENV, env)?.unwrap_or_default(),

@@ -47,7 +47,24 @@ fn server_file(root: &Node) -> Result<ServerFile, Error> {
         http: file.read(keys::file::HTTP, http)?.unwrap_or_default(),
         limits: file.read(keys::file::LIMITS, limits)?.unwrap_or_default(),
         activity: file.read(keys::file::ACTIVITY, activity)?.unwrap_or_default(),
+        trusted: Vec::new(),
     })
+}
+
+pub(crate) fn project_file(root: &Node) -> Result<IndexMap<String, Entry>, Error> {
+    let file = Field::root(root).section(keys::file::ALL)?;
+    let others = keys::file::ALL.iter().filter(|key| key.name != keys::file::SERVERS.name);
+    if let Some(other) = others.filter_map(|key| file.get(*key)).next() {
+        return Err(other.error("a project's file has only `servers`. Move this to your own server file"));
+    }
+    let Some(field) = file.get(keys::file::SERVERS) else { return Ok(IndexMap::new()) };
+    let entries = servers(field)?;
+    match entries.iter().find(|(_, entry)| !entry.projects.is_empty()) {
+        Some((name, _)) => {
+            Err(field.pairs()?[name.as_str()].error("is for this project alone. Remove its `projects`"))
+        }
+        None => Ok(entries),
+    }
 }
 
 fn servers(field: &Field) -> Result<IndexMap<String, Entry>, Error> {

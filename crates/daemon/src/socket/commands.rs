@@ -55,11 +55,14 @@ pub(super) async fn run(
 async fn answer(
     daemon: &Arc<Daemon>,
     admin: &Admin,
-    command: Command,
+    mut command: Command,
     steps: OnStep,
     pasted: oneshot::Receiver<String>,
 ) -> Result<Json, Error> {
     let hub = &daemon.hub;
+    if let Some(name) = command.typed_name() {
+        admin.qualify(name).await?;
+    }
     match command {
         Command::Status { name } => json(admin.status(name.as_deref()).await),
         Command::Tools { name } => json(admin.tools(name.as_deref()).await),

@@ -35,18 +35,9 @@ pub(super) async fn run(
     let (daemon, hub) = (connection.daemon.clone(), connection.daemon.hub.clone());
     let client = Arc::new(client);
     hub.follow_files().await;
-    let mut named = flags.server.iter().chain(flags.servers.iter().flatten());
     // A resumed session is not refused for a server that has been removed since, so it keeps its other servers.
-    if let Some(name) = named.find(|name| resume.is_none() && !hub.has_server(name)) {
-        return Err(Error(format!("{} has no server named {name:.100}", hub.config_path().display())));
-    }
-    if let (Some(name), None) = (&flags.server, &resume)
-        && !hub.has_server_for(name, &client).await
-    {
-        let file = hub.config_path().display();
-        return Err(Error(format!(
-            "{name} belongs to another project. Add this folder to its `projects` in {file}"
-        )));
+    for name in flags.server.iter().chain(flags.servers.iter().flatten()).filter(|_| resume.is_none()) {
+        hub.check_server(name, &client, flags.server.is_some()).await?;
     }
     let scope =
         Policy { servers: flags.servers, admin: flags.admin, search: flags.search, ..Policy::default() };

@@ -16,7 +16,7 @@ pub(crate) async fn handshake(context: RequestContext, request: Request) -> Outc
     let view = context.session.complete_view(requirement).await;
     let up = view.rows.iter().filter(|row| row.snapshot.availability != Availability::Unavailable);
     let hellos: Vec<_> =
-        up.filter_map(|row| Some((&row.handle.server.name, &row.snapshot.catalog.as_ref()?.hello))).collect();
+        up.filter_map(|row| Some((row.name(), &row.snapshot.catalog.as_ref()?.hello))).collect();
     let sole =
         view.rows.first().and_then(|row| row.snapshot.catalog.as_ref()).filter(|_| !view.table.is_merged);
     let sole = sole.map(|catalog| &catalog.hello);
@@ -34,8 +34,11 @@ pub(crate) async fn handshake(context: RequestContext, request: Request) -> Outc
     }
     result.set("capabilities", capabilities(sole, &hellos, context.era));
     let searching = context.session.is_searching().then(|| search_instructions(&view));
-    if let Some(instructions) = searching.or_else(|| instructions(&view, &hellos)) {
-        result.set("instructions", instructions.as_str());
+    let notice = view.trust_notice.clone().filter(|_| view.table.is_merged);
+    let parts: Vec<_> =
+        notice.into_iter().chain(searching.or_else(|| instructions(&view, &hellos))).collect();
+    if !parts.is_empty() {
+        result.set("instructions", parts.join("\n\n").as_str());
     }
     Ok(result)
 }

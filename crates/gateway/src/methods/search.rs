@@ -90,7 +90,7 @@ pub(crate) static SEARCH_TOOLS: LazyLock<[SearchTool; 4]> = LazyLock::new(|| {
 /// In place of the servers' own, which come with each tool's description.
 pub(crate) fn search_instructions(view: &View) -> String {
     let up = view.rows.iter().filter(|row| row.snapshot.availability != Availability::Unavailable);
-    let names: Vec<&str> = up.map(|row| &*row.handle.server.name).collect();
+    let names: Vec<&str> = up.map(|row| &**row.name()).collect();
     format!(
         "Find a tool with yard-search, get its parameters with yard-describe, and call it with yard-read or \
          yard-call. The tools come from these servers: {:.1500}",
@@ -117,9 +117,8 @@ async fn search(context: RequestContext, request: Request) -> Outcome {
 fn find(view: &View, Query { query, server, limit }: &Query) -> Value {
     let words = query.as_deref().filter(|words| !words.trim().is_empty());
     let server = server.as_deref().filter(|name| !name.is_empty());
-    let is_wanted = |(route, _): &(&Route, &Item)| {
-        server.is_none_or(|name| *view.rows[route.row].handle.server.name == *name)
-    };
+    let is_wanted =
+        |(route, _): &(&Route, &Item)| server.is_none_or(|name| **view.rows[route.row].name() == *name);
     let limit = |usual| limit.unwrap_or(usual).clamp(1, MAX_MATCHES);
     let tools: Vec<_> = match (words, server) {
         (Some(words), _) => view
@@ -143,10 +142,10 @@ fn find(view: &View, Query { query, server, limit }: &Query) -> Value {
         let mut counts = vec![0; view.rows.len()];
         view.table.listed(ListKind::Tools).for_each(|(route, _)| counts[route.row] += 1);
         let with_tools = view.rows.iter().zip(counts).filter(|(_, count)| *count > 0);
-        found["toolsByServer"] = with_tools.map(|(row, count)| (&*row.handle.server.name, count)).collect();
+        found["toolsByServer"] = with_tools.map(|(row, count)| (&**row.name(), count)).collect();
     }
     let coming = view.rows.iter().filter(|row| row.snapshot.availability == Availability::Starting);
-    let coming: Vec<&str> = coming.map(|row| &*row.handle.server.name).collect();
+    let coming: Vec<&str> = coming.map(|row| &**row.name()).collect();
     if !coming.is_empty() {
         found["serversStillStarting"] = coming.into();
     }

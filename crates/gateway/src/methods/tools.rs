@@ -54,7 +54,7 @@ pub(crate) async fn call_server_tool(
         record.ended(&outcome);
         return outcome?;
     };
-    record.resolved(view.rows[row].name(), tool);
+    record.resolved(&view.rows[row].handle.server.name, tool);
     if let Some(headers) = mirrored {
         check_mirrors(tool, &request.params, &headers)
             .inspect_err(|_| record.failed("a header did not match its argument"))?;

@@ -55,7 +55,7 @@ pub(crate) async fn forward(
     operation: Operation<'_>,
     request: &Request,
 ) -> Result<Outcome, ForwardError> {
-    context.session.trace_route(&context.reply, row.name());
+    context.session.trace_route(&context.reply, &row.handle.server.name);
     match attempt(context, row, operation, request).await {
         Err(ForwardError::NotSent(_)) => Box::pin(attempt(context, row, operation, request)).await,
         outcome => outcome,

@@ -1,5 +1,6 @@
 //! One client's state: its open requests, subscriptions and tasks, and its view of the servers.
 
+mod handles;
 mod link_origins;
 mod listener;
 mod prefs;
@@ -24,11 +25,11 @@ use yard_wire::era::Profile;
 use yard_wire::{Json, Message, Outcome};
 
 use crate::reply::ReplyChannel;
+use handles::Handles;
 pub(crate) use shared::SharedState;
 pub use shared::{AdminTools, OnStep, SessionInfo};
 use tasks::Task;
 pub(crate) use tasks::{RELATED_TASK, announced_task};
-use view::Handles;
 pub use view::{Row, View};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -1,11 +1,9 @@
 //! What one session sees of the servers at one moment, and the wait for those that are still starting.
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::Duration;
 
-use foldhash::HashMap;
 use futures_util::future::join_all;
-use indexmap::IndexMap;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 use yard_auth::Policy;
 use yard_catalog::{Item, RouteTable, ServerRoutes, ToolAccess, could_name, has_hash};
@@ -31,24 +29,20 @@ pub struct View {
     /// In the order of the server file.
     pub rows: Vec<Row>,
     pub table: Arc<RouteTable>,
+    /// Says that the project's servers are missing, and why.
+    pub(crate) trust_notice: Option<String>,
 }
 
 pub struct Row {
+    name: Arc<str>,
     pub handle: Arc<ServerHandle>,
     pub snapshot: ServerSnapshot,
 }
 
-/// The session's handles on its servers.
-#[derive(Default)]
-pub(super) struct Handles {
-    /// The supervisor's list from which they were picked.
-    picked_from: Weak<IndexMap<String, Arc<Server>>>,
-    all: Vec<Arc<ServerHandle>>,
-}
-
 impl Row {
+    /// The session's name for the server. The hub's differs where it is a project's.
     pub fn name(&self) -> &Arc<str> {
-        &self.handle.server.name
+        &self.name
     }
 
     pub fn access<'a>(&'a self, policy: &'a Policy) -> ToolAccess<'a> {
@@ -126,15 +120,15 @@ impl Session {
             return view;
         }
         let version = self.changes.version();
-        self.pick_servers(&mut handles);
+        self.pick_servers(&mut handles, rescans).await;
+        let all = || handles.all.iter().map(|(_, handle)| handle);
         if rescans {
-            join_all(handles.all.iter().map(ServerHandle::rescan)).await;
+            join_all(all().map(ServerHandle::rescan)).await;
         } else {
-            join_all(handles.all.iter().filter(|handle| handle.is_outdated()).map(ServerHandle::refresh))
-                .await;
+            join_all(all().filter(|handle| handle.is_outdated()).map(ServerHandle::refresh)).await;
         }
-        let row = |handle: &Arc<ServerHandle>| Row { snapshot: handle.snapshot(), handle: handle.clone() };
-        let rows: Vec<_> = handles.all.iter().map(row).collect();
+        let row = |(name, handle): (_, Arc<ServerHandle>)| Row { name, snapshot: handle.snapshot(), handle };
+        let rows: Vec<_> = handles.all.iter().cloned().map(row).collect();
         let routes = |row: &Row| ServerRoutes {
             server: row.name().clone(),
             entry: row.snapshot.entry.clone(),
@@ -146,32 +140,13 @@ impl Session {
             &self.policy,
             rows.iter().map(routes).collect(),
         );
-        let view = Arc::new(View { version, rows, table });
+        let view = Arc::new(View { version, rows, table, trust_notice: handles.project.notice() });
         // Even freeing a large table takes milliseconds.
         let old = self.view.swap(Some(view.clone())).map(|old| old.table.clone());
         if let Some(old) = old.filter(|old| Arc::strong_count(old) == 1 && old.size() > LARGE_TABLE) {
             tokio::task::spawn_blocking(move || drop(old));
         }
         view
-    }
-
-    fn pick_servers(&self, handles: &mut Handles) {
-        let (supervisor, servers) = (&self.shared.supervisor, self.shared.supervisor.servers());
-        if handles.picked_from.as_ptr() == Arc::as_ptr(&servers) {
-            return;
-        }
-        let mut old: HashMap<_, _> = handles.all.drain(..).map(|it| (Arc::as_ptr(&it.server), it)).collect();
-        let named: Vec<_> = match &self.endpoint {
-            Endpoint::Merged => servers.values().collect(),
-            Endpoint::Single(name) => servers.get(name).into_iter().collect(),
-        };
-        for server in named.into_iter().filter(|server| self.policy.has_server(&server.name)) {
-            handles.all.push(old.remove(&Arc::as_ptr(server)).unwrap_or_else(|| {
-                server.subscribe(&self.changes);
-                supervisor.handle(server, &self.principal)
-            }));
-        }
-        handles.picked_from = Arc::downgrade(&servers);
     }
 
     /// The view for a list, once the servers that are starting are there or have had their time.

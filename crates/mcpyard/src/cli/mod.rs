@@ -12,6 +12,7 @@ mod login;
 mod logs;
 mod machine;
 mod operate;
+mod project;
 mod prune;
 #[cfg(test)]
 mod reference;
@@ -66,7 +67,12 @@ enum Command {
     Remove {
         /// The server
         name: String,
+        /// Take it out of this project's .mcpyard.yaml
+        #[arg(long)]
+        project: bool,
     },
+    /// Show what this project's .mcpyard.yaml would run, and allow it
+    Trust(project::TrustFlags),
 
     /// Show the servers, their processes and the sessions
     Status {
@@ -217,7 +223,9 @@ fn dispatch(cli: Cli) -> Result<()> {
         Command::Setup(flags) => setup::run(&locations, flags),
         Command::Find(flags) => find::run(&locations, flags),
         Command::Add(flags) => add::add(&locations, flags),
-        Command::Remove { name } => add::remove(&locations, &name),
+        Command::Remove { name, project: true } => project::remove(&locations, &name),
+        Command::Remove { name, .. } => add::remove(&locations, &name),
+        Command::Trust(flags) => project::trust(&locations, flags),
 
         Command::Status { name, json } => status::run(&locations, name, json),
         Command::Tools { name: Some(name), changes: true, json } => changes::show(&locations, name, json),

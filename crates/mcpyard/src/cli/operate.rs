@@ -3,7 +3,7 @@
 use anyhow::Result;
 use yard_api::words::Quantity;
 use yard_api::{Command, Reloaded, ServerView};
-use yard_config::{ServerFile, dotenv_path, load_dotenv_with_timeout};
+use yard_config::{Project, ServerFile, dotenv_path, load_dotenv_with_timeout};
 use yard_daemon::client::{ask, stop_hub};
 use yard_daemon::locations::Locations;
 
@@ -39,6 +39,10 @@ pub fn stop(locations: &Locations) -> Result<()> {
 }
 
 pub fn check(locations: &Locations) -> Result<()> {
+    if let Some(project) = Project::find(&std::env::current_dir()?) {
+        let servers = project.parse(&project.read()?)?;
+        print_line(format!("{} is valid: {}.", project.file().display(), servers.len().counted("server")));
+    }
     let path = locations.config.display();
     let file = match ServerFile::load(&locations.config) {
         Err(error) if error.is_missing_file() && locations.has_default_config() => {

@@ -10,6 +10,7 @@ mod debugging;
 mod finding;
 mod operating;
 mod packages;
+mod project_file;
 mod protocol;
 mod real_browser;
 #[cfg(target_os = "linux")]

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
 use yard_auth::{Principal, Variables};
-use yard_config::Source;
+use yard_config::{Share, Source};
 use yard_packages::{Install, is_base_variable};
 use yard_upstream::{Command, Target};
 
@@ -22,9 +22,11 @@ impl LaunchBuilder<'_> {
         let base = self.base_variables(expander.principal);
         let env: Variables = base.clone().into_iter().chain(private.clone()).collect();
 
-        let config_folder = host.config.parent().unwrap_or(Path::new("/"));
+        let config_folder = expander.file_folder();
         let cwd = entry.cwd.as_ref().map(|cwd| expander.expand(cwd)).transpose()?;
         let cwd = cwd.filter(|cwd| !cwd.is_empty()).map(|cwd| config_folder.join(cwd));
+        // One process for all of a project's worktrees cannot run in any one of them.
+        let cwd = cwd.or_else(|| expander.project_root.clone().filter(|_| self.settings.share != Share::All));
         let program = match (&entry.source, self.install) {
             (Source::Command(command), _) => {
                 // A server that has the hub's PATH may still be one that only its client can find.

@@ -57,7 +57,7 @@ impl LaunchBuilder<'_> {
             Confinement::Off(_) => return Ok(None),
             Confinement::Guard(_) => None,
             Confinement::Own(block) => {
-                let beside = host.config.parent().unwrap_or(Path::new("/"));
+                let beside = expander.file_folder();
                 let paths = |templates| -> Result<_, String> {
                     Ok(expand_all(templates, &|it| expander.expand(it))?
                         .iter()

@@ -2,12 +2,13 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
 use yard_auth::{Principal, PrincipalKind, Variables};
 use yard_config::{
-    Entry, Folder, PassEnv, SecretCommand, Template, WORKSPACE_FOLDER, is_credential, is_proxy_variable,
-    looks_secret,
+    Entry, Folder, PROJECT_VARIABLE, PassEnv, SecretCommand, Template, WORKSPACE_FOLDER, is_credential,
+    is_proxy_variable, looks_secret,
 };
 use yard_packages::is_base_variable;
 use yard_store::stable_id;
@@ -63,6 +64,8 @@ pub(super) struct Expander<'a> {
     secrets: &'a Variables,
     /// Where the CLI or the web UI runs a server from outside its projects: in the first of them.
     project: Option<Folder>,
+    /// For an entry of a project file: the folder of the client's copy of it.
+    pub project_root: Option<PathBuf>,
     values: RefCell<Values>,
     uses_workspace: Cell<bool>,
 }
@@ -80,21 +83,26 @@ impl<'a> Expander<'a> {
     ) -> Expander<'a> {
         let projects = (principal.kind == PrincipalKind::Console).then(|| Projects::in_hub(entry, host));
         let project = projects.filter(|it| !it.admit(principal.folders())).and_then(Projects::first);
-        Expander {
-            principal,
-            host,
-            secrets,
-            project,
-            values: RefCell::default(),
-            uses_workspace: false.into(),
+        let (mut project, mut project_root) = (project, None);
+        if let Some(origin) = &entry.project {
+            let own = principal.project().filter(|own| own.id == origin.id).map(|own| own.root);
+            project = own.is_none().then(|| Folder::open(&origin.root));
+            project_root = Some(own.unwrap_or_else(|| origin.root.clone()));
         }
+        let (values, uses_workspace) = Default::default();
+        Expander { principal, host, secrets, project, project_root, values, uses_workspace }
     }
 
-    /// The values, and the folder if any template asked for it.
+    /// Where the entry's relative paths start: beside the file that has it.
+    pub fn file_folder(&self) -> &Path {
+        self.project_root.as_deref().or(self.host.config.parent()).unwrap_or(Path::new("/"))
+    }
+
+    /// The values, and the folder if the launch depends on it.
     pub fn finish(self) -> (Values, Option<Folder>) {
         let own = || self.principal.folders().iter().flatten().next_back().cloned();
         let folder = self.uses_workspace.get().then(|| self.project.clone().or_else(own)).flatten();
-        (self.values.into_inner(), folder)
+        (self.values.into_inner(), folder.or_else(|| self.project_root.as_deref().map(Folder::open)))
     }
 
     fn given(&self, name: &str) -> Option<String> {
@@ -118,6 +126,9 @@ impl<'a> Expander<'a> {
     }
 
     fn look_up(&self, name: &str) -> Option<String> {
+        if let Some(root) = self.project_root.as_ref().filter(|_| name == PROJECT_VARIABLE) {
+            return root.to_str().map(String::from);
+        }
         let is_folder = is_folder_variable(name);
         self.uses_workspace.update(|uses| uses || is_folder);
         if name == "workspace" {

@@ -32,6 +32,6 @@ impl Host {
 
     /// A server's default working directory.
     pub fn work_folder(&self, server: &str) -> PathBuf {
-        self.data_dir.join("work").join(server)
+        self.data_dir.join("work").join(yard_config::storage_name(server))
     }
 }

@@ -106,7 +106,9 @@ impl Launch {
     }
 
     fn without_folder(&self, text: &str, template: Option<&Template>, folders: KeyScope) -> String {
-        if !template.is_some_and(|template| template.variables().any(is_folder_variable)) {
+        if !self.is_of_project
+            && !template.is_some_and(|template| template.variables().any(is_folder_variable))
+        {
             return text.into();
         }
         let replace = |path: &Path, by: &Path| text.replace(&*path.to_string_lossy(), &by.to_string_lossy());

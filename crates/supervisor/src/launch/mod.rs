@@ -38,6 +38,8 @@ pub(crate) struct Launch {
     pub workspace: Option<Folder>,
     /// Whether its program is the user's own, and not the hub's install.
     has_own_code: bool,
+    /// Whether its entry is from a project file, where any path may depend on the worktree.
+    is_of_project: bool,
     /// How many of its last arguments are the entry's. Those before them run the package.
     own_args: usize,
 }
@@ -88,6 +90,7 @@ impl LaunchBuilder<'_> {
             watched,
             workspace,
             has_own_code,
+            is_of_project: self.entry.project.is_some(),
             own_args: self.entry.args.len(),
         })
     }
@@ -112,6 +115,7 @@ impl Launch {
             watched: WatchedFiles::default(),
             workspace: None,
             has_own_code: true,
+            is_of_project: false,
             own_args: 0,
         }
     }

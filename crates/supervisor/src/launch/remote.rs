@@ -56,8 +56,9 @@ impl LaunchBuilder<'_> {
             },
             params: expander.expand_all(&oauth.params)?.into_iter().collect(),
         };
-        let account = (!headers.contains_key(header::AUTHORIZATION))
-            .then(|| Account::open(&self.host.data_dir, self.server, &url, settings));
+        let account = (!headers.contains_key(header::AUTHORIZATION)).then(|| {
+            Account::open(&self.host.data_dir, yard_config::storage_name(self.server), &url, settings)
+        });
         if let Some(account) = &account {
             let journal = self.host.journal.clone();
             account.report_secrets(move |secret| journal.add_secret(secret));

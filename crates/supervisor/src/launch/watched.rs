@@ -39,7 +39,7 @@ impl LaunchBuilder<'_> {
     pub(super) fn watched_files(&self, target: &Target, expander: &Expander) -> Result<WatchedFiles, String> {
         let base = match target {
             Target::Command(command) if command.cwd != self.host.work_folder(self.server) => &command.cwd,
-            _ => self.host.config.parent().unwrap_or(Path::new("/")),
+            _ => expander.file_folder(),
         };
         let mut watched = WatchedFiles::default();
         for pattern in &self.entry.watch {

@@ -51,6 +51,7 @@ fn runs_alike(one: &Entry, other: &Entry) -> bool {
         read_only_tools: one.read_only_tools.clone(),
         title: one.title.clone(),
         projects: one.projects.clone(),
+        project: one.project.clone(),
         ..other.clone()
     };
     if let (Source::Package(one), Source::Package(other)) = (&one.source, &mut other.source) {

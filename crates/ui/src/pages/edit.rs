@@ -28,7 +28,13 @@ struct EditPage {
 async fn page(user: &SignedIn, layout: Layout, name: Option<&str>) -> UiResult {
     user.hub().follow_files().await;
     let entry = name.map(|name| entry_of(user, name)).transpose()?;
-    let lock = user.admin.read_only_reason().await.map(|error| error.0);
+    let lock = match entry.as_ref().and_then(|entry| entry.project.as_ref()) {
+        Some(origin) => Some(format!(
+            "This entry is in {}. Edit it there, and run `mcpyard trust`",
+            origin.root.join(yard_config::PROJECT_FILE).display()
+        )),
+        None => user.admin.read_only_reason().await.map(|error| error.0),
+    };
     Ok(html(&EditPage {
         layout,
         existing: name.zip(entry.as_ref()).map(|(name, entry)| (name.into(), file::revision(user, entry))),

@@ -50,6 +50,9 @@ pub struct Flags {
     /// Keep the entry even if the server does not come up
     #[arg(long)]
     pub keep: bool,
+    /// Add it to this project's .mcpyard.yaml, which can be committed
+    #[arg(long)]
+    pub project: bool,
     #[command(flatten)]
     by_name: super::by_name::Flags,
     /// A command with its arguments, or a package's arguments

@@ -29,6 +29,9 @@ pub fn add(locations: &Locations, mut flags: Flags) -> Result<()> {
         None => with_placeholders_filled(flags.entries()?)?,
     };
     verify::follow_renames(locations);
+    if flags.project {
+        return super::project::add(locations, entries, &typed, flags.keep);
+    }
     let (sender, outcomes) = sync_channel(2);
     let interrupted = sender.clone();
     on_interrupt(move || _ = interrupted.send(Err(anyhow!("interrupted").into())))?;

@@ -29,6 +29,9 @@ pub struct Flags {
     /// Turn on nightly updates of every package that is not pinned
     #[arg(long, conflicts_with = "undo")]
     pub nightly: bool,
+    /// Move a committed file's servers to the project's .mcpyard.yaml, for every teammate
+    #[arg(long, requires = "files", conflicts_with_all = ["undo", "nightly"])]
+    pub project: bool,
     /// Restore the entries that an import rewrote
     #[arg(long)]
     pub undo: bool,

@@ -33,6 +33,9 @@ pub fn run(locations: &Locations, flags: Flags) -> Result<()> {
     let launcher = launcher(locations)?;
     let files = open_files(&flags, &machine)?;
     check_names(&flags.only, &files)?;
+    if flags.project {
+        return super::project::import(locations, &flags, &machine);
+    }
     let mut plan = Plan::new(&files, &flags.only, &machine, &launcher, &ledger)?;
     preview::show(&plan, locations);
     if plan.servers.is_empty() && plan.projects.is_empty() {
@@ -71,7 +74,7 @@ fn open_files(flags: &Flags, machine: &UserEnv) -> Result<Vec<ClientFile>> {
         }
         for file in machine.open_project().flatten().filter(|file| !file.entries().is_empty()) {
             print_stderr(format!(
-                "{} belongs to the project. To import it too, name it.",
+                "{} belongs to the project. To import it too, name it, with --project if it is for all teammates.",
                 file.path().display()
             ));
         }
