@@ -97,6 +97,19 @@ fn a_command_that_fails_costs_only_its_servers_and_its_output_is_shown_nowhere()
 }
 
 #[test]
+fn a_dismissed_prompt_fails_one_call_and_the_tools_stay() {
+    let yard = yard();
+    configure(&yard, "echo first-value", json!({}));
+    yard.store_lists();
+    yard.script("vault", "exit 1");
+    let client = yard.connect(Era::Legacy, &[]);
+    assert_mentions(client.refusal("a-whoami", json!({})), &["the secret VAULT"]);
+    assert!(client.tools().contains(&"a-whoami".into()));
+    yard.script("vault", "echo second-value");
+    assert_eq!(client.json("a-whoami", json!({}))["env"]["TOKEN"], "second-value");
+}
+
+#[test]
 fn a_secret_that_a_server_repeats_is_masked_and_not_stored() {
     let yard = yard();
     let mock = configure(&yard, "echo correct-horse", json!({}));
@@ -109,13 +122,13 @@ fn a_secret_that_a_server_repeats_is_masked_and_not_stored() {
 #[test]
 fn a_remote_server_takes_its_url_and_a_header_from_commands() {
     let yard = yard();
-    let mock = yard.mock("a", json!({}));
+    let mock = yard.mock("a", json!({"requireHeaders": {"Authorization": "Bearer t0ken-t0ken"}}));
     let remote = mock.listen();
     yard.configure(json!({
         "servers": {"a": {"url": "${URL}", "headers": {"Authorization": "Bearer ${TOKEN}"}}},
         "secrets": {"URL": {"command": ["echo", remote.url]}, "TOKEN": {"command": ["echo", "t0ken-t0ken"]}},
     }));
-    assert_mentions(yard.connect(Era::Legacy, &[]).text("a-whoami", json!({})), &["Bearer t0ken-t0ken"]);
+    assert_eq!(yard.connect(Era::Legacy, &[]).pid("a-whoami"), mock.starts()[0]);
 }
 
 #[cfg(target_os = "linux")]

@@ -1,7 +1,7 @@
 //! The files that an entry's `watch` names for one launch.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use tokio_util::sync::CancellationToken;
 use walkdir::{DirEntry, WalkDir};

@@ -159,7 +159,10 @@ impl Lifecycle {
             }
             return;
         }
-        if state.health.outage_for(owner).is_some() || !self.is_open(&pool.revision) {
+        let has_no_timer = state.retry.is_none() && state.sharing.active().next().is_none();
+        let is_down =
+            state.health.outage_for(owner).is_some_and(|outage| !(has_no_timer && outage.is_due(now)));
+        if is_down || !self.is_open(&pool.revision) {
             return;
         }
         let is_starting =

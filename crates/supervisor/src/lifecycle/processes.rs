@@ -151,8 +151,10 @@ impl Lifecycle {
         let (retry_at, era) = if remedy == Some(Remedy::Login) {
             return state.health.needs_login(cause.message);
         } else if remedy == Some(Remedy::Unlock) {
-            // Only a client's request tries again, so that no prompt appears unasked.
-            state.health.failed(cause.message, now);
+            // Only a client's request tries again, so that no prompt appears unasked. Known tools stay listed for that.
+            if !is_listed {
+                state.health.failed(cause.message, now);
+            }
             return;
         } else if has_crashed {
             let owner = if let Ownership::Exclusive(owner) = &slot.ownership { Some(owner.id) } else { None };

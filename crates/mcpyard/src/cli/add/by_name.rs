@@ -37,6 +37,7 @@ impl Flags {
         locations: &Locations,
         wanted: &str,
         pairs: &mut Vec<String>,
+        is_for_project: bool,
     ) -> Result<Option<Chosen>> {
         let Some(listing) = self.look_up(locations, wanted)? else { return Ok(None) };
         let Listing { id, description, recipe, .. } = &listing;
@@ -45,7 +46,7 @@ impl Flags {
             .map_err(|cause| anyhow!("{id} cannot be added by name: {cause}. See its README"))?;
         let name = self.own_name.clone().unwrap_or(listing.name.clone());
         check_server_name(&name).context("--as")?;
-        let is_taken = verify::editor(locations).file()?.servers.contains_key(&name);
+        let is_taken = !is_for_project && verify::editor(locations).file()?.servers.contains_key(&name);
         ensure!(!is_taken, "there is a server named {name} already. Give the new one a name with --as");
 
         print_stderr(format!("{id}: {description}"));

@@ -64,7 +64,9 @@ impl Flags {
     /// The server that the name alone stands for, if nothing else says what to run.
     pub fn chosen(&mut self, locations: &Locations) -> Result<Option<Chosen>> {
         let (Some(name), None) = (&self.name, self.source()?) else { return Ok(None) };
-        let Some(chosen) = self.by_name.choose(locations, name, &mut self.env)? else { return Ok(None) };
+        let Some(chosen) = self.by_name.choose(locations, name, &mut self.env, self.project)? else {
+            return Ok(None);
+        };
         Ok(Some(Chosen { entry: self.complete(chosen.entry.to_json())?, ..chosen }))
     }
 
