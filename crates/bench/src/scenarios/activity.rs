@@ -24,7 +24,8 @@ const TOOLS_PER_SERVER: u32 = 10;
 const KEYS: u32 = 10;
 /// One after another, each in a folder of its own and with two of the servers.
 const SESSIONS: u32 = 1000;
-const CALLS_PER_SAVE: u32 = 10_000;
+/// About a second of the most calls that a hub carries.
+const CALLS_PER_SAVE: u32 = 32_000;
 /// Long enough for several saves.
 const LOAD_TIME: Duration = Duration::from_secs(3);
 const CLIENTS: usize = 32;
@@ -67,9 +68,11 @@ pub async fn measure(harness: &Harness) -> Result<Vec<Table>> {
             Ok(())
         })
         .await?;
-    let mut peer = harness.mcp_proxy(&servers[..1])?;
-    peer.start().await?;
-    Ok(vec![pages, recording_cost(harness, [yard, peer]).await?])
+    let mut peers = harness.chosen([harness.mcp_proxy(&servers[..1])?]);
+    for peer in &mut peers {
+        peer.start().await?;
+    }
+    Ok(vec![pages, recording_cost(harness, [yard].into_iter().chain(peers)).await?])
 }
 
 /// Records the calls as a hub would, with half of them from keys that use every tool.
@@ -104,10 +107,11 @@ async fn fill(data_dir: &Path) -> Result<()> {
             journal.flush().await;
         }
     }
+    journal.flush().await;
     Ok(())
 }
 
-async fn recording_cost(harness: &Harness, subjects: [Subject; 2]) -> Result<Table> {
+async fn recording_cost(harness: &Harness, subjects: impl Iterator<Item = Subject>) -> Result<Table> {
     let mut table = Table::new("CPU per small call with that record, 32 connections (µs)");
     let mut entries: Vec<(Subject, Vec<Client>)> = Vec::new();
     for subject in subjects {

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use foldhash::HashSet;
 use jiff::Timestamp;
 use rusqlite::{Connection, Result, Row};
 use yard_api::{Activity, ActivityQuery, Event, EventKind, Outcome};
@@ -13,6 +14,12 @@ use crate::history::{Bucket, History};
 /// Each session may be a client of its own, and a menu of thousands would help nobody.
 const MAX_CLIENT_CHOICES: i64 = 100;
 const MAX_SERVER_CHOICES: i64 = 2000;
+
+/// About how many events can be read in order for the cost of looking up one series.
+const EVENTS_PER_SEEK: usize = 10;
+
+/// The id of a matching series' newest event, and its own.
+type Candidate = (i64, i64);
 
 /// The names that were active last, in alphabetical order.
 #[derive(Default)]
@@ -45,9 +52,30 @@ fn newest_ids(database: &Connection, query: &ActivityQuery, count: usize) -> Res
          AND (?3 IS NULL OR client = ?3) AND (?4 IS NULL OR server = ?4) AND (?5 IS NULL OR instr(words, ?5))",
     )?;
     let values = (before, outcome, &query.client, &query.server, text);
-    let mut series: BinaryHeap<(i64, i64)> =
-        matching.query_map(values, |row| row.try_into())?.collect::<Result<_>>()?;
+    let series: Vec<Candidate> = matching.query_map(values, |row| row.try_into())?.collect::<Result<_>>()?;
+    let found = scan_latest(database, &series, before, count)?;
+    if found.len() == count { Ok(found) } else { merge_series(database, series.into(), before, count) }
+}
 
+/// Where matches are dense, the first few events have enough of them. It gives up before it has cost as much as
+/// [`merge_series`] would.
+fn scan_latest(database: &Connection, series: &[Candidate], before: i64, count: usize) -> Result<Vec<i64>> {
+    let wanted: HashSet<_> = series.iter().map(|(_, id)| *id).collect();
+    let mut latest = database.prepare("SELECT id, series FROM events WHERE id < ? ORDER BY id DESC")?;
+    let rows = latest.query_map([before], |row| <(i64, i64)>::try_from(row))?;
+    let matches = rows
+        .take(series.len() * EVENTS_PER_SEEK)
+        .filter_map(|row| row.map(|(id, series)| wanted.contains(&series).then_some(id)).transpose());
+    matches.take(count).collect()
+}
+
+/// Reads each series from its index, the most recent first, until none can have a newer event than those found.
+fn merge_series(
+    database: &Connection,
+    mut series: BinaryHeap<Candidate>,
+    before: i64,
+    count: usize,
+) -> Result<Vec<i64>> {
     let mut events_of =
         database.prepare("SELECT id FROM events WHERE series = ? AND id > ? AND id < ? ORDER BY id DESC")?;
     let mut newest = BinaryHeap::<Reverse<i64>>::new();
