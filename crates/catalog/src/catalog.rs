@@ -129,6 +129,19 @@ impl Catalog {
         merged
     }
 
+    /// The definitions that a client could be shown.
+    pub fn definitions(&self) -> impl Iterator<Item = Definition> {
+        let of_kind = |kind| {
+            self.list(kind)
+                .items
+                .iter()
+                .filter(|it| it.fault.is_none())
+                .map(move |it| Definition::of_item(kind, it))
+        };
+        let instructions = self.hello.instructions.as_deref().map(Definition::of_instructions);
+        instructions.into_iter().chain(of_kind(ListKind::Tools)).chain(of_kind(ListKind::Prompts))
+    }
+
     /// The same without the tools, prompts and instructions that are not approved.
     pub fn withholding(&self, is_approved: impl Fn(&Definition) -> bool) -> Catalog {
         let mut rest = self.clone();

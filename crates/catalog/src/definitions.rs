@@ -4,7 +4,6 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 use yard_wire::ListKind;
 
-use crate::catalog::Catalog;
 use crate::item::Item;
 
 pub const INSTRUCTIONS: &str = "instructions";
@@ -39,20 +38,5 @@ impl Definition {
         hex::encode(
             Sha256::new().chain_update(&self.subject).chain_update("\n").chain_update(&self.text).finalize(),
         )
-    }
-}
-
-impl Catalog {
-    /// Those that a client could be shown.
-    pub fn definitions(&self) -> impl Iterator<Item = Definition> {
-        let of_kind = |kind| {
-            self.list(kind)
-                .items
-                .iter()
-                .filter(|it| it.fault.is_none())
-                .map(move |it| Definition::of_item(kind, it))
-        };
-        let instructions = self.hello.instructions.as_deref().map(Definition::of_instructions);
-        instructions.into_iter().chain(of_kind(ListKind::Tools)).chain(of_kind(ListKind::Prompts))
     }
 }

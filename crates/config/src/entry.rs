@@ -2,13 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    Filter, Globs, Package, PassEnv, Period, ProjectOrigin, Sandbox, SandboxBlock, Template, WatchPattern,
-};
+use crate::{Filter, Globs, Package, PassEnv, Period, Sandbox, SandboxBlock, Template, WatchPattern};
 
 /// A server's entry in the server file. A setting that the file omits is `None`, so that the hub can choose a
 /// default that suits the package.
@@ -39,6 +38,14 @@ pub struct Entry {
     pub title: Option<String>,
     /// Set by the hub, for an entry of a project file.
     pub project: Option<Box<ProjectOrigin>>,
+}
+
+/// Which project an entry came from.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ProjectOrigin {
+    pub id: PathBuf,
+    /// Where it runs for the CLI and the web UI, from outside the project.
+    pub root: PathBuf,
 }
 
 impl Entry {

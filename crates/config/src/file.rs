@@ -1,11 +1,12 @@
 //! The server file as a whole.
 
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use indexmap::IndexMap;
 
-use crate::{Entry, Period, TrustedFile};
+use crate::{Entry, Period};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ServerFile {
@@ -18,6 +19,15 @@ pub struct ServerFile {
     pub activity: Activity,
     /// Set by the hub, which also adds their entries to `servers`.
     pub trusted: Vec<TrustedFile>,
+}
+
+/// One trusted text of a project file.
+#[derive(Clone, Debug, PartialEq)]
+pub struct TrustedFile {
+    pub id: PathBuf,
+    pub text: String,
+    /// Each server's name in that text, with its name in the hub.
+    pub names: IndexMap<String, String>,
 }
 
 /// A command that prints a variable's value.

@@ -27,9 +27,9 @@ mod yaml;
 pub use dotenv::{
     dotenv_path, env_line, load_dotenv, load_dotenv_with_timeout, load_editable_dotenv, parse_env_lines,
 };
-pub use entry::{Approve, Entry, Grant, OAuth, Remote, Resource, Share, Source, Transport};
+pub use entry::{Approve, Entry, Grant, OAuth, ProjectOrigin, Remote, Resource, Share, Source, Transport};
 pub use error::{Error, Invalid};
-pub use file::{Activity, Http, Limits, SecretCommand, ServerFile, Updates};
+pub use file::{Activity, Http, Limits, SecretCommand, ServerFile, TrustedFile, Updates};
 pub use filter::{Filter, Globs, split_globs};
 pub use folder::{Folder, Worktree};
 pub use host_pattern::HostPattern;
@@ -37,9 +37,7 @@ pub use names::{WORKSPACE_FOLDER, check_server_name, is_proxy_variable, is_varia
 pub use package::{Package, Registry, check_bin};
 pub use pass_env::PassEnv;
 pub use period::Period;
-pub use project::{
-    PROJECT_FILE, PROJECT_VARIABLE, Project, ProjectOrigin, TrustedFile, parse_project_file, storage_name,
-};
+pub use project::{PROJECT_FILE, PROJECT_VARIABLE, Project, parse_project_file, storage_name};
 pub use sandbox::{Network, Sandbox, SandboxBlock};
 pub use schema::json_schema;
 pub use secrets::{holds_secret, is_credential, is_plain_setting, looks_secret};

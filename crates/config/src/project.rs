@@ -20,23 +20,6 @@ pub struct Project {
     pub copies: Vec<PathBuf>,
 }
 
-/// Which project an entry came from.
-#[derive(Clone, Debug, PartialEq)]
-pub struct ProjectOrigin {
-    pub id: PathBuf,
-    /// Where it runs for the CLI and the web UI, from outside the project.
-    pub root: PathBuf,
-}
-
-/// One trusted text of a project file.
-#[derive(Clone, Debug, PartialEq)]
-pub struct TrustedFile {
-    pub id: PathBuf,
-    pub text: String,
-    /// Each server's name in that text, with its name in the hub.
-    pub names: IndexMap<String, String>,
-}
-
 impl Project {
     /// The nearest project at or above `folder`.
     pub fn find(folder: &Path) -> Option<Project> {

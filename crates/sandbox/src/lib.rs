@@ -11,6 +11,7 @@ mod network;
 mod plan;
 mod policy;
 mod refusal;
+mod request;
 #[cfg(any(test, not(target_os = "linux")))]
 mod seatbelt;
 mod spawn;
@@ -20,6 +21,8 @@ pub use linux::{ARGUMENT, cover_replaced_files, enable, run_helper, unsupported}
 #[cfg(not(target_os = "linux"))]
 pub use macos::{cover_replaced_files, enable, unsupported};
 pub use network::has_unsupported_proxy;
+pub use plan::Invocation;
 pub use policy::{Guard, Level, Rules, Sandbox};
 pub use refusal::{OnRefusal, Refusal, guard_hint};
-pub use spawn::{Request, spawn};
+pub use request::Request;
+pub use spawn::spawn;

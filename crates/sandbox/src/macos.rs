@@ -11,8 +11,8 @@ use yard_os::process::Child;
 use crate::network::{Gate, serve_proxy};
 use crate::plan::{Invocation, Plan};
 use crate::policy::{Level, Sandbox};
+use crate::request::{Error, Request, with_companion};
 use crate::seatbelt;
-use crate::spawn::{Error, Request, with_companion};
 
 const ONLY_OWN_RULES: &str = "on macOS only an entry's own block is enforced";
 

@@ -1,5 +1,6 @@
 //! What a confined process may have, in the user's terms.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 use yard_config::{HostPattern, Network};
@@ -32,6 +33,17 @@ pub struct Rules {
     pub is_required: bool,
     /// A file can be renamed from one `write` folder to another. The names of the files between them are then visible.
     pub allows_renames: bool,
+}
+
+impl Rules {
+    /// Which file each named path leads to. A process keeps the ones that it started with, even if they are replaced.
+    /// It reads the disk.
+    pub fn file_ids(&self) -> Vec<Option<(u64, u64)>> {
+        // The server may itself replace what lies within a folder that it can write.
+        let is_outermost = |path: &&PathBuf| !self.write.iter().any(|it| it != *path && path.starts_with(it));
+        let paths = self.write.iter().filter(is_outermost).chain(&self.read);
+        paths.map(|path| path.metadata().ok().map(|file| (file.dev(), file.ino()))).collect()
+    }
 }
 
 /// How much a sandbox asks of the machine.

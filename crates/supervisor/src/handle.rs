@@ -17,7 +17,7 @@ use crate::lifecycle::{
     Availability, Binding, Blocked, Claimed, Event, LeaseRequest, Lifecycle, Requirement, ServerSnapshot,
     ServerStatus,
 };
-use crate::pools::{follow_inputs, load_last_catalog, pool_for};
+use crate::pools::{follow_inputs, launch_with_secrets, load_last_catalog, pool_for};
 use crate::revision::Pool;
 use crate::server::Server;
 
@@ -154,7 +154,7 @@ impl ServerHandle {
     /// The same, with the values of its secrets, whose commands may have to run.
     pub async fn target_with_secrets(&self) -> Result<Option<Target>, String> {
         let Some(pool) = self.pool() else { return Ok(None) };
-        let launch = crate::secrets::launch_with_secrets(&self.server, &pool, &self.principal).await?;
+        let launch = launch_with_secrets(&self.server, &pool, &self.principal).await?;
         Ok(Some(launch.as_ref().unwrap_or(&pool.launch).target.clone()))
     }
 
@@ -218,6 +218,7 @@ impl ServerHandle {
     /// Gets the client a ready process. The error gives the server's state and the cause.
     pub async fn lease(self: &Arc<Self>, request: LeaseRequest<'_>) -> Result<Lease, String> {
         let (server, mut may_wait_for_retry, mut deadline) = (&self.server, true, None);
+        let mut may_replace = true;
         let not_started = |cause| format!("{} could not be started: {cause}", server.name);
         loop {
             let version = server.changes().version();
@@ -248,6 +249,13 @@ impl ServerHandle {
                     }
                     match lease.process().ready().await {
                         Ok(connection) if connection.is_closed() => lease.ended().await,
+                        Ok(_)
+                            if may_replace
+                                && lease.process().sandbox_files.get().is_some()
+                                && Box::pin(server.end_if_files_replaced(lease.process())).await =>
+                        {
+                            may_replace = false
+                        }
                         Ok(_) => return Ok(lease),
                         Err(Some(cause)) => return Err(self.refusal().unwrap_or_else(|| not_started(cause))),
                         Err(None) => {}

@@ -1,9 +1,9 @@
 //! Resolves a client's launch to its pool, and follows the files that its lists depend on. All of it reads the
-//! disk, so it runs within [`Server::on_disk`].
+//! disk, so what is not async runs within [`Server::on_disk`].
 
 use std::sync::Arc;
 
-use yard_auth::Principal;
+use yard_auth::{Principal, Variables};
 use yard_catalog::digest;
 use yard_config::Entry;
 
@@ -88,4 +88,34 @@ pub(crate) fn load_last_catalog(server: &Server) {
     {
         server.send(Event::LastCatalogLoaded(Arc::new(catalog)));
     }
+}
+
+/// The pool's launch with its secrets filled in, if it has any. The error is for the client.
+pub(crate) async fn launch_with_secrets(
+    server: &Arc<Server>,
+    pool: &Arc<Pool>,
+    requester: &Principal,
+) -> Result<Option<Launch>, String> {
+    let (cache, host, mut secrets) = (&server.services.secrets, &server.services.host, Variables::new());
+    // One at a time, so that the first command's unlock prompt serves the others.
+    for (name, secret) in &pool.launch.values.deferred {
+        let (value, _) = cache.fetch(name, secret, host, requester).await.map_err(|cause| {
+            format!("the command of the secret {name} {cause}. Run it in a terminal to see why")
+        })?;
+        secrets.insert(name.clone(), value.to_string());
+    }
+    if secrets.is_empty() {
+        return Ok(None);
+    }
+    pool.launch.values.add_fetched(secrets.values());
+    let pool = pool.clone();
+    let resolve = move |server: &Server| {
+        let (revision, host) = (&pool.revision, &server.services.host);
+        let (entry, settings, install) = (&*revision.entry, &*revision.settings, revision.install.as_ref());
+        let builder = LaunchBuilder { server: &server.name, entry, settings, install, host };
+        let launch = builder.resolve_with(&pool.first_principal, &secrets)?;
+        launch.secrets().iter().for_each(|secret| host.journal.add_secret(secret));
+        Ok(Some(launch))
+    };
+    server.on_disk(resolve).await
 }

@@ -27,6 +27,7 @@ use crate::handle::ServerHandle;
 use crate::launch::Host;
 use crate::lifecycle::{Event, Lifecycle, STOP_GRACE};
 use crate::lists::ListStore;
+use crate::secrets::SecretCache;
 use crate::served_keys::ServedKeys;
 use crate::server::Server;
 use crate::services::Services;
@@ -67,10 +68,10 @@ impl Supervisor {
     ) -> Arc<Supervisor> {
         let Options { config, data_dir, env, is_on_demand, spawner, timeouts } = options;
         let services = Services {
+            secrets: SecretCache::new(spawner.clone(), timeouts.secret_command),
             spawner,
             timeouts,
             lists: ListStore::open(&data_dir),
-            secrets: Default::default(),
             signer,
             tracer: Arc::default(),
             served_keys: ServedKeys::open(&data_dir, &tasks),

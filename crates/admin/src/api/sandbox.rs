@@ -76,7 +76,7 @@ async fn describe(confinement: &Confinement, launched: Option<&Sandbox>) -> (Str
             return (summary, Some(block.clone()));
         }
         Confinement::OfProfile { .. } if level == Level::Guard => {
-            Some("its address or its proxy cannot be checked".into())
+            Some("its address, its proxy or a link among its folders cannot be checked".into())
         }
         Confinement::OfProfile { block, .. } => match unsupported(level, false).await {
             None => {

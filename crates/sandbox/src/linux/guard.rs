@@ -7,10 +7,12 @@ use anyhow::Result;
 use rustix::fs::{AtFlags, CWD, StatxAttributes, StatxFlags, statx};
 
 use super::mounts::Mount;
-use super::ssh;
+use super::{pins, ssh};
 use crate::plan::{Access, FileCovers, GuardPlan};
 
-pub(super) fn apply(plan: &GuardPlan, mut mends_ssh: bool) -> Result<()> {
+/// `is_final` says that no rules follow, which would replace the root folder.
+pub(super) fn apply(plan: &GuardPlan, is_final: bool) -> Result<()> {
+    let mut is_first = is_final;
     for folder in plan.folders.iter().filter(|folder| folder.path.exists()) {
         let (mut links, mut mounts) = (Vec::new(), Vec::new());
         for (path, access) in &folder.kept {
@@ -20,13 +22,16 @@ pub(super) fn apply(plan: &GuardPlan, mut mends_ssh: bool) -> Result<()> {
                 None => mounts.extend(Mount::of(path)?.map(|mount| (path, mount, *access))),
             }
         }
+        if is_first {
+            pins::pin(&plan.pinned, &folder.path)?;
+        }
         let cover = Mount::empty_folder()?;
         cover.attach(&folder.path)?;
         links.into_iter().try_for_each(|(path, target)| symlink(target, path))?;
         for (path, mount, access) in mounts {
             if access == Access::Read { mount.read_only()? } else { mount }.attach(path)?;
         }
-        if std::mem::take(&mut mends_ssh) {
+        if std::mem::take(&mut is_first) {
             ssh::adopt_settings(&folder.path)?;
         }
         cover.seal()?;

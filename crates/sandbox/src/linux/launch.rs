@@ -24,7 +24,7 @@ use super::helper::ARGUMENT;
 use crate::network::{Gate, serve_dns, serve_listener};
 use crate::plan::{FileCovers, Invocation, Plan, RulesPlan};
 use crate::policy::{Level, Sandbox};
-use crate::spawn::{Error, Request, with_companion};
+use crate::request::{Error, Request, with_companion};
 
 /// The addresses that one process may connect to. Each takes one of the hub's descriptors.
 const MAX_LISTENERS: usize = 1024;

@@ -12,6 +12,7 @@ mod launch;
 mod mounts;
 mod namespaces;
 mod network;
+mod pins;
 mod root;
 mod seccomp;
 mod ssh;

@@ -86,6 +86,12 @@ impl Mount {
         nix::errno::Errno::result(outcome).map(drop).context("read-only mounts need Linux 5.12")
     }
 
+    /// Covers the symbolic link itself.
+    pub fn attach_to_link(&self, link: &Path) -> Result<()> {
+        move_mount(self.0.as_fd(), "", CWD, link, MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH)
+            .with_context(|| format!("nothing can be mounted at {}", link.display()))
+    }
+
     /// Makes the mount point if it is missing.
     pub fn attach(&self, at: &Path) -> Result<()> {
         let attach = || {

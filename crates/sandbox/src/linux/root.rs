@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use rustix::mount::{UnmountFlags, unmount};
 
 use super::mounts::{Mount, replace_file};
-use super::network;
+use super::{network, pins};
 use crate::plan::{Access, RulesPlan};
 
 const DEVICES: [&str; 5] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];
@@ -67,6 +67,9 @@ pub(super) fn enter(rules: &RulesPlan) -> Result<&'static str> {
                 replace_file(path.as_ref(), content.as_bytes(), "/dev".as_ref())?;
             }
         }
+    }
+    if !rules.pinned.is_empty() {
+        pins::pin(&rules.pinned, "/dev/.pins".as_ref())?;
     }
     scaffolding.iter().try_for_each(|path| mounts[path].seal())?;
     Ok(if has_own_tmp { "/tmp" } else { "/dev/shm" })

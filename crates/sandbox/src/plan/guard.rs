@@ -2,6 +2,7 @@
 //!
 //! A cover on a file is lost when the file is replaced, so a whole folder is covered wherever it is the hub's own.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -20,6 +21,8 @@ pub(crate) struct GuardPlan {
     /// Each before those within it.
     pub folders: Vec<CoveredFolder>,
     pub files: FileCovers,
+    /// The folders and links on the way to the hub's files, which must not be renamed.
+    pub pinned: BTreeSet<PathBuf>,
 }
 
 /// A read-only folder that stands in for a real one, and has only `kept` of its content.
@@ -48,11 +51,24 @@ impl GuardPlan {
             files.read_only.take_if(|file| file.parent() == Some(&config.path));
             folders.push(config);
         }
+        // A later hub may need it, and it can only be covered now.
+        _ = yard_os::fs::create_dir(&yard_os::fs::fallback_folder());
         let sockets = yard_os::fs::fallback_folder().canonicalize();
         folders.extend(sockets.map(|path| CoveredFolder { path, kept: Vec::new() }));
         folders.sort_by(|one, other| one.path.cmp(&other.path));
-        GuardPlan { folders, files }
+        let own = [&guard.server_file, &dotenv_path(&guard.server_file), &guard.data_dir];
+        let pinned = own.into_iter().flat_map(|path| way_to(path)).collect();
+        GuardPlan { folders, files, pinned }
     }
+}
+
+/// The folders above the path and above its target, and the links among them, each with no link before its last part.
+fn way_to(path: &Path) -> Vec<PathBuf> {
+    let real = real_location(path);
+    let places = path.ancestors().chain(real.iter().flat_map(|real| real.ancestors()));
+    let places =
+        places.filter_map(|place| Some(place.parent()?.canonicalize().ok()?.join(place.file_name()?)));
+    places.filter(|place| place.is_dir() || place.is_symlink()).collect()
 }
 
 /// Also of a file that is yet to be made.

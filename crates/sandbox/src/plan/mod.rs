@@ -4,7 +4,7 @@ mod grants;
 mod guard;
 mod runtime;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -33,10 +33,12 @@ pub(crate) struct RulesPlan {
     /// The folder above all `write` folders, where renames among them must work.
     pub rename_scope: Option<PathBuf>,
     pub has_any_network: bool,
+    /// Those of [`GuardPlan::pinned`] that it could otherwise rename.
+    pub pinned: BTreeSet<PathBuf>,
 }
 
 /// What a plan needs of a [`Command`], which cannot be sent to another thread by reference.
-pub(crate) struct Invocation {
+pub struct Invocation {
     pub program: PathBuf,
     pub args: Vec<String>,
     pub cwd: PathBuf,
@@ -57,13 +59,19 @@ impl Invocation {
 
 impl Plan {
     pub fn new(sandbox: &Sandbox, invocation: &Invocation) -> Plan {
-        let rules = sandbox.rules.as_ref().map(|rules| RulesPlan::new(sandbox, rules, invocation));
-        Plan { guard: GuardPlan::new(&sandbox.guard, invocation), rules }
+        let guard = GuardPlan::new(&sandbox.guard, invocation);
+        let mut rules = sandbox.rules.as_ref().map(|rules| RulesPlan::new(sandbox, rules, invocation));
+        if let Some(RulesPlan { grants, pinned, .. }) = &mut rules {
+            let is_writable =
+                |path: &&PathBuf| path.parent().and_then(|it| grants.access_to(it)) == Some(Access::Write);
+            pinned.extend(guard.pinned.iter().filter(is_writable).cloned());
+        }
+        Plan { guard, rules }
     }
 }
 
 impl RulesPlan {
-    fn new(sandbox: &Sandbox, rules: &Rules, invocation: &Invocation) -> RulesPlan {
+    pub fn new(sandbox: &Sandbox, rules: &Rules, invocation: &Invocation) -> RulesPlan {
         let is_of_install = |own: &&PathBuf| rules.install.as_ref().is_some_and(|it| it.starts_with(own));
         let own = sandbox.guard.own.iter().filter(|own| !is_of_install(own)).chain(&rules.install);
         let mut grants = Grants::with_writable(rules.write.iter().chain(own));
@@ -79,6 +87,6 @@ impl RulesPlan {
         let is_above_all = |folder: &&Path| writable.iter().all(|path| path.starts_with(folder));
         let scope = writable.first().filter(|_| sandbox.level() == Level::RulesWithRenames);
         let rename_scope = scope.and_then(|first| first.ancestors().find(is_above_all)).map(PathBuf::from);
-        RulesPlan { grants, empty_folders, rename_scope, has_any_network }
+        RulesPlan { grants, empty_folders, rename_scope, has_any_network, pinned: BTreeSet::new() }
     }
 }

@@ -72,13 +72,13 @@ impl LaunchBuilder<'_> {
                 let expand = |it: &Template| {
                     it.expand(&|name| command.env.get(name).cloned()).map_err(|it| it.to_string())
                 };
-                let write = args
+                let write: Vec<_> = args
                     .iter()
                     .filter(|_| *writes_arguments)
                     .map(|arg| argument_path(arg, command))
                     .collect();
                 // Where the block might break what works without it, the guard is all.
-                let network = network(&block.network, &expand).ok();
+                let network = network(&block.network, &expand).ok().filter(|_| !has_link_out(&write));
                 let network =
                     network.filter(|it| *it == Network::None || !has_unsupported_proxy(&command.env));
                 network.map(|network| Rules {
@@ -98,6 +98,15 @@ impl LaunchBuilder<'_> {
         let guard = Guard { server_file: host.config.clone(), data_dir: host.data_dir.clone(), own };
         Ok(Some(Sandbox { guard, rules }))
     }
+}
+
+/// Whether one of the paths is a link out of another. A block follows no link that its server could have made.
+fn has_link_out(paths: &[PathBuf]) -> bool {
+    let real = |path: &PathBuf| path.canonicalize().unwrap_or_else(|_| path.clone());
+    let leaves = |inner: &PathBuf, outer: &PathBuf| {
+        inner != outer && inner.starts_with(outer) && inner.exists() && !real(inner).starts_with(real(outer))
+    };
+    paths.iter().any(|inner| paths.iter().any(|outer| leaves(inner, outer)))
 }
 
 /// A server that takes folders may expand `~` itself.

@@ -124,6 +124,17 @@ impl Launch {
         matches!(self.target, Target::Remote(_))
     }
 
+    /// Its sandbox's rules, if they name any file.
+    pub fn file_rules(&self) -> Option<&yard_sandbox::Rules> {
+        let Target::Command(command) = &self.target else { return None };
+        command.sandbox.as_ref()?.rules.as_ref().filter(|it| !it.read.is_empty() || !it.write.is_empty())
+    }
+
+    /// It reads the disk.
+    pub fn sandbox_files(&self) -> Option<Vec<Option<(u64, u64)>>> {
+        self.file_rules().map(yard_sandbox::Rules::file_ids)
+    }
+
     pub fn cwd(&self) -> Option<&Path> {
         let Target::Command(command) = &self.target else { return None };
         Some(&command.cwd)

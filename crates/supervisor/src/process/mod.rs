@@ -32,6 +32,8 @@ pub struct Process {
     pub(crate) pool: Arc<Pool>,
     /// Set before the start, where the pool's launch has placeholders for secrets.
     pub(crate) launch_with_secrets: OnceLock<Box<Launch>>,
+    /// What the paths of its sandbox led to at its start.
+    pub(crate) sandbox_files: OnceLock<Vec<Option<(u64, u64)>>>,
     pub(crate) started_at: Timestamp,
     /// It runs without its folder's browser profile, which another process has.
     pub(crate) is_isolated: bool,
@@ -75,6 +77,7 @@ impl Process {
             permits: pool.settings().concurrency.map(permits),
             pool,
             launch_with_secrets: OnceLock::new(),
+            sandbox_files: OnceLock::new(),
             started_at: Timestamp::now(),
             is_isolated,
             opening_era,

@@ -20,9 +20,9 @@ use yard_upstream::{Cause, Closed, Connection, Opening, Target, Upstream};
 
 use crate::admission::Admission;
 use crate::lifecycle::{Ending, Event, Failure, Remedy};
+use crate::pools::launch_with_secrets;
 use crate::process::{Process, all_gone};
 use crate::progress::Progress;
-use crate::secrets::launch_with_secrets;
 use crate::server::Server;
 use crate::services::INTERNAL_ERROR;
 use listing::{first_catalog, follow_list_changes};
@@ -140,6 +140,12 @@ impl Run {
         let Run { server, process, upstream, side_effects, .. } = self;
         if let Some(folder) = side_effects.before_start().await {
             *upstream = new_upstream(server, process, Some(folder));
+        }
+        if process.launch().file_rules().is_some() {
+            let own = process.clone();
+            server
+                .on_disk(move |_| own.launch().sandbox_files().map(|files| own.sandbox_files.set(files)))
+                .await;
         }
         let opening =
             if process.opening_era.has_sessions() { Opening::Initialize } else { Opening::Discover };

@@ -8,10 +8,9 @@ use tokio::io::AsyncReadExt;
 use tokio::time::{sleep, timeout};
 use yard_auth::{Principal, Variables};
 use yard_config::{Period, looks_secret};
-use yard_os::process::Purpose;
+use yard_os::process::{Purpose, Spawner};
 
 use crate::launch::Host;
-use crate::services::Services;
 
 const MAX_BYTES: u64 = 64 << 10;
 /// A daemon that the command has started may keep its stdout open.
@@ -19,7 +18,7 @@ const EOF_WAIT: Duration = Duration::from_millis(500);
 
 /// The hub's variables, over those of the session that asks, which may have the desktop's where the hub has not.
 /// The value serves all sessions, so one session's own credentials must not decide it.
-pub(super) fn environment(host: &Host, requester: &Principal) -> Variables {
+fn environment(host: &Host, requester: &Principal) -> Variables {
     let no_secret = |(name, _): &(&String, _)| !looks_secret(name);
     let (hubs, dotenv) =
         (host.env.iter().filter(|it| !host.is_on_demand || no_secret(it)), host.dotenv.load());
@@ -31,9 +30,8 @@ pub(super) fn environment(host: &Host, requester: &Principal) -> Variables {
     env
 }
 
-/// The error completes "the command ...".
-pub(super) async fn run(services: &Services, words: &[String], env: Variables) -> Result<String, String> {
-    let folder = services.host.config.parent().unwrap_or(Path::new("/"));
+pub(super) fn prepare(words: &[String], host: &Host, requester: &Principal) -> Command {
+    let (env, folder) = (environment(host, requester), host.config.parent().unwrap_or(Path::new("/")));
     let at_home = |word: &String| match (word.strip_prefix("~/"), env.get("HOME")) {
         (Some(rest), Some(home)) => format!("{home}/{rest}"),
         _ => word.clone(),
@@ -43,11 +41,16 @@ pub(super) async fn run(services: &Services, words: &[String], env: Variables) -
         Command::new(if program.contains('/') { folder.join(&program) } else { program.into() });
     command.args(words[1..].iter().map(at_home)).current_dir(folder).env_clear().envs(&env);
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
-    let spawned = services.spawner.spawn(command, Purpose::Installer).await;
-    let mut child = spawned.map_err(|error| format!("could not start {}: {error}", words[0]))?;
+    command
+}
+
+/// The error completes "the command ...".
+pub(super) async fn run(spawner: &dyn Spawner, command: Command, limit: Duration) -> Result<String, String> {
+    let program = command.get_program().display().to_string();
+    let spawned = spawner.spawn(command, Purpose::Installer).await;
+    let mut child = spawned.map_err(|error| format!("could not start {program}: {error}"))?;
     let (mut stdout, mut printed) =
         (child.stdout.take().expect("stdout is piped").take(MAX_BYTES + 1), Vec::new());
-    let limit = services.timeouts.secret_command;
     let finish = async {
         let exited = async {
             _ = child.group.wait().await;

@@ -50,6 +50,16 @@ fn guard_holds(prepare: fn(Yard) -> Yard) {
     assert_mentions(attempt(&client, "off", "read", json!([dotenv])).unwrap(), &["sk-0123"]);
     assert_refused(&client, &["guarded", "generous"], &forbidden);
 
+    for server in ["guarded", "generous"] {
+        for folder in [yard.path("home/.config"), data.parent().unwrap().into(), yard.home()] {
+            let outcome = attempt(&client, server, "rename", json!([folder, folder.with_extension("moved")]));
+            assert_mentions(outcome.unwrap_err(), &["busy"]);
+        }
+        let (outside, inside) = (yard.path("home/moving"), yard.path("home/.config/moving"));
+        attempt(&client, server, "write", json!([outside])).unwrap();
+        attempt(&client, server, "rename", json!([outside, inside])).unwrap();
+    }
+
     let bystander = client.process().pid();
     for (action, arguments) in [
         ("write", json!([notes])),
@@ -147,4 +157,18 @@ fn a_failure_of_sudo_names_the_way_out() {
     yard.servers(json!({"a": {"command": script}}));
     assert_mentions(yard.error(&["tools", "a"]), &["set `sandbox: off`"]);
     assert_mentions(yard.run(&["doctor"]).stdout, &["set `sandbox: off`"]);
+}
+
+#[test]
+fn a_link_on_the_way_to_the_server_file_cannot_be_replaced() {
+    let yard = yard();
+    let link = yard.folder("home").join("settings");
+    std::os::unix::fs::symlink(yard.folder("dotfiles"), &link).unwrap();
+    let entries = json!({"off": nosy(&yard, json!({"sandbox": "off"})), "guarded": nosy(&yard, json!({}))});
+    let config = yard.write(link.join("servers.yaml"), json!({"servers": entries}).to_string());
+    let yard = yard.with_env("MCPYARD_CONFIG", &config).for_ordinary_user();
+    let client = yard.connect(Era::Legacy, &[]);
+    attempt(&client, "guarded", "read", json!([config])).unwrap();
+    attempt(&client, "off", "getpid", json!([])).unwrap();
+    assert_refused(&client, &["guarded"], &[("rename", json!([link, yard.path("home/old")]))]);
 }

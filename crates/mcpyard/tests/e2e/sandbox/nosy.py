@@ -88,20 +88,22 @@ def call(arguments):
         return {"content": [{"type": "text", "text": str(error)}], "isError": True}
 
 
+def reply_to(method, params):
+    if method == "initialize":
+        info = {"name": "nosy", "version": "1"}
+        return {"result": {"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}, "serverInfo": info}}
+    if method == "tools/list":
+        return {"result": {"tools": [{"name": "try", "inputSchema": {"type": "object"}}]}}
+    if method == "tools/call":
+        return {"result": call(params["arguments"])}
+    return {"error": {"code": -32601, "message": "Unknown method"}}
+
+
 for path in sys.argv[1:]:
     if path.endswith(".needed"):
         read(path)
 for line in sys.stdin:
     request = json.loads(line)
-    match request.get("method"):
-        case "initialize":
-            info = {"name": "nosy", "version": "1"}
-            reply = {"result": {"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}, "serverInfo": info}}
-        case "tools/list":
-            reply = {"result": {"tools": [{"name": "try", "inputSchema": {"type": "object"}}]}}
-        case "tools/call":
-            reply = {"result": call(request["params"]["arguments"])}
-        case _:
-            reply = {"error": {"code": -32601, "message": "Unknown method"}}
     if "id" in request:
+        reply = reply_to(request.get("method"), request.get("params"))
         print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **reply}), flush=True)

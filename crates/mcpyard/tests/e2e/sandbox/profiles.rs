@@ -67,3 +67,19 @@ fn a_self_hosted_address_is_followed_and_an_unknown_setting_leaves_only_the_guar
     let marker = yard.data().join("packages/hosted/2025.4.25/.mcpyard/new");
     assert_refused(&client, &["hosted"], &[("write", json!([marker]))]);
 }
+
+#[test]
+fn filesystem_follows_a_replaced_folder_and_a_link_among_its_arguments() {
+    let (yard, client, _registry) = scene("@modelcontextprotocol/server-filesystem", "2026.8.31", |yard| {
+        let (shop, link) = (yard.folder("home/shop"), yard.folder("home/blog").join("data"));
+        std::os::unix::fs::symlink(yard.folder("disk"), &link).unwrap();
+        json!({"one": {"args": [shop]}, "linked": {"args": [link.parent(), link]}})
+    });
+    let post = yard.path("home/shop/post");
+    attempt(&client, "one", "write", json!([post])).unwrap();
+    std::fs::rename(yard.path("home/shop"), yard.path("home/old")).unwrap();
+    yard.folder("home/shop");
+    attempt(&client, "one", "write", json!([post])).unwrap();
+    assert!(post.exists());
+    attempt(&client, "linked", "write", json!([yard.path("home/blog/data/new")])).unwrap();
+}

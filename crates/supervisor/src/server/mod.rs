@@ -1,5 +1,8 @@
 //! One name in the server file: its state machine behind one lock, and the channels that announce its changes.
 
+mod definitions;
+mod refusals;
+
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -14,15 +17,16 @@ use yard_os::blocking;
 use yard_packages::{Deployment, InstallStep, Installer};
 
 use crate::changes::{ChangeSignal, Subscribers};
-use crate::definitions::Definitions;
 use crate::disk_access::DiskAccess;
 use crate::launch::{Confinement, Settings};
 use crate::lifecycle::{Action, Event, FoundInstall, Job, Lifecycle};
 use crate::process::{Process, all_gone};
 use crate::progress::{OnProgress, Progress, ProgressListener};
-use crate::refusals::Refusals;
 use crate::revision::ServerRevision;
 use crate::services::Services;
+use definitions::Definitions;
+pub use definitions::definitions_path;
+use refusals::Refusals;
 
 pub struct Server {
     pub name: Arc<str>,
@@ -31,8 +35,8 @@ pub struct Server {
     /// Held by whoever installs or upgrades it.
     pub(crate) turn: tokio::sync::Mutex<()>,
     disk: DiskAccess,
-    pub(crate) definitions: Definitions,
-    pub(crate) refusals: Refusals,
+    definitions: Definitions,
+    refusals: Refusals,
     /// The work that its driver has yet to start.
     jobs: Mutex<Vec<Job>>,
     driver_wakeup: Notify,
