@@ -5,10 +5,11 @@ use std::path::Path;
 
 use yard_auth::Policy;
 use yard_catalog::{Item, ToolAccess, denies};
-use yard_config::{Filter, Folder, ServerFile, split_globs};
-use yard_supervisor::{ListStore, Projects};
+use yard_config::{Filter, Folder, Project, ServerFile, split_globs};
+use yard_supervisor::{ListStore, ProjectServers, Projects};
 
 use crate::tool_definitions::admin_tool_names;
+use crate::trust::Trust;
 
 pub struct KeyReach {
     /// A line for each server.
@@ -19,20 +20,24 @@ pub struct KeyReach {
 impl KeyReach {
     pub fn of(policy: &Policy, file: &ServerFile, server_file: &Path, data_dir: &Path) -> KeyReach {
         let (store, folder) = (ListStore::open(data_dir), [policy.workspace.as_deref().map(Folder::open)]);
-        let unknown = policy.servers.iter().flatten().filter(|name| !file.servers.contains_key(*name));
+        let mut file = file.clone();
+        Trust::load(data_dir).unwrap_or_default().merge_into(&mut file);
+        let project = ProjectServers::of(&file, folder[0].as_ref().and_then(|it| Project::find(&it.path)));
+        let named =
+            file.servers.iter().filter_map(|(hubs, entry)| Some((project.name_of(hubs)?, hubs, entry)));
+        let unknown =
+            policy.servers.iter().flatten().filter(|name| !named.clone().any(|(own, ..)| own == *name));
         let mut warnings: Vec<_> =
             unknown.map(|name| format!("the server file has no server named {name}")).collect();
         let everything = Policy::default();
         let (mut servers, mut tools, mut unlisted) = (Vec::new(), Vec::new(), Vec::new());
-        for (name, entry) in
-            file.servers.iter().filter(|(name, entry)| entry.project.is_none() && policy.has_server(name))
-        {
+        for (name, hubs, entry) in named.filter(|(name, ..)| policy.has_server(name)) {
             let needs_workspace = |template: &yard_config::Template| {
                 template.expand(&|name| (name != "workspace").then(String::new)).is_err()
             };
             let is_in_project =
                 Projects::of(entry, server_file, &|name| std::env::var(name).ok()).admit(&folder);
-            let catalog = store.latest(name);
+            let catalog = store.latest(hubs);
             let listed = catalog.iter().flat_map(|catalog| &catalog.tools().items);
             let sees = |policy| {
                 move |tool: &&Item| ToolAccess { policy, server: name, filter: &entry.tools }.shows(tool)
@@ -51,8 +56,8 @@ impl KeyReach {
                 (some, all) => format!("{some} of {all} tools: {:.300}", permitted.join(", ")),
             };
             servers.push(format!("{name}: {reached}"));
-            unlisted.extend(catalog.is_none().then_some(name.as_str()));
-            tools.extend(exposed.iter().map(|tool| (name.as_str(), tool.name.to_string())));
+            unlisted.extend(catalog.is_none().then_some(name));
+            tools.extend(exposed.iter().map(|tool| (name, tool.name.to_string())));
         }
         tools.extend(admin_tool_names().filter(|_| policy.admin).map(|tool| ("yard", tool.to_owned())));
 

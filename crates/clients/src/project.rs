@@ -40,7 +40,10 @@ impl<'a> ProjectDraft<'a> {
         let prefix = upper_snake_case(&format!("{}-{name}", self.label));
         let prefix = if prefix.starts_with(char::is_numeric) { format!("_{prefix}_") } else { prefix + "_" };
         let secrets = Extractor::for_shared_file(prefix, &taken).with_known(known).run(&mut entry);
-        self.draft.add(name, &entry)?;
+        // Several clients' files may have the same server.
+        if self.draft.parsed().servers.get(name) != Some(&Entry::parse(&entry.to_yaml())?) {
+            self.draft.add(name, &entry)?;
+        }
         self.secrets.extend(secrets);
         Ok(())
     }
@@ -51,7 +54,10 @@ impl<'a> ProjectDraft<'a> {
             && let program = Path::new(command.as_written())
             && (program.is_absolute() && !program.starts_with(&self.project.root))
             && let Some(name) = program.file_name().and_then(|name| name.to_str())
-            && path.is_some_and(|path| path.split(':').any(|folder| Path::new(folder).join(name).is_file()))
+            && let mut on_path = path.into_iter().flat_map(|path| path.split(':')).map(|it| Path::new(it).join(name))
+            && on_path.find(|it| it.is_file()).is_some_and(|found| found == program)
+            // A virtual environment is on PATH only in the shell that has activated it.
+            && !program.with_file_name("../pyvenv.cfg").exists()
             && let Ok(bare) = Template::parse(name)
         {
             *command = bare;

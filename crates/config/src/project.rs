@@ -61,7 +61,7 @@ pub fn parse_project_file(text: &str) -> Result<IndexMap<String, Entry>, Error> 
     crate::yaml::read(text::without_bom(text), read::project_file)
 }
 
-/// A project's server is `db@shop` in the hub. While worktrees disagree on its entry, an earlier one is `db@shop~2`.
+/// A project's server is `db@shop` in the hub. While worktrees disagree on its entry, that of a branch is `db@shop~2`.
 /// Those have one work folder and one sign-in, under the name that this returns.
 pub fn storage_name(server: &str) -> &str {
     server.split_once('~').map_or(server, |(name, _)| name)

@@ -6,7 +6,7 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use tokio::time::timeout;
 use yard_auth::Principal;
-use yard_config::{PROJECT_FILE, ServerFile};
+use yard_config::{PROJECT_FILE, Project, ServerFile};
 use yard_os::blocking;
 
 use crate::supervisor::Supervisor;
@@ -16,8 +16,8 @@ const READ_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Default, PartialEq)]
 pub struct ProjectServers {
-    /// Each name that the project takes, with the hub's name for that server. It is `None` while the file is edited
-    /// and not trusted again, so that a call never goes to the user's server of that name instead.
+    /// Each name that the project takes, with the hub's name for that server. It is `None` while the file is not
+    /// trusted, so that a call never goes to the user's server of that name instead.
     names: IndexMap<String, Option<String>>,
     is_untrusted: bool,
 }
@@ -29,13 +29,14 @@ impl Supervisor {
             return Some(ProjectServers::default());
         }
         let (file, principal) = (self.file(), principal.clone());
-        timeout(READ_TIMEOUT, blocking(move || ProjectServers::read(&file, &principal))).await.ok()
+        timeout(READ_TIMEOUT, blocking(move || ProjectServers::of(&file, principal.project()))).await.ok()
     }
 }
 
 impl ProjectServers {
-    fn read(file: &ServerFile, principal: &Principal) -> ProjectServers {
-        let Some(project) = principal.project() else { return ProjectServers::default() };
+    /// It reads the disk.
+    pub fn of(file: &ServerFile, project: Option<Project>) -> ProjectServers {
+        let Some(project) = project else { return ProjectServers::default() };
         let (text, versions) = (project.read().ok(), file.trusted.iter().filter(|it| it.id == project.id));
         let current = versions.clone().find(|version| Some(&version.text) == text.as_ref());
         let names = match current {
@@ -43,7 +44,9 @@ impl ProjectServers {
                 version.names.iter().map(|(own, hubs)| (own.clone(), Some(hubs.clone()))).collect()
             }
             None => {
-                versions.flat_map(|version| version.names.keys()).map(|own| (own.clone(), None)).collect()
+                let written = text.and_then(|text| project.parse(&text).ok()).unwrap_or_default();
+                let earlier = versions.flat_map(|version| version.names.keys().cloned());
+                written.into_keys().chain(earlier).map(|own| (own, None)).collect()
             }
         };
         ProjectServers { names, is_untrusted: current.is_none() }
@@ -56,8 +59,12 @@ impl ProjectServers {
 
     /// This client's name for one of the hub's servers, unless it is another project's or its name is taken.
     pub fn name_of<'a>(&'a self, server: &'a str) -> Option<&'a str> {
-        let own = server.split_once('@').map_or(server, |(own, _)| own);
-        (self.resolve(own) == Some(server)).then_some(own)
+        match server.contains('@') {
+            true => {
+                self.names.iter().find(|(_, hubs)| hubs.as_deref() == Some(server)).map(|(own, _)| &**own)
+            }
+            false => (!self.names.contains_key(server)).then_some(server),
+        }
     }
 
     /// For a session whose project file is not trusted. Nothing in it comes from the project.

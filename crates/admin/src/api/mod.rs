@@ -68,10 +68,11 @@ impl Admin {
         let known = project.resolve(name).filter(|name| self.hub.supervisor.server(name).is_some());
         match (known.map(String::from), project.notice()) {
             (Some(known), _) => *name = known,
-            (None, Some(notice)) => {
+            // The owner can still operate a server of their own whose name an untrusted file has.
+            (None, Some(notice)) if self.hub.supervisor.server(name).is_none() => {
                 return Err(Error(format!("there is no server named {name:.100}. {notice}")));
             }
-            (None, None) => {}
+            (None, _) => {}
         }
         Ok(())
     }

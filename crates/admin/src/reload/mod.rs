@@ -170,7 +170,10 @@ impl Reloader {
         WatchedFiles { config, dotenv }: &mut WatchedFiles,
         mode: Mode,
     ) -> Result<Option<Loaded>, Error> {
-        if mode == Mode::IfChanged && (self.must_wait() || !(config.has_changed() | dotenv.has_changed())) {
+        let has_checkout = || Trust::is_outdated(&self.supervisor().file(), &self.renamer.data_dir);
+        if mode == Mode::IfChanged
+            && (self.must_wait() || !(config.has_changed() | dotenv.has_changed() || has_checkout()))
+        {
             return Ok(None);
         }
         let is_forced = mode == Mode::Forced;

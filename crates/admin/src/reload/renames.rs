@@ -30,7 +30,7 @@ impl Renamer {
     /// Before `file` is applied. It blocks. Returns the servers that are disabled in it, and each old name with its new.
     pub fn follow_names(&self, file: &ServerFile) -> Result<(DisabledServers, Vec<(String, String)>), Error> {
         let Renamer { data_dir, signer, .. } = self;
-        // A rename stays within its project, and an earlier variant of an entry has no data of its own to move.
+        // A rename stays within its project, and a branch's variant of an entry takes no part in one.
         let now = file.servers.iter().map(|(name, entry)| match name.split_once('@') {
             Some((_, project)) if storage_name(name) == name => {
                 (name.clone(), signer.fingerprint(&(project, entry.to_json())))

@@ -114,7 +114,8 @@ impl Draft {
     fn entry(&self, name: &str) -> Result<&Entry, Error> {
         if name.contains('@') {
             return Err(Error::new(format!(
-                "{name:.100} belongs to a project. Edit that project's {PROJECT_FILE}, and run `mcpyard trust` there"
+                "{name:.100} belongs to a project. Edit that project's {PROJECT_FILE}, and run `mcpyard trust` there. \
+                 `mcpyard trust --revoke FOLDER` drops all of its servers"
             )));
         }
         check_server_name(name)?;

@@ -15,7 +15,7 @@ use crate::daemon::Daemon;
 pub(super) async fn run(
     connection: &mut Connection,
     console: Principal,
-    command: Command,
+    mut command: Command,
 ) -> Result<Close, Error> {
     let Connection { daemon, input, output } = connection;
     if let Command::Stop { spare_state } = command {
@@ -33,6 +33,9 @@ pub(super) async fn run(
     let progress = output.clone();
     let steps: OnStep = Arc::new(move |step| send_note(&progress, &Note::Step(step.into())));
     let admin = daemon.hub.admin(console);
+    if let Some(name) = command.typed_name() {
+        admin.qualify(name).await?;
+    }
     if let Command::Trace { name } = command {
         return super::trace::stream(connection, admin.trace(name.as_deref())?).await;
     }
@@ -55,14 +58,11 @@ pub(super) async fn run(
 async fn answer(
     daemon: &Arc<Daemon>,
     admin: &Admin,
-    mut command: Command,
+    command: Command,
     steps: OnStep,
     pasted: oneshot::Receiver<String>,
 ) -> Result<Json, Error> {
     let hub = &daemon.hub;
-    if let Some(name) = command.typed_name() {
-        admin.qualify(name).await?;
-    }
     match command {
         Command::Status { name } => json(admin.status(name.as_deref()).await),
         Command::Tools { name } => json(admin.tools(name.as_deref()).await),

@@ -66,13 +66,13 @@ fn nothing_runs_before_trust_or_after_an_edit_and_sessions_are_told() {
 }
 
 #[test]
-fn each_project_has_its_own_db_which_goes_before_the_users_even_while_edited() {
+fn each_project_has_its_own_db_which_goes_before_the_users_even_while_untrusted() {
     let yard = yard();
     yard.servers(json!({"db": yard.mock("users", json!({})).entry_with(json!({"env": {"MODE": "users"}}))}));
     let [one, other] = ["work/shop", "play/shop"].map(|path| yard.folder(path));
     for (folder, mode) in [(&one, "one"), (&other, "other")] {
         give_db(&yard, folder, mode);
-        assert_eq!(db_of(&yard, folder)["env"]["MODE"], "users", "an untrusted file has no effect");
+        assert_mentions(run_in(&yard, folder, &["connect", "--server", "db"]).stderr, &["mcpyard trust"]);
         ok_in(&yard, folder, &["trust", "--yes"]);
     }
     yard.ok(&["stop"]);
@@ -101,6 +101,41 @@ fn trust_holds_in_each_worktree_but_not_in_a_folder_that_claims_to_be_one() {
     give_db(&yard, &linked, "branch");
     ok_in(&yard, &linked, &["trust", "--yes"]);
     assert_eq!([&main, &linked].map(|it| db_of(&yard, it)["env"]["MODE"].take()), ["first", "branch"]);
+}
+
+#[test]
+fn the_main_worktree_keeps_its_server_through_a_branchs_edit_a_merge_a_rename_and_a_move() {
+    let yard = yard();
+    let [main, linked] = yard.repository("shop");
+    let server_in = |folder: &Path, own: &str| {
+        let status: Value = serde_json::from_str(&ok_in(&yard, folder, &["status", own, "--json"])).unwrap();
+        status["servers"][0]["name"].clone()
+    };
+    for (folder, mode) in [(&main, "first"), (&linked, "branch")] {
+        give_db(&yard, folder, mode);
+        ok_in(&yard, folder, &["trust", "--yes"]);
+    }
+    assert_eq!([server_in(&main, "db"), server_in(&linked, "db")], ["db@shop", "db@shop~2"]);
+    give_db(&yard, &main, "branch");
+    assert_eq!([server_in(&main, "db"), server_in(&linked, "db")], ["db@shop"; 2]);
+
+    ok_in(&yard, &main, &["trust", "--yes"]);
+    yard.write(yard.data().join("work/db@shop/rows"), "kept");
+    let file = main.join(".mcpyard.yaml");
+    yard.write(&file, fs::read_to_string(&file).unwrap().replacen(r#""db""#, r#""pg""#, 1));
+    ok_in(&yard, &main, &["trust", "--yes"]);
+    assert_eq!([server_in(&main, "pg"), server_in(&linked, "db")], ["pg@shop"; 2]);
+    assert!(yard.data().join("work/pg@shop/rows").exists());
+
+    let moved = yard.path("store");
+    fs::rename(&main, &moved).unwrap();
+    ok_in(&yard, &moved, &["trust", "--yes"]);
+    assert_eq!(server_in(&moved, "pg"), "pg@shop");
+    let key = ["key", "create", "k", "--workspace", moved.to_str().unwrap(), "--servers", "pg"];
+    assert_mentions(format!("{:?}", yard.run(&key)), &["pg: "]);
+    fs::remove_dir_all(&moved).unwrap();
+    yard.ok(&["trust", "--revoke", moved.to_str().unwrap()]);
+    assert_eq!(yard.status()["servers"], json!([]));
 }
 
 #[test]

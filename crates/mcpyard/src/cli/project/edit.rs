@@ -1,11 +1,12 @@
 //! Edits of a project file. One that was trusted stays so, since the user has made the change.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use yard_admin::Trust;
 use yard_api::{Command, ToolView};
 use yard_clients::import::{Conversion, project_of_file};
-use yard_clients::{ProjectDraft, UserEnv};
-use yard_config::{Entry, Folder, Project, dotenv_path};
+use yard_clients::{ProjectDraft, UserEnv, is_secret_reference};
+use yard_config::edit::remove_variables;
+use yard_config::{Entry, Folder, Project, dotenv_path, load_editable_dotenv};
 use yard_daemon::client::ask;
 use yard_daemon::locations::Locations;
 
@@ -54,7 +55,16 @@ fn print_needs(locations: &Locations, draft: &ProjectDraft, names: &[String]) {
         ));
     }
     for name in names {
-        let templates = draft.draft.parsed().servers[name].templates();
+        let entry = &draft.draft.parsed().servers[name];
+        let is_wrapped = entry.args.first().is_some_and(|it| it.as_written() == "run");
+        for (variable, _) in
+            entry.env.iter().filter(|(_, it)| !is_wrapped && is_secret_reference(it.as_written()))
+        {
+            print_stderr(format!(
+                "warning: {name} gets {variable} as the text op://…. To have it resolved, write a variable there, and put that under your `secrets`"
+            ));
+        }
+        let templates = entry.templates();
         for path in templates.map(|it| it.as_written()).filter(|it| it.starts_with('/')) {
             print_stderr(format!("warning: {name} names {path}, which other machines may not have"));
         }
@@ -69,15 +79,24 @@ pub fn add(
 ) -> Result<()> {
     let machine = this_machine()?;
     let project = project_here(&machine);
-    for (name, entry) in entries {
+    for (name, mut entry) in entries {
+        // The project's folder suits its servers better than each session's own.
+        entry.cwd.take_if(|cwd| cwd.as_written() == "${workspace:-}");
         let (mut draft, is_enabled) = (open(locations, &project, &machine)?, entry.enabled);
+        ensure!(
+            !draft.draft.parsed().servers.contains_key(&name),
+            "the project has a server named {name} already"
+        );
         draft.add(&name, entry, secrets)?;
-        grant(locations, &project, &draft.save()?)?;
-        let hubs = format!("{name}@{}", Trust::load(&locations.data_dir)?.label(&project));
+        let (dotenv, text) = (load_editable_dotenv(&locations.config)?, draft.save()?);
+        let hubs =
+            grant(locations, &project, &text)?.swap_remove(&name).context("its trust was ended meanwhile")?;
         let outcome = is_enabled.then(|| verify::start_and_list(locations, &hubs, None));
         if let (Some(Err(Failure { cause, needs_login: false, .. })), false) = (&outcome, keep) {
             draft.draft.remove(&name)?;
             grant(locations, &project, &draft.save()?)?;
+            let fresh = draft.secrets.into_keys().filter(|name| !dotenv.contains_key(name));
+            remove_variables(&locations.config, &Vec::from_iter(fresh))?;
             bail!("{}\n\n{name} was not added. --keep adds it all the same.", cause.trim_end());
         }
         print_line(format!("Added {name} to {}.", project.file().display()));

@@ -3,10 +3,13 @@
 mod edit;
 mod review;
 
+use std::path::PathBuf;
+
 use anyhow::{Context, Result, bail};
+use indexmap::IndexMap;
 use yard_admin::Trust;
-use yard_config::{PROJECT_FILE, Project};
-use yard_daemon::locations::Locations;
+use yard_config::{PROJECT_FILE, Project, storage_name};
+use yard_daemon::locations::{Locations, real_path};
 
 use super::terminal::{confirm, print_line};
 use super::verify;
@@ -14,6 +17,8 @@ pub use edit::{add, import, remove};
 
 #[derive(clap::Args)]
 pub struct TrustFlags {
+    /// A folder in the project. By default, this one
+    folder: Option<PathBuf>,
     /// Ask nothing
     #[arg(long, short)]
     yes: bool,
@@ -23,8 +28,8 @@ pub struct TrustFlags {
 }
 
 pub fn trust(locations: &Locations, flags: TrustFlags) -> Result<()> {
-    let folder = std::env::current_dir()?;
-    let found = Project::find(&folder);
+    let folder = real_path(&std::path::absolute(flags.folder.unwrap_or(".".into()))?);
+    let found = Project::find(&folder).filter(|_| folder.exists());
     if flags.revoke {
         let project = found.unwrap_or_else(|| Project::at(&folder));
         let was_trusted = Trust::update(&locations.data_dir, |trust| trust.revoke(&project))?;
@@ -37,9 +42,11 @@ pub fn trust(locations: &Locations, flags: TrustFlags) -> Result<()> {
     })?;
     let (text, known) = (project.read()?, Trust::load(&locations.data_dir)?);
     let servers = project.parse(&text)?;
-    let earlier = known.texts(&project).next().and_then(|text| project.parse(text).ok());
+    let is_trusted = known.texts(&project).any(|trusted| trusted == text);
+    let earlier =
+        known.texts(&project).next().filter(|_| !is_trusted).and_then(|text| project.parse(text).ok());
     review::show(locations, &project, servers.iter(), earlier.as_ref())?;
-    if known.texts(&project).any(|trusted| trusted == text) {
+    if is_trusted {
         print_line("\nIt is trusted already.");
         return Ok(());
     }
@@ -51,7 +58,16 @@ pub fn trust(locations: &Locations, flags: TrustFlags) -> Result<()> {
     Ok(())
 }
 
-fn grant(locations: &Locations, project: &Project, text: &str) -> Result<()> {
+/// Returns the hub's name for each of the text's servers.
+fn grant(locations: &Locations, project: &Project, text: &str) -> Result<IndexMap<String, String>> {
     Trust::update(&locations.data_dir, |trust| trust.grant(project, text))?;
-    verify::reload(locations).context("the running hub did not apply it")
+    verify::reload(locations).context("the running hub did not apply it")?;
+    let names = Trust::load(&locations.data_dir)?.names(project, text);
+    for (own, hubs) in names.iter().filter(|(_, hubs)| storage_name(hubs) != *hubs) {
+        print_line(format!(
+            "Another worktree has a different {own}. Until they agree, this one is {hubs}, with an install of its own, \
+             and without any data that the other keeps inside its install."
+        ));
+    }
+    Ok(names)
 }
