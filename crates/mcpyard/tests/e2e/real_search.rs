@@ -51,6 +51,7 @@ fn score(client: &Client, tasks: &str, tools: &[String]) -> [usize; 3] {
 }
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn search_lists_a_twentieth_of_the_bytes_and_finds_nine_tools_in_ten() {
     let modules = npm(&FROM_NPM.map(|[_, package, _]| package)).join("node_modules/.bin");
     let from_npm = FROM_NPM.map(|[name, _, program]| (name, modules.join(program)));

@@ -74,11 +74,13 @@ fn no_write_is_lost_on_npm_with_one_process() {
 }
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn no_write_is_lost_on_pypi_with_a_process_for_each_client() {
     no_write_is_lost(&Stage::pypi());
 }
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn no_call_fails_side_by_side() {
     let stage = Stage::pypi();
     stage.set_entry(json!({"share": "all"}));

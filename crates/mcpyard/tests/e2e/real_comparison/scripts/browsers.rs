@@ -73,6 +73,7 @@ fn playwright() {
 }
 
 #[test]
+#[ignore = "scripts/compare runs it"]
 fn chrome_devtools() {
     let server = Server::npx("chrome-devtools-mcp@1.17.0")
         .args(&["--headless", "--executablePath", BROWSER, "--no-usage-statistics"])

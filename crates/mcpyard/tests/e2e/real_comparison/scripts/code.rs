@@ -7,6 +7,7 @@ use crate::real_comparison::harness::loopback::{Response, SITE};
 use crate::real_comparison::harness::{SHOP, Server};
 
 #[test]
+#[ignore = "scripts/compare runs it"]
 fn serena() {
     // One dependency is built from source, and serena runs its language server with `uvx`.
     const INDEX: &[&str] = &["serena-agent==2.1.0", "setuptools", "pyright==1.1.403"];

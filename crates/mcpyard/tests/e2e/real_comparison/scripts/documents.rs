@@ -23,6 +23,7 @@ fn filesystem() {
 }
 
 #[test]
+#[ignore = "scripts/compare runs it"]
 fn desktop_commander() {
     Server::npx("@wonderwhy-er/desktop-commander@0.3.5")
         .env("DESKTOP_COMMANDER_DISABLE_TELEMETRY", "1")
