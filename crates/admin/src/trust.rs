@@ -73,9 +73,7 @@ impl Trust {
     /// this very text, is taken to have moved here.
     pub fn grant(&mut self, project: &Project, text: &str) {
         let has_moved = |_: &PathBuf, known: &mut TrustedProject| {
-            known.versions.iter().any(|it| it.text == text)
-                && !known.main.exists()
-                && known.versions.iter().all(|it| !it.root.exists())
+            !known.main.exists() && known.versions.iter().any(|it| it.text == text && !it.root.exists())
         };
         let moved = (!self.projects.contains_key(&project.id))
             .then(|| self.projects.extract_if(.., has_moved).next());
