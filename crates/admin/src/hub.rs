@@ -132,8 +132,7 @@ impl Hub {
         principal: &Arc<Principal>,
         must_be_near: bool,
     ) -> Result<(), Error> {
-        let (project, file) =
-            (self.supervisor.project_servers(principal).await.unwrap_or_default(), self.config.display());
+        let (project, file) = (self.supervisor.project_servers(principal).await, self.config.display());
         let server = project.resolve(name).filter(|it| project.name_of(it).is_some());
         let Some(server) = server.and_then(|it| self.supervisor.server(it)) else {
             let unknown = format!("{file} has no server named {name:.100}");

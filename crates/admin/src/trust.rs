@@ -135,9 +135,14 @@ impl Trust {
         for (id, TrustedProject { label, main, mut versions }) in self.projects {
             // The main worktree's entries go first, and so keep their names and their data whatever a branch does.
             let mains = (versions.len() > 1).then(|| Project::at(&main).read().ok()).flatten();
+            let last_of_main =
+                versions.iter().rfind(|version| version.root == main).map(|it| it.text.clone());
+            let mains = mains.filter(|text| versions.iter().any(|it| it.text == *text)).or(last_of_main);
             versions.sort_by_key(|version| Some(&version.text) != mains.as_ref());
             let mut first = None;
             for Version { root, text } in versions {
+                // The worktree in which it was trusted may be gone.
+                let root = if first.is_none() && mains.is_some() { main.clone() } else { root };
                 // A text that no longer parses counts as untrusted, and `trust` then names the fault.
                 let Ok(entries) = parse_project_file(&text) else { continue };
                 let (origin, first) =

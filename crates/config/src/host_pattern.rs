@@ -62,6 +62,20 @@ fn is_label(label: &str) -> bool {
     !label.is_empty() && label.bytes().all(|it| it.is_ascii_alphanumeric() || b"-_".contains(&it))
 }
 
+/// A URL never stands for all of a host's ports.
+fn port_of(url: &Url) -> Option<u16> {
+    // A driver's name may follow, as in `postgresql+asyncpg`.
+    url.port_or_known_default().or(match url.scheme().split('+').next()? {
+        "postgres" | "postgresql" => Some(5432),
+        "mysql" | "mariadb" => Some(3306),
+        "redis" | "rediss" => Some(6379),
+        "mongodb" => Some(27017),
+        "neo4j" | "bolt" => Some(7687),
+        "ssh" => Some(22),
+        _ => None,
+    })
+}
+
 impl FromStr for HostPattern {
     type Err = Invalid;
 
@@ -71,7 +85,7 @@ impl FromStr for HostPattern {
         let parse = || {
             let url = text.contains("://").then(|| Url::parse(text).ok());
             let (host, port) = match (&url, text.rsplit_once(':')) {
-                (Some(url), _) => (url.as_ref()?.host_str()?, url.as_ref()?.port_or_known_default()),
+                (Some(url), _) => (url.as_ref()?.host_str()?, Some(port_of(url.as_ref()?)?)),
                 (None, Some((host, port))) if !text.ends_with(']') && text.parse::<Ipv6Addr>().is_err() => {
                     (host, Some(port.parse().ok().filter(|port| *port > 0)?))
                 }
@@ -87,6 +101,9 @@ impl FromStr for HostPattern {
             "*" | "any" | "none" => {
                 Err("for every host or none, write `network: any` or `network: none`, with no brackets"
                     .into())
+            }
+            _ if text.contains("://") => {
+                parse().ok_or("expected a URL with a host and a port, or else a host".into())
             }
             _ => parse().ok_or(
                 "expected a host, such as api.example.com, \"*.example.com:443\" or 10.0.0.5:5432".into(),
@@ -118,6 +135,7 @@ mod tests {
             ("https://git.example.com/api/v4", "git.example.com:443"),
             ("postgres://ada:pw@db:6432/shop", "db:6432"),
             ("*.example.com:443", "*.example.com:443"),
+            ("postgresql+asyncpg://localhost/shop", "localhost:5432"),
             ("::1", "[::1]"),
             ("[::1]:80", "[::1]:80"),
         ] {
@@ -136,6 +154,7 @@ mod tests {
             "a.*.com",
             "*example.com",
             "a/path",
+            "unheard-of://db/shop",
         ] {
             assert!(wrong.parse::<HostPattern>().is_err(), "{wrong}");
         }

@@ -34,7 +34,7 @@ impl Deployment {
     }
 
     pub fn work_folder(&self) -> PathBuf {
-        self.data_dir.join("work").join(&self.server)
+        self.data_dir.join("work").join(yard_config::storage_name(&self.server))
     }
 
     /// What [`Self::prepare`] would give, if that takes no work. It reads two small files.

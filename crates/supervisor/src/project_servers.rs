@@ -23,13 +23,24 @@ pub struct ProjectServers {
 }
 
 impl Supervisor {
-    /// `None` if the client's folder does not answer.
-    pub async fn project_servers(&self, principal: &Arc<Principal>) -> Option<ProjectServers> {
+    /// A client whose folder does not answer gets no server under a name that any project has.
+    pub async fn project_servers(&self, principal: &Arc<Principal>) -> ProjectServers {
         if !principal.may_have_project() {
-            return Some(ProjectServers::default());
+            return ProjectServers::default();
         }
         let (file, principal) = (self.file(), principal.clone());
-        timeout(READ_TIMEOUT, blocking(move || ProjectServers::of(&file, principal.project()))).await.ok()
+        let read =
+            timeout(READ_TIMEOUT, blocking(move || ProjectServers::of(&file, principal.project()))).await;
+        read.unwrap_or_else(|_| {
+            let names = self
+                .file()
+                .trusted
+                .iter()
+                .flat_map(|it| it.names.keys())
+                .map(|own| (own.clone(), None))
+                .collect();
+            ProjectServers { names, is_untrusted: false }
+        })
     }
 }
 

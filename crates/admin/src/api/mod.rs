@@ -64,7 +64,7 @@ impl Admin {
 
     /// Turns a name that the caller's project has into the hub's name for that server.
     pub async fn qualify(&self, name: &mut String) -> Result<(), Error> {
-        let project = self.hub.supervisor.project_servers(&self.principal).await.unwrap_or_default();
+        let project = self.hub.supervisor.project_servers(&self.principal).await;
         let known = project.resolve(name).filter(|name| self.hub.supervisor.server(name).is_some());
         match (known.map(String::from), project.notice()) {
             (Some(known), _) => *name = known,

@@ -136,6 +136,9 @@ impl Admin {
         notes.extend(
             entry.project.as_ref().map(|origin| format!("of the project in {}", origin.root.display())),
         );
+        notes.extend(server.awaited_secret().map(|name| {
+            format!("the command of the secret {name} is running, and may be asking you to unlock")
+        }));
         if !entry.projects.is_empty() {
             let projects: Vec<_> = entry.projects.iter().map(Template::as_written).collect();
             notes.push(format!("only for clients in {}", projects.join(", ")));

@@ -139,6 +139,9 @@ impl Reloader {
                 return Err(Error::new("the hub is stopping. Try again"));
             }
             let (loaded, files) = blocking(move || (loader.load(&mut files, mode), files)).await;
+            if !matches!(loaded, Ok(None)) {
+                yard_sandbox::cover_replaced_files().await;
+            }
             let outcome = match loaded.transpose() {
                 None => return Ok(Reloaded::default()),
                 Some(Ok(loaded)) => Ok(this.apply_loaded(loaded).await),
@@ -157,7 +160,6 @@ impl Reloader {
     }
 
     async fn apply_loaded(&self, Loaded { file, dotenv, disabled, renames }: Loaded) -> Reloaded {
-        yard_sandbox::cover_replaced_files().await;
         let renamed: Vec<_> = renames.iter().filter_map(|(old, _)| self.supervisor().server(old)).collect();
         let reloaded = self.supervisor().apply(file, dotenv, &disabled.disabled, &renames).await;
         renamed.into_iter().for_each(|server| self.renamer.unlink_when_drained(server));
@@ -189,6 +191,7 @@ impl Reloader {
         let file = config.read(is_forced);
         // With no variable in use, an emptied `.env` is what `remove` leaves.
         let entries = file.as_ref().ok().and_then(Option::as_ref).unwrap_or(&applied).servers.values();
+        let entries = entries.chain(applied.servers.values().filter(|entry| entry.project.is_some()));
         let dotenv =
             dotenv.read(is_forced || !entries.flat_map(Entry::variables).any(|it| values.contains_key(it)));
         let mut file = match file {

@@ -79,7 +79,7 @@ impl<'a> CallRecord<'a> {
     pub fn not_found(&mut self) {
         let policy = &self.session.policy;
         let denial = self.guess_target().and_then(|(name, tool)| {
-            let entry = self.session.shared.supervisor.server(&name)?.entry();
+            let entry = self.session.shared.supervisor.server(&self.session.hub_name(&name))?.entry();
             match (ToolAccess { policy, server: &name, filter: &entry.tools }).visibility_of_name(&tool) {
                 _ if !policy.has_server(&name) => Some("denied: the server is not among this client's"),
                 Visibility::DeniedByPolicy => Some("denied by this client's allow and deny globs"),
@@ -96,7 +96,13 @@ impl<'a> CallRecord<'a> {
             return Some((server.as_str().into(), self.called_as.into()));
         }
         let servers = self.session.shared.supervisor.servers();
-        let named = servers.values().map(|server| &server.name).filter(|it| could_name(it, self.called_as));
+        let view = self.session.last_view();
+        let own = view.iter().flat_map(|view| &view.rows).map(|row| row.name());
+        let named = servers
+            .values()
+            .map(|server| &server.name)
+            .chain(own)
+            .filter(|it| could_name(it, self.called_as));
         let server = named.max_by_key(|name| name.len())?;
         let tool = self.called_as.strip_prefix(&format!("{server}-")).unwrap_or(self.called_as);
         Some((server.clone(), tool.into()))
@@ -108,7 +114,10 @@ impl Drop for CallRecord<'_> {
         if tokio::runtime::Handle::try_current().is_err() {
             return;
         }
-        let target = self.target.take().or_else(|| self.guess_target());
+        let target = self
+            .target
+            .take()
+            .or_else(|| self.guess_target().map(|(server, tool)| (self.session.hub_name(&server), tool)));
         self.session.shared.journal.record_call(Call {
             client: self.session.principal.name(),
             server: target.as_ref().map(|(server, _)| &**server),

@@ -19,6 +19,13 @@ pub(super) struct Handles {
 }
 
 impl Session {
+    /// The hub's name for the server that this session calls `name`.
+    pub(crate) fn hub_name(&self, name: &str) -> Arc<str> {
+        let view = self.last_view();
+        let row = view.iter().flat_map(|view| &view.rows).find(|row| **row.name() == *name);
+        row.map_or_else(|| name.into(), |row| row.handle.server.name.clone())
+    }
+
     /// With `rescans`, it reads the project file even if the hub's servers are the same.
     pub(super) async fn pick_servers(&self, handles: &mut Handles, rescans: bool) {
         let (supervisor, servers) = (&self.shared.supervisor, self.shared.supervisor.servers());
@@ -26,11 +33,11 @@ impl Session {
         if is_current && !rescans {
             return;
         }
-        match supervisor.project_servers(&self.principal).await.filter(|it| *it != handles.project) {
-            Some(project) => handles.project = project,
-            None if is_current => return,
-            None => {}
+        let project = supervisor.project_servers(&self.principal).await;
+        if is_current && project == handles.project {
+            return;
         }
+        handles.project = project;
         let Handles { picked_from, project, all } = handles;
         let mut old: HashMap<_, _> = all.drain(..).map(|(_, it)| (Arc::as_ptr(&it.server), it)).collect();
         let candidates: Vec<_> = match &self.endpoint {

@@ -14,7 +14,8 @@ impl Session {
     }
 
     fn as_peer(&self, request: Option<&Json>) -> Peer {
-        let server = if let Endpoint::Single(name) = &self.endpoint { Some(name[..].into()) } else { None };
+        let server =
+            if let Endpoint::Single(name) = &self.endpoint { Some(self.hub_name(name)) } else { None };
         let label = self.principal.session.label.clone();
         Peer::Client { session: self.number, label, server, request: request.cloned() }
     }

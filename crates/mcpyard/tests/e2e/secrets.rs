@@ -46,6 +46,7 @@ fn twenty_sessions_cause_one_run_and_a_stored_list_causes_none() {
     let calls = clients.each_ref().map(|client| client.start_call("a-whoami", json!({})));
     wait_until("the command runs", || runs(&yard) == 2);
     clients[0].text("b-echo", json!({}));
+    assert_mentions(yard.ok(&["status", "a"]), &["the secret VAULT is running"]);
     std::fs::write(&unlocked, "").unwrap();
     for (client, call) in clients.iter().zip(&calls) {
         assert_mentions(client.reply(call), &[r#"\"TOKEN\":\"tr0ub4dor\""#]);
@@ -107,6 +108,14 @@ fn a_dismissed_prompt_fails_one_call_and_the_tools_stay() {
     assert!(client.tools().contains(&"a-whoami".into()));
     yard.script("vault", "echo second-value");
     assert_eq!(client.json("a-whoami", json!({}))["env"]["TOKEN"], "second-value");
+}
+
+#[test]
+fn no_sessions_account_decides_a_value_that_all_get() {
+    let yard = yard();
+    configure(&yard, r#"echo "token-of-${PROFILE:-default}-in-$STORE""#, json!({}));
+    yard.write(yard.config().with_file_name(".env"), "STORE=own\n");
+    assert_eq!(token(&yard, &[("PROFILE", "production"), ("STORE", "other")]), "token-of-default-in-own");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The hub's side of a helper: starting one, and serving its requests.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::process::CommandExt;
@@ -15,6 +15,7 @@ use rustix::io::{FdFlags, fcntl_setfd, ioctl_fionbio};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 use yard_os::blocking;
 use yard_os::process::{Child, Purpose, Spawner, SystemSpawner, platform};
@@ -121,13 +122,20 @@ pub(crate) async fn spawn_confined(sandbox: &Sandbox, request: &Request<'_>) -> 
 }
 
 async fn serve(channel: AsyncFd<OwnedFd>, gate: Arc<Gate>, mut tasks: JoinSet<()>) -> io::Result<()> {
+    let mut listeners = VecDeque::new();
     while let Some(report) = next_report(&channel).await? {
         match report {
             (Report::Connecting(target), _) => {
-                channel::send(&channel, &(gate.allows(target) && tasks.len() < MAX_LISTENERS), None)?;
+                channel::send(&channel, &gate.allows(target), None)?;
             }
             (Report::Listener, Some(socket)) => {
-                tasks.spawn(serve_listener(gate.clone(), tokio::net::TcpListener::from_std(socket.into())?));
+                let (listener, close) =
+                    (tokio::net::TcpListener::from_std(socket.into())?, CancellationToken::new());
+                tasks.spawn(serve_listener(gate.clone(), listener, close.clone()));
+                // A host's addresses may rotate for ever. One that is used again gets a new listener.
+                listeners.push_back(close.drop_guard());
+                listeners.drain(..listeners.len().saturating_sub(MAX_LISTENERS));
+                while tasks.try_join_next().is_some() {}
             }
             _ => {}
         }

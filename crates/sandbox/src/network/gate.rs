@@ -67,8 +67,9 @@ impl Gate {
 
     /// `None` once the listener fails.
     pub(super) async fn accept(&self, listener: &TcpListener) -> Option<(TcpStream, OwnedSemaphorePermit)> {
-        let permit = self.connections.clone().acquire_owned().await.ok()?;
+        // An idle listener must hold no permit, as there may be more of those than permits.
         let (stream, _) = listener.accept().await.ok()?;
+        let permit = self.connections.clone().acquire_owned().await.ok()?;
         _ = stream.set_nodelay(true);
         Some((stream, permit))
     }

@@ -7,8 +7,9 @@ use std::time::Duration;
 use tokio::io::AsyncReadExt;
 use tokio::time::{sleep, timeout};
 use yard_auth::{Principal, Variables};
-use yard_config::{Period, looks_secret};
+use yard_config::{Period, is_proxy_variable};
 use yard_os::process::{Purpose, Spawner};
+use yard_packages::is_base_variable;
 
 use crate::launch::Host;
 
@@ -16,13 +17,24 @@ const MAX_BYTES: u64 = 64 << 10;
 /// A daemon that the command has started may keep its stdout open.
 const EOF_WAIT: Duration = Duration::from_millis(500);
 
-/// The hub's variables, over those of the session that asks, which may have the desktop's where the hub has not.
-/// The value serves all sessions, so one session's own credentials must not decide it.
+/// What a password manager needs to reach the desktop and its keyring.
+const DESKTOP_VARIABLES: [&str; 6] = [
+    "DISPLAY",
+    "WAYLAND_DISPLAY",
+    "XAUTHORITY",
+    "DBUS_SESSION_BUS_ADDRESS",
+    "XDG_RUNTIME_DIR",
+    "SSH_AUTH_SOCK",
+];
+
+/// The value serves all sessions, so no session's account or vault may decide it. The variables of a hub on demand are
+/// a session's too.
 fn environment(host: &Host, requester: &Principal) -> Variables {
-    let no_secret = |(name, _): &(&String, _)| !looks_secret(name);
-    let (hubs, dotenv) =
-        (host.env.iter().filter(|it| !host.is_on_demand || no_secret(it)), host.dotenv.load());
-    let all = requester.env.iter().filter(no_secret).chain(dotenv.iter()).chain(hubs);
+    let is_neutral = |(name, _): &(&String, _)| {
+        is_base_variable(name) || is_proxy_variable(name) || DESKTOP_VARIABLES.contains(&name.as_str())
+    };
+    let (sessions, dotenv) = (requester.env.iter().chain(&host.env).filter(is_neutral), host.dotenv.load());
+    let all = sessions.chain(dotenv.iter()).chain(host.env.iter().filter(|_| !host.is_on_demand));
     let mut env: Variables = all.map(|(name, value)| (name.clone(), value.clone())).collect();
     let paths: Vec<_> =
         [&host.env, &requester.env].into_iter().filter_map(|env| env.get("PATH").cloned()).collect();

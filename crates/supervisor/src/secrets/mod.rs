@@ -38,6 +38,10 @@ impl SecretCache {
         names.for_each(|name| _ = runs.remove(name));
     }
 
+    pub fn is_running(&self, name: &str) -> bool {
+        self.runs.lock().get(name).is_some_and(|(_, fetch)| fetch.peek().is_none())
+    }
+
     pub fn fetch(&self, name: &str, secret: &SecretCommand, host: &Host, requester: &Principal) -> Fetch {
         let is_usable = |fetch: &Fetch| match fetch.peek() {
             None => true,

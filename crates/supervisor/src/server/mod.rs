@@ -142,6 +142,11 @@ impl Server {
         self.read(|lifecycle| lifecycle.settings.clone())
     }
 
+    /// One of its secrets whose command is running, and may be waiting for a person.
+    pub fn awaited_secret(&self) -> Option<String> {
+        self.entry().variables().find(|name| self.services.secrets.is_running(name)).map(String::from)
+    }
+
     pub fn is_disabled(&self) -> bool {
         self.read(Lifecycle::is_disabled)
     }

@@ -70,6 +70,7 @@ fn urgency(server: &ServerView) -> Option<u8> {
     match server {
         _ if server.needs_login => Some(1),
         _ if server.is_failing() || !server.failing_for.is_empty() => Some(0),
+        _ if server.unapproved > 0 => Some(1),
         // A version that a person has rolled back, or whose failure they have dismissed, is no news to them.
         ServerView { package: Some(package), .. }
             if package.is_latest_rejected && package.failed.is_none() =>

@@ -48,7 +48,7 @@ pub fn trust(locations: &Locations, flags: TrustFlags) -> Result<()> {
     review::show(locations, &project, servers.iter(), earlier.as_ref())?;
     if is_trusted {
         print_line("\nIt is trusted already.");
-        return Ok(());
+        return grant(locations, &project, &text).map(drop);
     }
     if !flags.yes && !confirm("\nTrust this file, in every worktree, until it is edited?") {
         bail!("it is not trusted. Answer y, or give --yes");

@@ -50,7 +50,10 @@ fn confinement(entry: &Entry) -> &'static str {
     let profile = yard_profiles::profile_of(entry);
     match (&entry.source, &entry.sandbox) {
         (Source::Remote(_), _) => "nothing runs here. That URL gets the variables, and what clients send",
-        (_, Some(Sandbox::Block(_))) => "only the files and hosts that its `sandbox` names",
+        (Source::Package(package), Some(Sandbox::Block(_))) if package.allow_scripts => {
+            "its `sandbox` block once it runs. Its install scripts can reach your files and the network"
+        }
+        (_, Some(Sandbox::Block(_))) => "only the files and hosts that its entry names",
         (_, Some(Sandbox::Off)) => "none. It can do all that you can, and read mcpyard's secrets",
         (_, None) if profile.is_some_and(|it| it.unguarded.is_some()) => {
             "none, by its profile. It can do all that you can, and read mcpyard's secrets"

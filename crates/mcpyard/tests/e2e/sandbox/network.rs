@@ -135,3 +135,15 @@ fn a_company_proxy_is_asked_only_for_allowed_hosts() {
         assert_mentions(yard.ok(&["sandbox", "a"]), &[r#"network: ["other.test:80"]"#]);
     });
 }
+
+#[test]
+fn connections_are_still_carried_after_more_addresses_than_there_are_listeners() {
+    pypi(&["httpx==0.28.1"]);
+    offline(|| {
+        let (port, (_yard, client)) = (greeter("127.0.0.1"), scene(json!(["localhost"]), json!({})));
+        for _ in 0..2 {
+            assert_eq!(attempt(&client, "a", "tcp", json!(["127.0.0.1", port])).unwrap(), "welcome\n");
+            attempt(&client, "a", "knock", json!([2000, 1100])).unwrap();
+        }
+    });
+}

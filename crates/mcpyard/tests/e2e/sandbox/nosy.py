@@ -44,6 +44,12 @@ def tcp(host, port):
         return connection.makefile().readline()
 
 
+def knock(port, count):
+    for other in range(port, port + count):
+        with socket.socket() as connection:
+            connection.connect_ex(("127.0.0.1", other))
+
+
 def udp(port):
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as connection:
         connection.connect(("127.0.0.1", port))
@@ -77,7 +83,7 @@ def detach(marker):
 
 ACTIONS = {it.__name__: it for it in [
     read, write, unmount_and_read, read_through_link, run, tcp, udp, unix, datagram, talk_to_itself, httpx_get, detach,
-    os.kill, os.rename, os.chmod, os.getpid, os.abort, os.getenv,
+    knock, os.kill, os.rename, os.chmod, os.getpid, os.abort, os.getenv,
 ]}
 
 

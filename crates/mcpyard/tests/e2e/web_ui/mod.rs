@@ -1,6 +1,7 @@
 //! The web UI over plain HTTP. What needs a browser is in `real_browser`.
 
 mod access;
+mod approvals;
 mod debugging;
 mod editing;
 mod gallery;
