@@ -63,7 +63,7 @@ async fn prepare(
         }
     }
     let _turn = server.turn.lock().await;
-    server.drained().await;
+    server.installs_released().await;
     let install = deployment.prepare(&server.installer(requester)).await?;
     server.report(Progress::Installed { version: &install.version });
     Ok(install)

@@ -14,6 +14,7 @@ use crate::tool_view::InputForm;
 const MAX_WAITING: usize = 16;
 
 pub struct PageCall {
+    pub server: String,
     pub call: ToolCall,
     pub arguments: Json,
     /// Without the waits for the user.
@@ -30,6 +31,11 @@ impl WaitingCalls {
             waiting.pop_front();
         }
         waiting.push_back((form, call));
+    }
+
+    /// A call whose form was left behind would keep the server from asking for the next one.
+    pub fn cancel(&self, server: &str) {
+        self.0.lock().retain(|(_, call)| call.server != server);
     }
 
     /// The call with the responses for its server. It keeps waiting if `fields` are not valid.

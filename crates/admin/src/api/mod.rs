@@ -114,7 +114,7 @@ impl Admin {
         server: Option<&str>,
         outcome: Result<T, Error>,
     ) -> Result<T, Error> {
-        let error = outcome.as_ref().err().map(|error| error.0.as_str());
+        let error = outcome.as_ref().err().map(|error| yard_upstream::without_server_text(&error.0));
         self.hub.journal().record_action(self.principal.name(), action, server, error);
         outcome
     }

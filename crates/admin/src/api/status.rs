@@ -277,7 +277,7 @@ fn reason(status: &ProcessStatus) -> String {
         RunReason::Starting => return "starting".into(),
         RunReason::Stopping => return "stopping".into(),
         RunReason::Verifying => return "being verified for an update".into(),
-        RunReason::Draining => return format!("replaced; finishing {calls} calls"),
+        RunReason::Draining => return format!("replaced; finishing {}", calls.counted("call")),
         RunReason::Calls => return format!("{calls} open {}", if calls == 1 { "call" } else { "calls" }),
         RunReason::Subscription => return "a subscription or a task is open".into(),
         RunReason::Written => "holds state from a write",

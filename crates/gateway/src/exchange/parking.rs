@@ -71,8 +71,10 @@ impl Exchange {
             )));
         }
         let (owner, input_timeout) = (Arc::downgrade(session), session.shared.input_timeout);
+        let stopping = session.shared.supervisor.stopping().clone();
         let _expiry = AbortOnDropHandle::new(tokio::spawn(async move {
-            tokio::time::sleep(input_timeout).await;
+            // A stopping hub takes no answer, and the call has to be recorded before it exits.
+            stopping.run_until_cancelled(tokio::time::sleep(input_timeout)).await;
             let _expired = owner.upgrade().and_then(|session| session.state.lock().parked.remove(&ticket));
         }));
         session.state.lock().parked.insert(ticket, Parked { work, reply: self.reply.clone(), _expiry });

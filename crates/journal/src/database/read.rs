@@ -49,7 +49,8 @@ fn newest_ids(database: &Connection, query: &ActivityQuery, count: usize) -> Res
     }
     let mut matching = database.prepare(
         "SELECT last, id FROM series WHERE first < ?1 AND (?2 IS NULL OR outcome = ?2)
-         AND (?3 IS NULL OR client = ?3) AND (?4 IS NULL OR server = ?4) AND (?5 IS NULL OR instr(words, ?5))",
+         AND (?3 IS NULL OR client = ?3 OR instr(client, ?3 || ' (') = 1)
+         AND (?4 IS NULL OR server = ?4) AND (?5 IS NULL OR instr(words, ?5))",
     )?;
     let values = (before, outcome, &query.client, &query.server, text);
     let series: Vec<Candidate> = matching.query_map(values, |row| row.try_into())?.collect::<Result<_>>()?;

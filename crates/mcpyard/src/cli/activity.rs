@@ -73,7 +73,7 @@ fn row(event: &Event) -> [String; 7] {
         event.at.clock(),
         event.client.clone(),
         event.server.clone().unwrap_or_default(),
-        event.name.clone(),
+        event.name.replace('\n', " "),
         event.outcome.to_string(),
         event.micros.map(Quantity::as_latency).unwrap_or_default(),
         first_line(event.error.as_deref().unwrap_or_default(), MAX_CAUSE_CHARS),

@@ -23,7 +23,7 @@ pub fn run(locations: &Locations, name: String, json: bool) -> Result<()> {
         print_line("Nothing has been refused since the hub started.");
     } else {
         let rows = view.refusals.into_iter().map(|it| [it.at.clock(), it.what, it.allowed_by]);
-        print_table(["WHEN", "REFUSED", "THE LINE THAT ALLOWS IT"], rows);
+        print_table(["WHEN", "REFUSED", "TO ALLOW IT, ADD"], rows);
     }
     Ok(())
 }

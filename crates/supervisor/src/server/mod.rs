@@ -228,6 +228,13 @@ impl Server {
         all_gone(&[self.processes(), self.inherited_processes()].concat()).await;
     }
 
+    /// The same, for those that run from an install.
+    pub(crate) async fn installs_released(&self) {
+        let mut processes = [self.processes(), self.inherited_processes()].concat();
+        processes.retain(|process| process.pool.revision.install.is_some());
+        all_gone(&processes).await;
+    }
+
     /// Its processes stop once their calls have ended, and none starts. The caller holds its turn.
     pub(crate) fn hold(self: &Arc<Self>) -> HoldGuard {
         let held = self.read(|lifecycle| lifecycle.serving().cloned());

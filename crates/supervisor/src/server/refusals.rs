@@ -105,7 +105,7 @@ impl Server {
             )),
             named => {
                 let describe =
-                    |it: &&Recorded| format!("{} (`{}` allows it)", it.refusal, it.allowing_line());
+                    |it: &&Recorded| format!("{} (to allow it, add `{}`)", it.refusal, it.allowing_line());
                 let what = self.mask(&Vec::from_iter(named.iter().map(describe)).join(", and "));
                 Some(format!(
                     "The sandbox of {name} refused {what}. `mcpyard sandbox {name}` shows what applies."

@@ -75,8 +75,9 @@ pub async fn call(
             arguments(&parameters, &fields)?
         }
     };
+    user.ui.waiting_calls.cancel(&server);
     let call = user.admin.interactive_call(&tool.name, arguments.clone());
-    advance(&user, PageCall { call, arguments, took: Duration::ZERO }, None).await
+    advance(&user, PageCall { server, call, arguments, took: Duration::ZERO }, None).await
 }
 
 /// The form's values as JSON, for the user to go on from.
