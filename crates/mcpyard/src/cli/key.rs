@@ -88,7 +88,12 @@ pub fn run(locations: &Locations, action: Action) -> Result<()> {
 }
 
 fn show_reach(locations: &Locations, policy: &Policy) {
-    let Ok(file) = ServerFile::load(&locations.config) else { return };
+    let file = match ServerFile::load(&locations.config) {
+        Ok(file) => file,
+        // A project may still give it servers.
+        Err(error) if error.is_missing_file() && policy.workspace.is_some() => ServerFile::default(),
+        Err(_) => return,
+    };
     let KeyReach { servers, warnings } = KeyReach::of(policy, &file, &locations.config, &locations.data_dir);
     print_stderr(if servers.is_empty() { "This key reaches no server." } else { "This key reaches:" });
     servers.iter().for_each(|server| print_stderr(format!("  {server}")));

@@ -89,11 +89,13 @@ fn claude_code_keeps_its_tools() {
 }
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn codex_keeps_its_tools() {
     keeps_its_tools(Agent::Codex, "codex", ".codex/config.toml");
 }
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn gemini_keeps_its_tools() {
     keeps_its_tools(Agent::Gemini, "gemini", ".gemini/settings.json");
 }

@@ -67,6 +67,7 @@ fn no_write_is_lost(stage: &Stage) {
 }
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn no_write_is_lost_on_npm_with_one_process() {
     let stage = Stage::npm();
     stage.set_entry(json!({"share": "all"}));

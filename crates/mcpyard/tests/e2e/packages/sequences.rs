@@ -67,6 +67,7 @@ struct World {
 }
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn no_write_is_lost_from_a_database_in_wal_mode() {
     run("wal", 1);
 }
@@ -77,6 +78,7 @@ fn no_write_is_lost_by_a_server_that_saves_at_exit() {
 }
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn no_write_is_lost_behind_a_link() {
     run("link", 3);
 }

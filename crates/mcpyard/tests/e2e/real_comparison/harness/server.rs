@@ -24,6 +24,7 @@ pub struct Server {
     pub(super) data: &'static [&'static str],
     pub(super) unstable_files: &'static [&'static str],
     pub(super) varying: &'static [&'static str],
+    pub(super) known_difference: Option<&'static str>,
     pub(super) ignores_end_of_input: bool,
     pub(super) capabilities: Value,
 }
@@ -53,6 +54,7 @@ impl Server {
             data: &[],
             unstable_files: &[],
             varying: &[],
+            known_difference: None,
             ignores_end_of_input: false,
             capabilities: json!({}),
         }
@@ -98,6 +100,11 @@ impl Server {
     /// The times and random ids in its answers, as [patterns](yard_testkit::normalize).
     pub fn varying(self, patterns: &'static [&'static str]) -> Self {
         Self { varying: patterns, ..self }
+    }
+
+    /// A regular expression for text that the hub changes. docs/comparison.md has to list it.
+    pub fn known_difference(self, pattern: &'static str) -> Self {
+        Self { known_difference: Some(pattern), ..self }
     }
 
     /// A client has to send it SIGTERM.

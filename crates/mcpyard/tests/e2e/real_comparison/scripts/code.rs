@@ -38,6 +38,7 @@ fn serena() {
 }
 
 #[test]
+#[ignore = "scripts/compare runs it"]
 fn analyzer() {
     Server::uvx(&["mcp-server-analyzer==0.4.1"])
         .file(

@@ -5,12 +5,14 @@ use yard_testkit::json;
 use crate::real_comparison::harness::{BLOG, SHOP, Server};
 
 #[test]
+#[ignore = "scripts/compare runs it"]
 fn motherduck() {
     Server::uvx(&["mcp-server-motherduck==1.1.0"])
         .args(&["--db-path", "[ROOT]/home/sales.duckdb", "--read-write"])
         .data(&["home/sales.duckdb"])
         .unstable_files(&[".duckdb"])
         .varying(&["PID #"])
+        .known_difference(r"held in (\S+/python3\.\d+|python) ")
         .compare(|run| {
             let sql = |sql| json!({"sql": sql});
             let (a, b) = (run.open("A", SHOP), run.open("B", BLOG));
@@ -36,6 +38,7 @@ fn motherduck() {
 }
 
 #[test]
+#[ignore = "scripts/compare runs it"]
 fn sqlite() {
     // It crashes with version 2 of the SDK, so the index has only the one of its time.
     Server::uvx(&["mcp-server-sqlite==2025.4.25", "mcp<2"]).compare(|run| {

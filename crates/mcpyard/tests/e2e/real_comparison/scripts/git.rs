@@ -28,6 +28,7 @@ fn edit(run: &Run, session: &Session) {
 }
 
 #[test]
+#[ignore = "scripts/compare runs it"]
 fn cyanheads_git() {
     let server = Server::npx("@cyanheads/git-mcp-server@2.15.3")
         .env("MCP_TRANSPORT_TYPE", "stdio")
