@@ -104,7 +104,7 @@ fn a_command_is_found_on_the_sessions_path_before_the_hubs() {
 #[test]
 fn pass_env_gives_names_from_any_source_and_globs_from_the_session_alone() {
     let yard = yard();
-    yard.only_mock(json!({}), json!({"passEnv": ["NAMED", "UNSET", "AWS_*", "MCP*"]}));
+    yard.only_mock(json!({}), json!({"passEnv": ["NAMED", "UNSET", "AWS_*", "MCPY*"]}));
     yard.write(yard.config().with_file_name(".env"), "NAMED=file\nAWS_IN_FILE=file\n");
     let own = [
         ("AWS_REGION", "north"),
