@@ -8,6 +8,7 @@ use yard_testkit::{LEGACY, MODERN, Value, assert_mentions, json, wait_within};
 use crate::yard;
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn both_sdks_list_and_call_the_examples_servers_in_both_eras() {
     let example = repository().join("examples/mcpyard.yaml");
     let yard = yard().with_first_on_path(&tool("node26"));

@@ -84,6 +84,7 @@ fn keeps_its_tools(agent: Agent, id: &str, file: &str) {
 }
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn claude_code_keeps_its_tools() {
     keeps_its_tools(Agent::ClaudeCode, "claude-code", ".claude.json");
 }

@@ -14,6 +14,7 @@ fn run(yard: &Yard, arguments: &[&str]) -> String {
 }
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn an_entity_in_server_memory_outlives_two_updates_and_a_rollback() {
     let yard = yard().with_registries();
     yard.servers(json!({"memory": {"package": {"npm": "@modelcontextprotocol/server-memory"}}}));
@@ -40,6 +41,7 @@ fn an_entity_in_server_memory_outlives_two_updates_and_a_rollback() {
 }
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn mcp_server_sqlite_runs_with_the_dependencies_of_its_day() {
     let yard = yard().with_registries().with_first_on_path(&tool("uv"));
     yard.servers(json!({"db": {"package": {"pypi": "mcp-server-sqlite", "version": "2025.4.25"}}}));

@@ -29,6 +29,7 @@ fn run(node: &Path, modules: &Path, arguments: &[&str]) -> Value {
 }
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn the_hub_reaches_every_server_that_the_typescript_sdk_does_and_more() {
     let node = tool("node26").join("node");
     let modules = npm(&["@modelcontextprotocol/client@2.6.0"]).join("node_modules");

@@ -138,7 +138,7 @@ impl<'a> Run<'a> {
 
     pub(super) fn record(&self, label: &str, value: &Value) {
         let text = normalize(&self.yard.redact(&super::transcript::render(value)), self.server.varying);
-        let known = self.server.known_difference.map(|pattern| regex::Regex::new(pattern).unwrap());
+        let known = self.server.known_difference.map(|pattern| regex_lite::Regex::new(pattern).unwrap());
         let text = known.map_or(text.clone(), |known| known.replace_all(&text, "[known difference]").into());
         self.transcript.borrow_mut().record(Step { label: label.into(), text });
     }
