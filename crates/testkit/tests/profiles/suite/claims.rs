@@ -16,6 +16,7 @@ type Outcome<T = ()> = Result<T, String>;
 /// The replies that sessions a and b got.
 type Replies = [Vec<Value>; 2];
 
+const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
 const SESSIONS: [&str; 2] = ["a", "b"];
 
 /// Returns a line on what was shown.
@@ -138,8 +139,13 @@ impl<'a> Baseline<'a> {
         self.each_session(|session, command| {
             let (yard, connect) = sandbox.around(self.world, &command);
             let server = Server::start(self.world, connect);
-            let replies =
+            let mut replies =
                 Vec::from_iter(self.scripts()[session].iter().map(|step| server.reply(&server.send(step))));
+            // The hub may speak the newer era to the server, which then names itself in each result.
+            for result in replies.iter_mut().filter_map(|reply| reply.get_mut("result")?.as_object_mut()) {
+                let is_name = |meta: &Value| meta.as_object().is_some_and(|it| it.keys().eq([SERVER_INFO]));
+                result.retain(|key, value| key != "_meta" || !is_name(value));
+            }
             let refusals = yard.run(&["sandbox", "a", "--json"]).json()["refusals"].take();
             ensure(refusals == Value::Array(Vec::new()), || format!("it was refused {refusals}"))?;
             self.same_replies(session, &replies)
@@ -174,7 +180,9 @@ impl<'a> Baseline<'a> {
 
     fn same_replies(&self, session: usize, replies: &[Value]) -> Outcome {
         self.scripts()[session].iter().enumerate().try_for_each(|(at, step)| {
-            self.same(&self.alone[session][at], &replies[at]).map_err(|why| {
+            // The hub writes a JSON-RPC envelope in an order of its own.
+            let outcome = |reply: &Value| Value::from([reply["result"].clone(), reply["error"].clone()]);
+            self.same(&outcome(&self.alone[session][at]), &outcome(&replies[at])).map_err(|why| {
                 format!("{}'s answers to step {} ({}) {why}", SESSIONS[session], at + 1, step.name())
             })
         })

@@ -25,6 +25,17 @@ impl Sandbox {
             Map::from_iter(variables().map(|(name, value)| (name.to_str().unwrap().into(), text(value))));
         let folders =
             world.profile.test.args.iter().filter(|_| self.writes_arguments).map(|it| world.expand(it));
+        // With a variable that names a file, the hub would give only the guard. Here the file's folder is granted.
+        let files = world.profile.test.env.values().filter(|it| it.starts_with("$HOME/"));
+        let folders = folders.chain(files.map(|_| world.expand("$HOME")));
+        // The stand-in for the web is on loopback, where a wildcard never leads.
+        let domains = self
+            .network
+            .iter()
+            .filter_map(|it| it.strip_prefix("*.")?.trim_end_matches('}').rsplit(":-").next());
+        let is_below = |host: &&String| domains.clone().any(|domain| host.ends_with(&format!(".{domain}")));
+        let network =
+            Vec::from_iter(self.network.iter().chain(world.profile.test.hosts.iter().filter(is_below)));
         let install = world.install.bin_folder.parent();
         let yard = Yard::new(std::env::var_os("MCPYARD").expect("scripts/test-profiles names the binary"));
         yard.servers(json!({"a": {
@@ -32,7 +43,7 @@ impl Sandbox {
             "args": Vec::from_iter(direct.get_args().map(text)),
             "cwd": direct.get_current_dir(),
             "env": env,
-            "sandbox": {"read": [install], "write": Vec::from_iter(folders), "network": self.network},
+            "sandbox": {"read": [install], "write": Vec::from_iter(folders), "network": network},
         }}));
         // The block's variables are the server's own.
         let mut connect = yard.command(&["connect", "--server", "a"]);
