@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use jiff::Timestamp;
 use tokio::sync::watch;
@@ -184,9 +185,9 @@ impl Hub {
         self.supervisor.release(principal.owner.id);
     }
 
-    /// Lets open calls finish within a bound, and returns once no process is left.
-    pub async fn stop(&self) {
-        self.supervisor.stop().await;
+    /// Lets open calls finish within `grace`, and returns once no process is left.
+    pub async fn stop(&self, grace: Duration) {
+        self.supervisor.stop(grace).await;
         yard_oauth::finish_refreshes().await;
         if self.data_dir.exists() {
             self.keyring.save_last_use();

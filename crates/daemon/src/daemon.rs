@@ -17,6 +17,8 @@ pub struct Daemon {
     pub hub: Arc<Hub>,
     pub ui: Arc<Ui>,
     pub timeouts: Timeouts,
+    /// Cancelled when a load balancer should send no more clients. Requests are still served, until `stopping`.
+    pub draining: CancellationToken,
     /// Cancelled when shutdown begins. No new request is accepted after that.
     pub stopping: CancellationToken,
     /// The tasks that serve clients. Shutdown gives them time to write their last responses.
@@ -28,11 +30,13 @@ pub struct Daemon {
 
 impl Daemon {
     pub fn new(hub: Arc<Hub>, timeouts: Timeouts) -> Arc<Daemon> {
+        let stopping = CancellationToken::new();
         Arc::new(Daemon {
             ui: Ui::new(hub.clone()),
             hub,
             timeouts,
-            stopping: CancellationToken::new(),
+            draining: stopping.child_token(),
+            stopping,
             connections: TaskTracker::new(),
             clients: watch::Sender::new(()),
             client_connected: Notify::new(),

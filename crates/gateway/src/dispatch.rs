@@ -17,6 +17,7 @@ use crate::methods::{
 };
 use crate::reply::ReplyChannel;
 use crate::session::{Session, Work};
+use crate::telemetry::server_span;
 
 /// A client's request, with the fields of its era taken off.
 pub struct Incoming {
@@ -68,7 +69,8 @@ impl Session {
                     let may_ask = !era.asks_in_results() || takes_input(&method);
                     let context =
                         RequestContext { session: self.clone(), reply: reply.clone(), era, may_ask };
-                    (reply, handler(context, &id, request, mirrored))
+                    let span = server_span(&self.principal, revision, &id, &request);
+                    (reply, span.instrument(handler(context, &id, request, mirrored)))
                 }
             };
         let mut exchange = Exchange::new(self, id, method, revision, reply, work);

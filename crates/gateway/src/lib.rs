@@ -16,6 +16,7 @@ mod pipeline;
 mod reply;
 mod resume;
 mod session;
+mod telemetry;
 
 pub use dispatch::Incoming;
 pub use exchange::Exchange;

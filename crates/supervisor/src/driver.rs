@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use futures_util::future::OptionFuture;
 use tokio::time::sleep_until;
+use yard_telemetry::Parent;
 
 use crate::admission::Admission;
 use crate::children::scan_children;
@@ -19,24 +20,24 @@ pub(crate) async fn drive(server: Arc<Server>, admission: Arc<Admission>) {
     loop {
         let timer = OptionFuture::from(server.read(Lifecycle::timer).map(sleep_until));
         tokio::select! {
-            jobs = server.next_jobs() => jobs.into_iter().for_each(|job| start(&server, job, &admission)),
+            jobs = server.next_jobs() => jobs.into_iter().for_each(|(job, parent)| start(&server, job, parent, &admission)),
             Some(()) = timer => server.send(Event::Timer),
             () = server.dropped.cancelled() => return,
         }
     }
 }
 
-fn start(server: &Arc<Server>, job: Job, admission: &Arc<Admission>) {
+fn start(server: &Arc<Server>, job: Job, parent: Parent, admission: &Arc<Admission>) {
     let (tasks, hub) = (server.services.tasks.clone(), server.services.hub_principal.clone());
     let (server, admission) = (server.clone(), admission.clone());
     match job {
         Job::Start { process, requester } => {
-            _ = tasks.spawn(Box::pin(run_process(server, process, requester, admission)))
+            _ = tasks.spawn(Box::pin(run_process(server, process, requester, admission, parent)))
         }
         Job::Install { job, requester, cancel } => {
-            _ = tokio::spawn(
-                cancel.run_until_cancelled_owned(async move { run_install(&server, job, requester).await }),
-            );
+            _ = tokio::spawn(cancel.run_until_cancelled_owned(async move {
+                run_install(&server, job, requester, parent).await
+            }));
         }
         // A hub on demand leaves a lazy server alone until a client wants it, and so does any hub a project's.
         Job::Prestart(None)

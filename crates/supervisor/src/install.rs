@@ -6,6 +6,7 @@ use std::sync::Arc;
 use futures_util::FutureExt;
 use yard_auth::Principal;
 use yard_packages::{Deployment, Install};
+use yard_telemetry::{Parent, install_span};
 
 use crate::lifecycle::{Event, Failure, InstallJob, Remedy};
 use crate::progress::Progress;
@@ -14,8 +15,14 @@ use crate::services::INTERNAL_ERROR;
 use crate::upgrade::{Goal, can_verify, upgrade};
 
 /// One attempt. A panic counts as a failure, so that the server does not stay `installing`.
-pub(crate) async fn run_install(server: &Arc<Server>, job: InstallJob, requester: Arc<Principal>) {
+pub(crate) async fn run_install(
+    server: &Arc<Server>,
+    job: InstallJob,
+    requester: Arc<Principal>,
+    parent: Parent,
+) {
     let Some(deployment) = server.deployment() else { return };
+    let mut span = install_span(&server.name, &deployment.package.name, &parent);
     let attempt = async {
         match &job {
             InstallJob::Prepare => prepare(server, &deployment, &requester).await,
@@ -37,6 +44,7 @@ pub(crate) async fn run_install(server: &Arc<Server>, job: InstallJob, requester
         }),
         Err(_) => Err(Failure { cause: INTERNAL_ERROR.into(), remedy: None }),
     };
+    span.installed(outcome.as_ref().ok().map(|install| &*install.version));
     let install = match (outcome, job) {
         (Ok(install), _) => install,
         (Err(failure), InstallJob::Prepare) => return server.send(Event::InstallFailed(failure)),

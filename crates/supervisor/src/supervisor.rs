@@ -32,9 +32,6 @@ use crate::served_keys::ServedKeys;
 use crate::server::Server;
 use crate::services::Services;
 
-/// How long calls get to finish when the hub stops.
-const SHUTDOWN_GRACE: Duration = Duration::from_secs(10);
-
 pub struct Options {
     /// The server file.
     pub config: PathBuf,
@@ -255,11 +252,11 @@ impl Supervisor {
         }
     }
 
-    /// Lets open calls finish within a bound, and returns once no process is left.
-    pub async fn stop(&self) {
+    /// Lets open calls finish within `grace`, and returns once no process is left.
+    pub async fn stop(&self, grace: Duration) {
         self.stopping.cancel();
         let servers = self.servers();
-        servers.values().for_each(|server| server.disable(SHUTDOWN_GRACE));
+        servers.values().for_each(|server| server.disable(grace));
         join_all(servers.values().map(|server| server.drained())).await;
         self.services.tasks.close();
         self.services.tasks.wait().await;

@@ -49,6 +49,10 @@ impl Connection {
         self.era
     }
 
+    pub fn is_remote(&self) -> bool {
+        self.link.http().is_some()
+    }
+
     pub(crate) fn capabilities(&self) -> Json {
         self.profile.capabilities.clone()
     }

@@ -191,7 +191,8 @@ impl World {
     pub async fn stop_hub(&self) {
         self.hub_stopped.cancel();
         self.ledger.lock().note("stopping", ());
-        let has_stopped = timeout(Duration::from_secs(30), self.hub.stop()).await.is_ok();
+        let has_stopped =
+            timeout(Duration::from_secs(30), self.hub.stop(Duration::from_secs(10))).await.is_ok();
         self.ledger.lock().require(has_stopped, || "the hub did not stop within 30 seconds".into());
     }
 }

@@ -6,6 +6,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use http::header::{CONNECTION, HeaderValue};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -51,7 +52,12 @@ async fn serve_connection(
     let mut stream = TimeoutWriter::new(stream);
     stream.set_timeout(Some(daemon.timeouts.http_stall));
     let service = service_fn(|request| async {
-        Ok::<_, Infallible>(router.route(request, ports).await.unwrap_or_else(Response::from))
+        let mut response = router.route(request, ports).await.unwrap_or_else(Response::from);
+        // A balancer that works on TCP can move a client only when it connects again.
+        if daemon.draining.is_cancelled() {
+            response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+        }
+        Ok::<_, Infallible>(response)
     });
     let mut builder = http1::Builder::new();
     builder.timer(TokioTimer::new()).header_read_timeout(IDLE_TIMEOUT);

@@ -6,6 +6,7 @@ use bytes::Bytes;
 use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
 use yard_auth::Key;
 use yard_gateway::{Endpoint, Exchange, Incoming, Session};
+use yard_telemetry::with_http_parent;
 use yard_wire::era::{self, Profile};
 use yard_wire::{Era, Json, MAX_BATCH_MESSAGES, Message, Object, Revision, RpcError, code, headers};
 
@@ -74,7 +75,8 @@ impl McpHandler {
             let declared = text(&head.headers, &VERSION).and_then(Revision::parse);
             let agreed = session.profile().map(|profile| profile.revision);
             if agreed.or(declared).is_some_and(Revision::has_batches) {
-                let (exchanges, refused) = start_batch(&session, session_id.is_some(), members);
+                let (exchanges, refused) =
+                    with_http_parent(&head.headers, || start_batch(&session, session_id.is_some(), members));
                 let mut reservation = Some(reservation);
                 let deliveries = exchanges.into_iter().map(|exchange| {
                     Delivery::new(
@@ -121,7 +123,8 @@ impl McpHandler {
             _ => self.sessions.stateless(&key, &endpoint)?,
         };
         traced.into_iter().for_each(|message| session.trace_received(&message));
-        let delivery = Delivery::new(recipient(&session, era), session.answer(incoming), reservation);
+        let exchange = with_http_parent(&head.headers, || session.answer(incoming));
+        let delivery = Delivery::new(recipient(&session, era), exchange, reservation);
         let mut response = delivery.respond(accepts_streams(&head.headers)).await;
         if let Some(id) = new_id.and_then(|id| HeaderValue::try_from(id).ok()) {
             response.headers_mut().insert(&SESSION, id);

@@ -40,6 +40,12 @@ impl Router {
         if path == "/healthz" {
             return Ok(reply::text(StatusCode::OK, "ok\n"));
         }
+        if path == "/readyz" {
+            return Ok(match self.daemon.draining.is_cancelled() {
+                true => reply::text(StatusCode::SERVICE_UNAVAILABLE, "draining\n"),
+                false => reply::text(StatusCode::OK, "ok\n"),
+            });
+        }
         self.access.check_host_and_origin(request.headers())?;
         if path == "/metrics" {
             return metrics::page(&self.daemon.hub, &*self.access.key(request.headers())?).await;

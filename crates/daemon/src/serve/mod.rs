@@ -13,7 +13,7 @@ use anyhow::{Context, Result};
 use tokio::signal::unix::{SignalKind, signal};
 use yard_admin::Hub;
 use yard_auth::{Principal, Variables};
-use yard_config::Timeouts;
+use yard_config::{Period, Timeouts};
 use yard_os::process::platform;
 
 use crate::daemon::Daemon;
@@ -40,11 +40,21 @@ pub struct Flags {
     /// How the hub writes its log to stderr
     #[arg(long, env = "MCPYARD_LOG_FORMAT", value_name = "FORMAT", default_value = "text")]
     log_format: log::Format,
+    /// How long to go on serving after SIGTERM, while /readyz tells a load balancer to send no more clients
+    #[arg(long, env = "MCPYARD_DRAIN_DELAY", value_name = "DURATION", default_value = "0s", value_parser = duration)]
+    drain_delay: Duration,
+    /// How long open calls may take to finish once the hub stops
+    #[arg(long, env = "MCPYARD_SHUTDOWN_TIMEOUT", value_name = "DURATION", default_value = "10s", value_parser = duration)]
+    shutdown_timeout: Duration,
     #[arg(long, hide = true)]
     on_demand: bool,
     /// For tests: timeouts to override, as NAME=MILLISECONDS,...
     #[arg(long, hide = true, env = on_demand::TIMEOUTS_VARIABLE)]
     timeouts: Option<Timeouts>,
+}
+
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    text.parse().ok().and_then(Period::duration).ok_or("expected a number with a unit, such as 30s or 2m")
 }
 
 pub fn run(locations: Locations, flags: Flags) -> Result<()> {
@@ -72,6 +82,7 @@ pub fn run(locations: Locations, flags: Flags) -> Result<()> {
     let outcome = runtime.block_on(async {
         let listener = listener?;
         let _log = log::start(flags.log_format);
+        let _traces = yard_telemetry::start();
         if locations.is_read_only() {
             tracing::warn!("the data directory is read-only, so nothing is installed or saved");
         }
@@ -91,7 +102,7 @@ pub fn run(locations: Locations, flags: Flags) -> Result<()> {
         let outcome = serve(&daemon, &locations, &flags, lock, listener).await;
         daemon.stopping.cancel();
         daemon.connections.close();
-        daemon.hub.stop().await;
+        daemon.hub.stop(flags.shutdown_timeout).await;
         _ = tokio::time::timeout(FLUSH_TIMEOUT, daemon.connections.wait()).await;
         outcome
     });
@@ -127,8 +138,17 @@ async fn serve(
             _ = daemon.hub.admin(Principal::console("SIGHUP", Variables::new(), None)).reload().await;
         }
     };
+    let drain_on_terminate = async {
+        terminate.recv().await;
+        if !flags.drain_delay.is_zero() {
+            daemon.draining.cancel();
+            tracing::info!("draining for {}", Period::After(flags.drain_delay));
+            // A second SIGTERM ends the wait.
+            _ = tokio::time::timeout(flags.drain_delay, terminate.recv()).await;
+        }
+    };
     tokio::select! {
-        _ = terminate.recv() => {}
+        () = drain_on_terminate => {}
         _ = interrupt.recv() => {}
         () = reload_on_hangup => {}
         () = socket::accept(daemon, &socket) => {}

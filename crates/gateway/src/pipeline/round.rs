@@ -17,6 +17,7 @@ use super::roots::{answer_roots, profile_for};
 use crate::context::RequestContext;
 use crate::permit::ConcurrencyPermit;
 use crate::reply::wants_log;
+use crate::telemetry::{client_span, end_client_span};
 
 /// A timer that fires this late shows that the machine was paused, and the server with it.
 const SUSPEND_THRESHOLD: Duration = Duration::from_secs(2);
@@ -24,7 +25,7 @@ const SUSPEND_THRESHOLD: Duration = Duration::from_secs(2);
 pub(crate) async fn send_once(
     context: &RequestContext,
     lease: &Lease,
-    request: Request,
+    mut request: Request,
     mirrors: &[Mirror],
 ) -> Result<Outcome, ForwardError> {
     let (connection, name) = (lease.connection(), &lease.server().name);
@@ -33,11 +34,15 @@ pub(crate) async fn send_once(
         Box::pin(connection.enable_logging()).await;
     }
     let permit = ConcurrencyPermit::new(lease.permit().await);
+    let mut span = client_span(lease, &mut request);
     let answer = match connection.call(request, context.session.number, &profile, mirrors) {
-        Ok(call) => await_answer(context, lease, call, &profile, &permit).await?,
+        Ok(call) => await_answer(context, lease, call, &profile, &permit)
+            .await
+            .inspect_err(|_| span.end(Some("timeout")))?,
         Err(failure) => Err(failure),
     };
     permit.release();
+    end_client_span(span, &answer);
     let failure = match answer {
         Ok(outcome) => {
             return Ok(outcome.map_err(|error| lease.without_tokens(error)));

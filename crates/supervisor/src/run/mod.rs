@@ -16,6 +16,7 @@ use yard_auth::Principal;
 use yard_catalog::Catalog;
 use yard_config::Period;
 use yard_packages::{Deployment, Hint};
+use yard_telemetry::{Parent, Span, start_span};
 use yard_upstream::{Cause, Closed, Connection, Opening, Target, Upstream};
 
 use crate::admission::Admission;
@@ -54,12 +55,14 @@ pub(crate) async fn run_process(
     process: Arc<Process>,
     requester: Arc<Principal>,
     admission: Arc<Admission>,
+    parent: Parent,
 ) {
+    let span = start_span(&server.name, &parent);
     let upstream = new_upstream(&server, &process, None);
     let side_effects = SideEffectScanner::new(server.clone(), process.clone());
     let stop = process.stop.clone();
     let mut run = Run { server, process, requester, admission, upstream, side_effects };
-    let exit = match stop.run_until_cancelled(AssertUnwindSafe(run.serve()).catch_unwind()).await {
+    let exit = match stop.run_until_cancelled(AssertUnwindSafe(run.serve(span)).catch_unwind()).await {
         None => Exit::Stopped,
         Some(exit) => exit.unwrap_or(Exit::Crashed(Closed::Lost(INTERNAL_ERROR.into()))),
     };
@@ -80,8 +83,10 @@ fn new_upstream(server: &Arc<Server>, process: &Arc<Process>, other_cwd: Option<
 }
 
 impl Run {
-    async fn serve(&mut self) -> Exit {
-        let (connection, catalog) = match self.start().await {
+    async fn serve(&mut self, mut span: Span) -> Exit {
+        let started = self.start().await;
+        span.end(started.is_err().then_some("start_failed"));
+        let (connection, catalog) = match started {
             Ok(ready) => ready,
             Err(exit) => return exit,
         };

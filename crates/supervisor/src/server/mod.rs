@@ -15,6 +15,7 @@ use yard_config::{Entry, Source};
 use yard_journal::Journal;
 use yard_os::blocking;
 use yard_packages::{Deployment, InstallStep, Installer};
+use yard_telemetry::Parent;
 
 use crate::changes::{ChangeSignal, Subscribers};
 use crate::disk_access::DiskAccess;
@@ -37,8 +38,8 @@ pub struct Server {
     disk: DiskAccess,
     definitions: Definitions,
     refusals: Refusals,
-    /// The work that its driver has yet to start.
-    jobs: Mutex<Vec<Job>>,
+    /// The work that its driver has yet to start, each with the span that caused it.
+    jobs: Mutex<Vec<(Job, Parent)>>,
     driver_wakeup: Notify,
     changes: ChangeSignal,
     subscribers: Subscribers,
@@ -106,7 +107,7 @@ impl Server {
                 self.write_in_background(blocking(save));
             }
             Action::Run(job) => {
-                self.jobs.lock().push(job);
+                self.jobs.lock().push((job, Parent::current()));
                 self.driver_wakeup.notify_one();
             }
         }
@@ -119,7 +120,7 @@ impl Server {
     }
 
     /// Returns the jobs to start. It may return none, if only the timer has changed.
-    pub(crate) async fn next_jobs(&self) -> Vec<Job> {
+    pub(crate) async fn next_jobs(&self) -> Vec<(Job, Parent)> {
         self.driver_wakeup.notified().await;
         std::mem::take(&mut self.jobs.lock())
     }

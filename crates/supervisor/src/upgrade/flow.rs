@@ -8,6 +8,7 @@ use yard_auth::Principal;
 use yard_catalog::Catalog;
 use yard_os::blocking;
 use yard_packages::{Deployment, Failure, Install, InstallDir, Record, Resolve, check_version};
+use yard_telemetry::{Parent, install_span};
 
 use super::Goal;
 use super::error::{UpgradeError, unless_disabled};
@@ -116,8 +117,11 @@ impl Upgrade {
     async fn install(&self, resolve: Resolve) -> Result<Install, UpgradeError> {
         let (installer, install_dir, package) =
             (self.server.installer(&self.requester), &self.install_dir, &self.deployment.package);
-        Ok(unless_disabled(&self.server, installer.install(install_dir, package, &self.to, resolve))
-            .await??)
+        let mut span = install_span(&self.server.name, &package.name, &Parent::current());
+        let install =
+            unless_disabled(&self.server, installer.install(install_dir, package, &self.to, resolve)).await?;
+        span.installed(install.as_ref().ok().map(|install| &*install.version));
+        Ok(install?)
     }
 
     /// Leaves the error on the server, and nothing of the version on disk.

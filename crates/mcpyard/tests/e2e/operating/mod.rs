@@ -2,7 +2,9 @@
 
 mod activity;
 mod admin_tools;
+mod draining;
 mod records;
+mod telemetry;
 
 use yard_testkit::{Mock, Yard, json};
 
