@@ -1,4 +1,4 @@
-# A tag such as v0.1.0 drafts a release with a wheel and an archive for each platform.
+# A tag such as v0.1.0 drafts a release with a wheel and an archive for each platform, and an image for Linux.
 name: release
 
 on:
@@ -45,6 +45,16 @@ jobs:
           cp -R "$RUNNER_TEMP/venv/bin/mcpyard" LICENSE README.md docs examples "$RUNNER_TEMP/pack/mcpyard"
           tar -czf "$RUNNER_TEMP/mcpyard-$TARGET.tar.gz" -C "$RUNNER_TEMP/pack" mcpyard
           cp dist/*.whl "$RUNNER_TEMP"
+      - name: Build the image from the same binary, use it, and pack it
+        if: runner.os == 'Linux'
+        run: |
+          docker build --tag mcpyard --file deploy/Containerfile "$RUNNER_TEMP/pack/mcpyard"
+          docker run --detach --name trial --read-only --tmpfs /tmp:exec --health-interval 1s mcpyard
+          timeout 60 sh -c 'until docker ps | grep -F "(healthy)"; do sleep 1; done'
+          docker exec trial mcpyard add time --pypi mcp-server-time
+          docker exec trial mcpyard call time-get_current_time '{"timezone": "UTC"}'
+          docker stop trial
+          docker save mcpyard | gzip >"$RUNNER_TEMP/mcpyard-image-$TARGET.tar.gz"
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.target }}
