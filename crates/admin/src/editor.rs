@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use jiff::civil::Time;
 use yard_api::Error;
-use yard_auth::{KeyView, Keyring, Policy, Variables};
+use yard_auth::{KeyView, Keyring, NewKey, Variables};
 use yard_clients::{add_server, refuse_placeholders, remove_server, remove_unused_secrets};
 use yard_config::edit::{Draft, EditLock, set_variables};
 use yard_config::{Entry, ServerFile, load_editable_dotenv};
@@ -107,11 +107,12 @@ impl Editor {
     }
 
     /// Returns the token.
-    pub fn create_key(&self, name: &str, policy: Policy) -> Result<String, Error> {
-        self.keyring().create(name, policy).map_err(Error::new)
+    pub fn create_key(&self, key: NewKey) -> Result<String, Error> {
+        self.keyring().create(key).map_err(Error::new)
     }
 
-    pub fn revoke_key(&self, name: &str) -> Result<(), Error> {
-        self.keyring().revoke(name).map_err(Error::new)
+    /// Returns whose key it was.
+    pub fn revoke_key(&self, name: &str, user: Option<&str>) -> Result<Option<String>, Error> {
+        self.keyring().revoke(name, user).map_err(Error::new)
     }
 }

@@ -1,7 +1,7 @@
 //! One running hub: its parts, from its start to its stop.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -15,6 +15,7 @@ use yard_journal::Journal;
 use yard_os::blocking;
 use yard_store::TokenSigner;
 use yard_supervisor::{Options, Supervisor, enforce_memory_limit, run_schedules, scan_children};
+use yard_team::{SECRET_KEY_VARIABLE, Team};
 
 use crate::reload::{Reloader, Renamer};
 
@@ -27,11 +28,13 @@ pub struct Hub {
     journal: Arc<Journal>,
     signer: Arc<TokenSigner>,
     keyring: Arc<Keyring>,
+    team: Arc<Team>,
+    /// When a key that is nobody's was last put on record.
+    pub(crate) refusal_recorded_at: parking_lot::Mutex<Option<tokio::time::Instant>>,
     config: PathBuf,
     data_dir: PathBuf,
     is_on_demand: bool,
     pub(crate) started_at: Timestamp,
-    url: OnceLock<String>,
 }
 
 impl Hub {
@@ -41,11 +44,20 @@ impl Hub {
         yard_oauth::preload(&data_dir);
         let (is_on_demand, timeouts, tasks) = (options.is_on_demand, options.timeouts, TaskTracker::new());
         let (journal, signer) = (Journal::open(&data_dir), Arc::new(TokenSigner::open(&data_dir)));
+        let team = Team::open(yard_team::Options {
+            data_dir: data_dir.clone(),
+            secret_key: options.env.get(SECRET_KEY_VARIABLE).filter(|key| !key.is_empty()).cloned(),
+            signer: signer.clone(),
+            journal: journal.clone(),
+            timeouts,
+            tasks: tasks.clone(),
+        })?;
         let supervisor = Supervisor::new(options, journal.clone(), signer.clone(), tasks.clone());
         let gateway =
             Gateway::open(&data_dir, supervisor.clone(), journal.clone(), signer.clone(), timeouts, &tasks);
         let renamer = Renamer {
             supervisor: supervisor.clone(),
+            team: team.clone(),
             journal: journal.clone(),
             signer: signer.clone(),
             data_dir: data_dir.clone(),
@@ -53,10 +65,11 @@ impl Hub {
         };
         let reloader = Reloader::start(&config, needs_config, renamer).await?;
         let keyring = Arc::new(Keyring::open(&data_dir));
+        _ = team.add_users(keyring.users()).await.inspect_err(|error| tracing::error!("{error}"));
         tokio::spawn(keyring.clone().keep_last_use());
         tokio::spawn(run_schedules(supervisor.clone()));
         tokio::spawn(enforce_memory_limit(supervisor.clone()));
-        let (started_at, url) = (Timestamp::now(), OnceLock::new());
+
         Ok(Arc::new(Hub {
             supervisor,
             gateway,
@@ -65,11 +78,12 @@ impl Hub {
             journal,
             signer,
             keyring,
+            team,
+            refusal_recorded_at: Default::default(),
             config,
             data_dir,
             is_on_demand,
-            started_at,
-            url,
+            started_at: Timestamp::now(),
         }))
     }
 
@@ -83,6 +97,18 @@ impl Hub {
 
     pub fn keyring(&self) -> &Arc<Keyring> {
         &self.keyring
+    }
+
+    pub fn team(&self) -> &Arc<Team> {
+        &self.team
+    }
+
+    /// Why no local server starts for the hub's users, if it has any and none does.
+    pub async fn isolation_fault(&self) -> Option<String> {
+        let cause = if self.team.has_users() { self.supervisor.isolation_fault().await } else { None }?;
+        Some(format!(
+            "no local server starts for a user, as {cause}. Mend that, or set `auth.acceptSharedFiles: true` to let users' servers see each other's files"
+        ))
     }
 
     pub fn signer(&self) -> &TokenSigner {
@@ -108,11 +134,11 @@ impl Hub {
 
     /// Where the hub listens on HTTP, if it does.
     pub fn url(&self) -> Option<&str> {
-        self.url.get().map(String::as_str)
+        self.gateway.url()
     }
 
     pub fn set_url(&self, url: String) {
-        _ = self.url.set(url);
+        self.gateway.set_url(url);
     }
 
     /// Changes with the states of servers, processes and sessions, but not with each call.
@@ -166,7 +192,8 @@ impl Hub {
     /// Reads `keys.json` again, and revokes what is no longer in it.
     pub async fn reload_keys(&self) -> Result<(), Error> {
         let keyring = self.keyring.clone();
-        blocking(move || keyring.reload()).await.map_err(Error::new)
+        blocking(move || keyring.reload()).await.map_err(Error::new)?;
+        self.team.add_users(self.keyring.users()).await
     }
 
     /// Each server and session such that a process holds that session's state.

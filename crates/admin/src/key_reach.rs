@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use yard_auth::Policy;
+use yard_auth::{NewKey, Policy};
 use yard_catalog::{Item, ToolAccess, denies};
 use yard_config::{Filter, Folder, Project, ServerFile, split_globs};
 use yard_supervisor::{ListStore, ProjectServers, Projects};
@@ -18,7 +18,8 @@ pub struct KeyReach {
 }
 
 impl KeyReach {
-    pub fn of(policy: &Policy, file: &ServerFile, server_file: &Path, data_dir: &Path) -> KeyReach {
+    pub fn of(key: &NewKey, file: &ServerFile, server_file: &Path, data_dir: &Path) -> KeyReach {
+        let (policy, about_roles) = &within_roles(key, file);
         let (store, folder) = (ListStore::open(data_dir), [policy.workspace.as_deref().map(Folder::open)]);
         let mut file = file.clone();
         Trust::load(data_dir).unwrap_or_default().merge_into(&mut file);
@@ -29,6 +30,7 @@ impl KeyReach {
             policy.servers.iter().flatten().filter(|name| !named.clone().any(|(own, ..)| own == *name));
         let mut warnings: Vec<_> =
             unknown.map(|name| format!("the server file has no server named {name}")).collect();
+        warnings.extend(about_roles.clone());
         let everything = Policy::default();
         let (mut servers, mut tools, mut unlisted) = (Vec::new(), Vec::new(), Vec::new());
         for (name, hubs, entry) in named.filter(|(name, ..)| policy.has_server(name)) {
@@ -40,7 +42,7 @@ impl KeyReach {
             let catalog = store.latest(hubs);
             let listed = catalog.iter().flat_map(|catalog| &catalog.tools().items);
             let sees = |policy| {
-                move |tool: &&Item| ToolAccess { policy, server: name, filter: &entry.tools }.shows(tool)
+                move |tool: &&Item| ToolAccess { policy, server: name, entry: Some(entry) }.shows(tool)
             };
             let exposed: Vec<_> = listed.filter(sees(&everything)).collect();
             let permitted: Vec<_> =
@@ -50,6 +52,15 @@ impl KeyReach {
                 _ if policy.workspace.is_none() && entry.templates().any(needs_workspace) => {
                     "nothing, as it needs a key with a workspace".into()
                 }
+                _ if entry.takes_user_credentials() => match key.user {
+                    Some(_) => "its tools, with the user's own credentials".into(),
+                    None if entry.signs_in_per_user()
+                        || !entry.missing_user_secrets(|_| false).is_empty() =>
+                    {
+                        "nothing, as it needs a key with a user".into()
+                    }
+                    None => "its tools, with no user's credentials".into(),
+                },
                 _ if catalog.is_none() => "its tools are not known yet".into(),
                 (some, all) if some == all => format!("all tools ({all})"),
                 (0, all) => format!("no tools (of {all})"),
@@ -85,4 +96,22 @@ impl KeyReach {
         }
         KeyReach { servers, warnings }
     }
+}
+
+/// The key's policy with its user's roles, as far as the file tells them, and a warning about those.
+fn within_roles(key: &NewKey, file: &ServerFile) -> (Policy, Option<String>) {
+    let (mut policy, auth) = (key.policy.clone(), &file.auth);
+    let Some(user) = key.user.as_deref().filter(|_| policy.roles.is_none() && !auth.roles.is_empty()) else {
+        return (policy, None);
+    };
+    if auth.oidc.is_some() {
+        return (
+            policy,
+            Some(format!("it gets only what the roles of {user} allow. `mcpyard user list` shows them")),
+        );
+    }
+    let own = auth.roles.values().filter(|role| role.includes(&user.to_lowercase(), None, &[]));
+    let own = policy.roles.insert(own.map(|role| Policy::from(role).into()).collect());
+    let warning = own.is_empty().then(|| format!("{user} has no role. Add the name to the `users` of one"));
+    (policy, warning)
 }

@@ -2,6 +2,7 @@
 //! `yard-*` tools and the web UI are all views of [`Admin`].
 
 mod api;
+mod authenticate;
 mod disabled;
 mod editor;
 mod hub;
@@ -11,7 +12,7 @@ mod reload;
 mod tool_definitions;
 mod trust;
 
-pub use api::{Admin, CallStep, SignIn, ToolCall};
+pub use api::{Admin, CallStep, OwnServer, SignIn, ToolCall};
 pub use editor::Editor;
 pub use hub::Hub;
 pub use key_reach::KeyReach;

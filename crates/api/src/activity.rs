@@ -51,6 +51,9 @@ pub struct Event {
     /// When it ended.
     pub at: Timestamp,
     pub kind: EventKind,
+    /// The user who called or acted, or whose access was changed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub user: Option<String>,
     /// Who called or acted.
     pub client: String,
     pub server: Option<String>,
@@ -67,6 +70,7 @@ pub struct Event {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ActivityQuery {
+    pub user: Option<String>,
     pub server: Option<String>,
     pub client: Option<String>,
     pub outcome: Option<Outcome>,
@@ -79,7 +83,15 @@ pub struct ActivityQuery {
 
 impl Default for ActivityQuery {
     fn default() -> Self {
-        ActivityQuery { server: None, client: None, outcome: None, text: None, before: None, limit: 200 }
+        ActivityQuery {
+            user: None,
+            server: None,
+            client: None,
+            outcome: None,
+            text: None,
+            before: None,
+            limit: 200,
+        }
     }
 }
 

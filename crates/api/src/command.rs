@@ -8,6 +8,7 @@ use yard_config::Package;
 use yard_wire::Json;
 
 use crate::activity::ActivityQuery;
+use crate::users::SecretValue;
 
 /// Each variant's comment begins with the type of its answer. Without a `name`, a command is about every server.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -66,7 +67,15 @@ pub enum Command {
     /// `Reloaded`. The caller has edited the server file.
     ApplyEdits,
     /// Nothing. `keys.json` has changed, and `action` says how, for the journal.
-    ReloadKeys { action: String },
+    ReloadKeys { action: String, user: Option<String> },
+    /// `Vec<UserView>`.
+    Users,
+    /// Nothing.
+    BlockUser { user: String, is_blocked: bool },
+    /// The folder that has their files now, if they had any.
+    RemoveUser { user: String },
+    /// The servers that use it. Without a `value`, it is deleted.
+    SetSecret { user: String, name: String, value: Option<SecretValue> },
     /// Nothing. With `spare_state`, it is refused while a process holds a session's state.
     Stop { spare_state: bool },
 }

@@ -8,6 +8,7 @@ mod sandbox;
 mod status;
 mod tools;
 mod updates;
+mod users;
 pub mod words;
 
 pub use activity::{Activity, ActivityQuery, Event, EventKind, Outcome};
@@ -20,3 +21,4 @@ pub use status::{
 };
 pub use tools::{ToolView, approximate_tokens};
 pub use updates::{Checked, Failed, Prunable, ToolChanges, Updated, UpdatedAll};
+pub use users::{ClientView, SecretValue, UserView};

@@ -1,5 +1,6 @@
 //! The keys of one data directory. All methods but `check` and `is_empty` block.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
@@ -13,8 +14,9 @@ use subtle::ConstantTimeEq;
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
+use crate::error::MAX_KEYS_PER_USER;
 use crate::stored::{KeysFile, StoredKey, UseFile};
-use crate::{Error, Key, KeyView, Policy, Refusal, token};
+use crate::{Error, Key, KeyView, NewKey, Refusal, token};
 
 const SAVE_INTERVAL: Duration = Duration::from_secs(60);
 
@@ -54,6 +56,7 @@ impl Keyring {
         keyring
     }
 
+    /// The key may have expired, and one of a user has yet to be put within their roles.
     pub fn check(&self, token: &str) -> Result<Arc<Key>, Refusal> {
         let loaded = self.loaded.load();
         if let Some(cause) = &loaded.damage {
@@ -89,27 +92,53 @@ impl Keyring {
     }
 
     /// Returns the token. Only its hash is stored.
-    pub fn create(&self, name: &str, policy: Policy) -> Result<String, Error> {
+    pub fn create(&self, mut new: NewKey) -> Result<String, Error> {
         let is_legal = |letter: char| letter.is_alphanumeric() || "_-.@".contains(letter);
-        if !(1..=64).contains(&name.chars().count()) || !name.chars().all(is_legal) {
+        if !(1..=64).contains(&new.name.chars().count()) || !new.name.chars().all(is_legal) {
             return Err(Error::BadName);
         }
+        new.user = new.user.as_deref().map(yard_config::check_user_name).transpose()?;
         let (id, token) = token::generate()?;
         self.change(|keys| {
-            if keys.iter().any(|key| key.name == name) {
-                return Err(Error::Taken(name.into()));
+            let own = keys.iter().filter(|key| key.user == new.user);
+            if own.clone().any(|key| key.name == new.name) {
+                return Err(Error::Taken(new.name));
             }
-            keys.push(StoredKey::new(name, id, token::hash(&token), policy));
+            if let Some(user) = new.user.clone().filter(|_| own.count() >= MAX_KEYS_PER_USER) {
+                return Err(Error::TooMany(user));
+            }
+            keys.push(StoredKey::new(new, id, token::hash(&token)));
             Ok(())
         })?;
         Ok(token)
     }
 
-    pub fn revoke(&self, name: &str) -> Result<(), Error> {
-        self.change(|keys| match keys.extract_if(.., |key| key.name == name).count() {
-            0 => Err(Error::NotFound),
-            _ => Ok(()),
+    /// Without a `user`, it is the key of no user, or else the only one of that name. Returns whose it was.
+    pub fn revoke(&self, name: &str, user: Option<&str>) -> Result<Option<String>, Error> {
+        let (wanted, mut holder) = (user.map(str::to_lowercase), None);
+        self.change(|keys| {
+            let named: Vec<_> = (0..keys.len()).filter(|&at| keys[at].name == name).collect();
+            let at = match (named.iter().find(|&&at| keys[at].user == wanted), &named[..], user) {
+                (Some(at), ..) | (None, [at], None) => *at,
+                (None, [_, _, ..], None) => return Err(Error::Ambiguous),
+                _ => return Err(Error::NotFound),
+            };
+            holder = keys.remove(at).user;
+            Ok(())
+        })?;
+        Ok(holder)
+    }
+
+    pub fn revoke_all_of(&self, user: &str) -> Result<(), Error> {
+        self.change(|keys| {
+            keys.retain(|key| key.user.as_deref() != Some(user));
+            Ok(())
         })
+    }
+
+    /// The names of the users who have a key. It does not block.
+    pub fn users(&self) -> BTreeSet<String> {
+        self.loaded.load().by_id.values().filter_map(|slot| slot.stored.user.clone()).collect()
     }
 
     pub fn list(&self) -> Result<Vec<KeyView>, Error> {
@@ -176,8 +205,7 @@ impl Keyring {
             if let Some(unchanged) = before.by_id.get(&id).filter(|slot| slot.stored == stored) {
                 return Ok((id, unchanged.clone()));
             }
-            let (name, policy) = (stored.name.clone(), stored.policy()?);
-            let key = Arc::new(Key { name, id: id.clone(), policy, revoked: Default::default() });
+            let key = Arc::new(stored.key()?);
             Ok((id, Arc::new(LoadedKey { stored, key, last_use: 0.into() })))
         });
         slots.collect()

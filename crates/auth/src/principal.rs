@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use yard_config::{Folder, Project, WORKSPACE_FOLDER};
 use yard_store::stable_id;
 
-use crate::key::Key;
+use crate::{Key, User, key_label};
 
 const MAX_CLIENT_NAME_CHARS: usize = 60;
 
@@ -40,6 +40,9 @@ pub struct Principal {
     /// Its name in the journal, until a `connect` client has given its own.
     pub label: Arc<str>,
     client: OnceLock<Client>,
+    pub user: Option<Arc<User>>,
+    /// It tries a new version with its user's credentials, and has none of that user's files.
+    pub is_trial: bool,
     pub owner: Owner,
     /// The owner under `share: session`.
     pub session: Owner,
@@ -72,6 +75,8 @@ impl Principal {
             kind,
             label,
             client: OnceLock::new(),
+            user: None,
+            is_trial: false,
             session: owner.clone(),
             owner,
             env: Variables::new(),
@@ -95,13 +100,17 @@ impl Principal {
 
     /// `session` is the id of an HTTP session of the `initialize` era.
     pub fn key(key: &Key, session: Option<&str>) -> Principal {
-        let mut principal = Principal::new(PrincipalKind::Key, &format!("key {}", key.id), &key.name);
-        principal.owner.label = format!("key {}", key.name).into();
+        let name = key_label(key.user_name.as_deref(), &key.name);
+        let mut principal = Principal::new(PrincipalKind::Key, &format!("key {}", key.id), &name);
+        principal.user.clone_from(&key.user);
+        if key.user.is_none() {
+            principal.owner.label = format!("key {name}").into();
+        }
         principal.session = principal.owner.clone();
         principal.workspace.clone_from(&key.policy.workspace);
         if let Some(session) = session {
             let id = stable_id(session);
-            let label = format!("key {}, session {:04x}", key.name, id as u16).into();
+            let label = format!("{}, session {:04x}", principal.owner.label, id as u16).into();
             principal.session = Owner { id, label, is_session: true };
         }
         principal
@@ -119,6 +128,19 @@ impl Principal {
 
     pub fn hub() -> Principal {
         Principal::new(PrincipalKind::Hub, "hub", "mcpyard")
+    }
+
+    pub fn for_trial(&self) -> Principal {
+        Principal {
+            user: self.user.clone(),
+            is_trial: true,
+            workspace: self.workspace.clone(),
+            ..Principal::hub()
+        }
+    }
+
+    pub fn user_name(&self) -> Option<&str> {
+        self.user.as_ref().map(|user| &*user.name)
     }
 
     /// Takes the name from the client's `clientInfo`. Only the first one counts.

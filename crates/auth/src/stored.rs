@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use yard_config::Filter;
 use yard_os::fs::Document;
 
-use crate::{Error, KeyView, Policy};
+use crate::{Error, Key, KeyView, NewKey, Policy};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct KeysFile {
@@ -19,7 +19,7 @@ impl Document for KeysFile {
     const FORMAT: u32 = 1;
 }
 
-// A misspelt or missing field must not widen a policy, so each one that narrows it is required.
+// A misspelt or missing field must not widen a policy, so each one that every release has written is required.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct StoredKey {
@@ -35,13 +35,19 @@ pub struct StoredKey {
     search: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     workspace: Option<PathBuf>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    read_only: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub user: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    expires_at: Option<Timestamp>,
     created_at: Timestamp,
 }
 
 impl StoredKey {
-    pub fn new(name: &str, id: String, sha256: [u8; 32], policy: Policy) -> StoredKey {
+    pub fn new(NewKey { name, policy, user, expires_at }: NewKey, id: String, sha256: [u8; 32]) -> StoredKey {
         StoredKey {
-            name: name.into(),
+            name,
             id,
             sha256,
             servers: policy.servers,
@@ -50,25 +56,43 @@ impl StoredKey {
             admin: policy.admin,
             search: policy.search,
             workspace: policy.workspace,
+            read_only: policy.read_only,
+            user,
+            expires_at,
             created_at: Timestamp::now(),
         }
     }
 
-    pub fn policy(&self) -> Result<Policy, Error> {
+    pub fn key(&self) -> Result<Key, Error> {
         let tools = Filter::new(&self.allow, &self.deny)
             .map_err(|cause| Error::BadScope { name: self.name.clone(), cause })?;
-        Ok(Policy {
+        let policy = Policy {
             servers: self.servers.clone(),
             tools,
+            read_only: self.read_only,
             admin: self.admin,
             search: self.search,
             workspace: self.workspace.clone(),
-        })
+            roles: None,
+        };
+        Ok(Key::new(&self.name, &self.id, policy).of_user(self.user.as_deref()).expiring(self.expires_at))
     }
 
     pub fn view(self, last_used_at: Option<Timestamp>) -> KeyView {
-        let StoredKey { name, servers, allow, deny, admin, search, workspace, created_at, .. } = self;
-        KeyView { name, servers, allow, deny, admin, search, workspace, created_at, last_used_at }
+        KeyView {
+            name: self.name,
+            user: self.user,
+            servers: self.servers,
+            allow: self.allow,
+            deny: self.deny,
+            read_only: self.read_only,
+            admin: self.admin,
+            search: self.search,
+            workspace: self.workspace,
+            created_at: self.created_at,
+            expires_at: self.expires_at,
+            last_used_at,
+        }
     }
 }
 

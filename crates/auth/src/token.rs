@@ -16,6 +16,11 @@ pub fn generate() -> Result<(String, String), Error> {
     Ok((id, token))
 }
 
+/// Whether it has the form of a key, and so is no access token.
+pub fn is_key(token: &str) -> bool {
+    token.starts_with(PREFIX)
+}
+
 pub fn id_of(token: &str) -> Option<&str> {
     Some(token.strip_prefix(PREFIX)?.split_once('_')?.0)
 }

@@ -1,39 +1,43 @@
 use std::fs;
 use std::sync::Arc;
 
-use yard_auth::{Error, Keyring, Policy, Refusal};
+use yard_auth::{Error, Keyring, NewKey, Policy, Refusal};
 use yard_config::Filter;
+
+fn named(name: &str, policy: Policy) -> NewKey {
+    NewKey { name: name.into(), policy, ..NewKey::default() }
+}
 
 #[test]
 fn only_the_exact_token_passes_and_it_is_not_stored() {
     let folder = tempfile::tempdir().unwrap();
-    let token = Keyring::open(folder.path()).create("laptop", Policy::default()).unwrap();
+    let token = Keyring::open(folder.path()).create(named("laptop", Policy::default())).unwrap();
     let keyring = Keyring::open(folder.path());
     assert_eq!(keyring.check(&token).unwrap().name, "laptop");
     for wrong in ["", "yard_", &token[..token.len() - 1], &format!("{token}0")] {
-        assert_eq!(keyring.check(wrong).unwrap_err(), Refusal::Unknown);
+        assert_eq!(keyring.check(wrong).err().unwrap(), Refusal::Unknown);
     }
     let secret = token.rsplit('_').next().unwrap();
     assert!(!fs::read_to_string(folder.path().join("keys.json")).unwrap().contains(secret));
-    assert!(matches!(keyring.create("laptop", Policy::default()), Err(Error::Taken(_))));
-    assert!(matches!(keyring.create("a\u{1b}b", Policy::default()), Err(Error::BadName)));
+    assert!(matches!(keyring.create(named("laptop", Policy::default())), Err(Error::Taken(_))));
+    assert!(matches!(keyring.create(named("a\u{1b}b", Policy::default())), Err(Error::BadName)));
 }
 
 #[test]
 fn a_reload_revokes_only_the_keys_that_are_gone() {
     let folder = tempfile::tempdir().unwrap();
     let hub = Keyring::open(folder.path());
-    let tokens = ["kept", "remade"].map(|name| hub.create(name, Policy::default()).unwrap());
+    let tokens = ["kept", "remade"].map(|name| hub.create(named(name, Policy::default())).unwrap());
     let [kept, remade] = tokens.each_ref().map(|token| hub.check(token).unwrap());
 
     let cli = Keyring::open(folder.path());
-    cli.revoke("remade").unwrap();
-    let new_token = cli.create("remade", Policy::default()).unwrap();
+    cli.revoke("remade", None).unwrap();
+    let new_token = cli.create(named("remade", Policy::default())).unwrap();
     hub.reload().unwrap();
 
     assert!(Arc::ptr_eq(&kept, &hub.check(&tokens[0]).unwrap()));
     assert_eq!((kept.revoked.is_cancelled(), remade.revoked.is_cancelled()), (false, true));
-    assert_eq!(hub.check(&tokens[1]).unwrap_err(), Refusal::Unknown);
+    assert_eq!(hub.check(&tokens[1]).err().unwrap(), Refusal::Unknown);
     assert_ne!(hub.check(&new_token).unwrap().id, remade.id);
     let used: Vec<_> = cli.list().unwrap().iter().map(|key| key.last_used_at.is_some()).collect();
     assert_eq!(used, [true, false]);
@@ -44,13 +48,14 @@ fn a_damaged_file_refuses_everybody_and_is_kept() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("keys.json");
     let keyring = Keyring::open(folder.path());
-    let token = keyring.create("a", Policy { servers: Some(vec!["x".into()]), ..Policy::default() }).unwrap();
+    let token =
+        keyring.create(named("a", Policy { servers: Some(vec!["x".into()]), ..Policy::default() })).unwrap();
     let whole = fs::read_to_string(&path).unwrap();
     for damaged in ["", &whole[..40], &whole.replace("servers", "severs")] {
         fs::write(&path, damaged).unwrap();
         assert!(keyring.reload().is_err());
-        assert!(keyring.check(&token).unwrap_err().to_string().contains("keys.json is damaged"));
-        assert!(!keyring.is_empty() && keyring.create("b", Policy::default()).is_err());
+        assert!(keyring.check(&token).err().unwrap().to_string().contains("keys.json is damaged"));
+        assert!(!keyring.is_empty() && keyring.create(named("b", Policy::default())).is_err());
         assert_eq!(fs::read_to_string(&path).unwrap(), damaged);
     }
     fs::write(&path, whole).unwrap();

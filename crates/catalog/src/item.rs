@@ -19,6 +19,8 @@ pub struct Item {
     pub fault: Option<String>,
     /// Its `fault` is that a person has yet to approve it.
     pub awaits_approval: bool,
+    /// It is the hub's, and stands in for the tools of a server that lacks the user's credentials.
+    pub is_placeholder: bool,
     pub is_read_only: bool,
     /// Its `outputSchema` describes something other than an object, which only the newer era allows.
     pub has_modern_output: bool,
@@ -48,6 +50,7 @@ impl Item {
             spelling: members.get(name_member(kind)).cloned(),
             fault: None,
             awaits_approval: false,
+            is_placeholder: false,
             is_read_only: false,
             has_modern_output: false,
             needs_task: false,

@@ -5,6 +5,7 @@ mod definitions;
 mod digest;
 mod item;
 mod names;
+mod placeholder;
 mod table;
 mod visibility;
 
@@ -13,5 +14,6 @@ pub use definitions::{Definition, INSTRUCTIONS};
 pub use digest::digest;
 pub use item::Item;
 pub use names::{could_name, has_hash, may_clash};
+pub use placeholder::{CONNECT_TOOL, placeholder_catalog};
 pub use table::{Route, RouteTable, RouteTables, ServerRoutes, qualified};
 pub use visibility::{ToolAccess, Visibility, denies};

@@ -1,7 +1,7 @@
 //! The one rule for which of a server's tools a principal sees.
 
 use yard_auth::Policy;
-use yard_config::Filter;
+use yard_config::{Entry, Filter};
 
 use crate::item::Item;
 use crate::names::{hashed_name, is_valid_for_models};
@@ -11,8 +11,8 @@ use crate::names::{hashed_name, is_valid_for_models};
 pub struct ToolAccess<'a> {
     pub policy: &'a Policy,
     pub server: &'a str,
-    /// The entry's `tools`.
-    pub filter: &'a Filter,
+    /// `None` leaves out the entry's `tools`.
+    pub entry: Option<&'a Entry>,
 }
 
 /// Where several reasons hide a tool, the first of these counts.
@@ -29,10 +29,18 @@ pub enum Visibility {
 impl ToolAccess<'_> {
     pub fn visibility(&self, tool: &Item) -> Visibility {
         match self.visibility_of_name(&tool.name) {
+            _ if tool.is_placeholder => Visibility::Visible,
             Visibility::DeniedByPolicy => Visibility::DeniedByPolicy,
+            _ if !self.allows_effects_of(tool) => Visibility::DeniedByPolicy,
             _ if tool.fault.is_some() => Visibility::Invalid,
             visibility => visibility,
         }
+    }
+
+    /// A read-only key has the tools that their server or their entry marks so.
+    pub fn allows_effects_of(&self, tool: &Item) -> bool {
+        let is_marked = |entry: &Entry| entry.read_only_tools.matches(&tool.name);
+        !self.policy.read_only || tool.is_read_only || self.entry.is_some_and(is_marked)
     }
 
     pub fn shows(&self, tool: &Item) -> bool {
@@ -41,11 +49,13 @@ impl ToolAccess<'_> {
 
     /// For a tool whose definition is not at hand. `tool` is the server's own name for it.
     pub fn visibility_of_name(&self, tool: &str) -> Visibility {
-        let ToolAccess { policy: Policy { tools: globs, .. }, server, filter } = *self;
-        if !(globs.is_empty() || (globs.allows(&format!("{server}-{tool}")) && !denies(globs, server, tool)))
-        {
+        let ToolAccess { policy, server, entry } = *self;
+        let passes = |globs: &Filter| {
+            globs.is_empty() || (globs.allows(&format!("{server}-{tool}")) && !denies(globs, server, tool))
+        };
+        if !policy.globs_pass(server, passes) {
             Visibility::DeniedByPolicy
-        } else if !filter.allows(tool) || denies(filter, server, tool) {
+        } else if entry.is_some_and(|it| !it.tools.allows(tool) || denies(&it.tools, server, tool)) {
             Visibility::FilteredByEntry
         } else {
             Visibility::Visible
@@ -53,7 +63,7 @@ impl ToolAccess<'_> {
     }
 
     pub fn has_filters(&self) -> bool {
-        !(self.filter.is_empty() && self.policy.tools.is_empty())
+        self.policy.limits_tools() || self.entry.is_some_and(|entry| !entry.tools.is_empty())
     }
 }
 

@@ -1,13 +1,15 @@
 //! One server's entry.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Filter, Globs, Package, PassEnv, Period, Sandbox, SandboxBlock, Template, WatchPattern};
+use crate::{
+    Filter, Globs, Package, PassEnv, Period, Sandbox, SandboxBlock, Template, WatchPattern, user_secret,
+};
 
 /// A server's entry in the server file. A setting that the file omits is `None`, so that the hub can choose a
 /// default that suits the package.
@@ -117,6 +119,33 @@ impl Entry {
     pub fn variables(&self) -> impl Iterator<Item = &str> {
         self.templates().flat_map(Template::variables).chain(self.pass_env.names())
     }
+
+    /// The names in its `${user.NAME}`.
+    pub fn user_secrets(&self) -> BTreeSet<&str> {
+        self.variables().filter_map(user_secret).collect()
+    }
+
+    /// Those that it cannot do without, where a user has only the ones that `is_set` accepts.
+    pub fn missing_user_secrets(&self, is_set: impl Fn(&str) -> bool) -> Vec<String> {
+        let mut missing = Vec::<String>::new();
+        for template in self.templates() {
+            while let Err(lacking) = template.expand(&|variable| {
+                let is_there = |name: &str| is_set(name) || missing.iter().any(|it| it == name);
+                user_secret(variable).is_none_or(is_there).then(|| variable.into())
+            }) {
+                missing.extend(user_secret(&lacking.variable).map(String::from));
+            }
+        }
+        missing
+    }
+
+    pub fn signs_in_per_user(&self) -> bool {
+        matches!(&self.source, Source::Remote(Remote { oauth: Some(oauth), .. }) if oauth.per_user)
+    }
+
+    pub fn takes_user_credentials(&self) -> bool {
+        self.signs_in_per_user() || !self.user_secrets().is_empty()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -143,6 +172,7 @@ impl Remote {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct OAuth {
+    pub per_user: bool,
     pub client_id: Option<Template>,
     pub client_secret: Option<Template>,
     pub client_metadata_url: Option<String>,

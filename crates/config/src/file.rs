@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 
-use crate::{Entry, Period};
+use crate::{Auth, Entry, Period};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ServerFile {
@@ -15,6 +15,7 @@ pub struct ServerFile {
     pub secrets: IndexMap<String, SecretCommand>,
     pub updates: Updates,
     pub http: Http,
+    pub auth: Auth,
     pub limits: Limits,
     pub activity: Activity,
     /// Set by the hub, which also adds their entries to `servers`.

@@ -42,6 +42,8 @@ pub enum Kind {
     Section(&'static [Key]),
     /// A map with fixed keys, which needs exactly one key of the second list.
     SectionWithOneOf(&'static [Key], &'static [Key]),
+    /// A map from any names to maps with these keys.
+    Named(&'static [Key]),
     /// A map from server names to entries.
     Servers,
     /// A map from variable names to secret commands.
@@ -105,6 +107,8 @@ sections! {
         UPDATES = "updates": Section(updates::ALL);
         /// Settings for serving HTTP.
         HTTP = "http": Section(http::ALL);
+        /// How a team's people sign in, and what each may use.
+        AUTH = "auth": Section(auth::ALL);
         /// Limits on server processes.
         LIMITS = "limits": Section(limits::ALL);
         /// How much of the record of calls and actions is kept.
@@ -132,12 +136,57 @@ sections! {
         PUBLIC_URL = "publicUrl": String;
     }
 
+    auth {
+        /// The identity provider at which people sign in.
+        OIDC = "oidc": Section(oidc::ALL);
+        /// The roles, by name. A user may use what any one of their roles allows.
+        ROLES = "roles": Named(role::ALL);
+        /// Start local servers for users even where no sandbox keeps their files apart.
+        ACCEPT_SHARED_FILES = "acceptSharedFiles": Boolean, default false;
+    }
+
+    oidc {
+        /// The provider's address, as its tokens name it.
+        ISSUER = "issuer": String;
+        /// The hub's client at the provider.
+        CLIENT_ID = "clientId": Scalar;
+        /// That client's secret, usually as ${VAR}.
+        CLIENT_SECRET = "clientSecret": Scalar;
+        /// The scopes to ask for. By default, those of email, profile, groups and offline_access that the provider has.
+        SCOPES = "scopes": List(&Scalar);
+        /// The claim that lists a person's groups.
+        GROUPS_CLAIM = "groupsClaim": String, default crate::Oidc::DEFAULT_GROUPS_CLAIM;
+        /// More parameters for the authorization request.
+        PARAMS = "params": ScalarMap;
+    }
+
+    role {
+        /// Its users are in one of these groups at the provider.
+        GROUPS = "groups": List(&Scalar);
+        /// Its users have one of these verified addresses. "*@example.com" stands for a domain.
+        EMAILS = "emails": List(&String);
+        /// Its users by name, as in `key create --user`.
+        USERS = "users": List(&Scalar);
+        /// Only these servers.
+        SERVERS = "servers": List(&Scalar);
+        /// Only tools whose <server>-<tool> matches one of these globs.
+        ALLOW = "allow": NonEmptyList(&Scalar);
+        /// No tools that match one of these globs.
+        DENY = "deny": List(&Scalar);
+        /// Its users get the yard-* tools and the pages that operate the hub.
+        ADMIN = "admin": Boolean, default false;
+        /// The same, and they may change what the machine launches.
+        EDIT = "edit": Boolean, default false;
+        /// The most calls that each of its users makes in a minute.
+        CALLS_PER_MINUTE = "callsPerMinute": PositiveInteger;
+    }
+
     limits {
         /// Above this much memory in all servers, idle processes stop. By default it is half of the machine's.
         MEMORY = "memory": Size;
         /// The most server processes at once.
         PROCESSES = "processes": PositiveInteger;
-        /// The most processes that one key has at once.
+        /// The most processes that one key, or one user, has at once.
         PROCESSES_PER_KEY = "processesPerKey": PositiveInteger, default Limits::default().processes_per_key;
         /// The most servers that start at once.
         PARALLEL_STARTS = "parallelStarts": PositiveInteger;
@@ -217,6 +266,8 @@ sections! {
     }
 
     oauth {
+        /// Each user signs in to their own account.
+        PER_USER = "perUser": Boolean, default false;
         /// A client that is already registered with the provider.
         CLIENT_ID = "clientId": Scalar;
         /// That client's secret, usually as ${VAR}.

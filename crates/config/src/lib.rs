@@ -1,5 +1,6 @@
 //! The server file and the `.env` beside it: reading, validating, and editing with comments kept.
 
+mod auth;
 mod dotenv;
 pub mod edit;
 mod entry;
@@ -24,6 +25,7 @@ mod timeouts;
 mod watch;
 mod yaml;
 
+pub use auth::{Auth, Oidc, Role};
 pub use dotenv::{
     dotenv_path, env_line, load_dotenv, load_dotenv_with_timeout, load_editable_dotenv, parse_env_lines,
 };
@@ -33,10 +35,13 @@ pub use file::{Activity, Http, Limits, SecretCommand, ServerFile, TrustedFile, U
 pub use filter::{Filter, Globs, split_globs};
 pub use folder::{Folder, Worktree};
 pub use host_pattern::HostPattern;
-pub use names::{WORKSPACE_FOLDER, check_server_name, is_proxy_variable, is_variable_name};
+pub use names::{
+    WORKSPACE_FOLDER, check_server_name, check_user_name, is_loopback, is_proxy_variable, is_variable_name,
+    user_secret,
+};
 pub use package::{Package, Registry, check_bin};
 pub use pass_env::PassEnv;
-pub use period::Period;
+pub use period::{Period, parse_duration};
 pub use project::{PROJECT_FILE, PROJECT_VARIABLE, Project, parse_project_file, storage_name};
 pub use sandbox::{Network, Sandbox, SandboxBlock};
 pub use schema::json_schema;

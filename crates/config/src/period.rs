@@ -48,7 +48,7 @@ impl fmt::Display for Period {
     }
 }
 
-pub(crate) fn parse_duration(text: &str) -> Result<Duration, Invalid> {
+pub fn parse_duration(text: &str) -> Result<Duration, Invalid> {
     if text == "0" {
         return Ok(Duration::ZERO);
     }

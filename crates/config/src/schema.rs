@@ -48,6 +48,7 @@ fn schema_of(kind: &Kind) -> Value {
             let alternatives: Value = exclusive.iter().map(|key| json!({"required": [key.name]})).collect();
             merge(section(keys), json!({"oneOf": alternatives}))
         }
+        Kind::Named(keys) => json!({"type": ["object", "null"], "additionalProperties": section(keys)}),
         Kind::Secrets => json!({
             "type": ["object", "null"],
             "propertyNames": {"pattern": "^[A-Za-z_][A-Za-z0-9_]*$"},

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Invalid, is_variable_name};
+use crate::{Invalid, is_variable_name, user_secret};
 
 const MAX_DEFAULT_DEPTH: usize = 8;
 
@@ -73,7 +73,7 @@ impl Template {
     /// Returns true if the template is exactly `${NAME:-}`. In `env`, such a variable is left unset if it expands
     /// to nothing.
     pub fn is_optional(&self) -> bool {
-        self.written.strip_prefix("${").and_then(|it| it.strip_suffix(":-}")).is_some_and(is_variable_name)
+        self.written.strip_prefix("${").and_then(|it| it.strip_suffix(":-}")).is_some_and(is_reference)
     }
 
     /// Calls `replace` with each run of literal text, and whether that text is a variable's default. If it returns
@@ -125,6 +125,10 @@ fn write(parts: &[Part], is_default: bool, text: &mut dyn FnMut(&str, bool) -> S
     parts.iter().map(written).collect()
 }
 
+fn is_reference(name: &str) -> bool {
+    is_variable_name(name) || user_secret(name).is_some()
+}
+
 fn after_tilde(text: &str) -> Option<&str> {
     text.strip_prefix('~').filter(|rest| rest.is_empty() || rest.starts_with(['/', '}']))
 }
@@ -162,7 +166,7 @@ fn variable(rest: &mut &str, home: bool, depth: usize) -> Result<Part, Invalid> 
     let malformed =
         || Invalid::from("bad variable. Write ${NAME} or ${NAME:-default}, or $${ for a literal ${");
     let (name, after) = rest.split_at(rest.find([':', '}']).ok_or_else(malformed)?);
-    if !is_variable_name(name) || depth > MAX_DEFAULT_DEPTH {
+    if !is_reference(name) || depth > MAX_DEFAULT_DEPTH {
         return Err(malformed());
     }
     *rest = after;

@@ -20,6 +20,12 @@ pub struct Timeouts {
     pub memory_check: Duration,
     /// How long a secret's command may take. It may be waiting for a person to unlock a vault.
     pub secret_command: Duration,
+    /// How long a user is served without a new confirmation from the identity provider.
+    pub identity: Duration,
+    /// How long an access token of the hub's lasts.
+    pub access_token: Duration,
+    /// How long a refresh token still works after its first use, for programs that share one.
+    pub refresh_grace: Duration,
 }
 
 impl Default for Timeouts {
@@ -32,6 +38,9 @@ impl Default for Timeouts {
             unused_exit: Duration::from_mins(5),
             memory_check: Duration::from_secs(2),
             secret_command: Duration::from_mins(2),
+            identity: Duration::from_mins(15),
+            access_token: Duration::from_mins(15),
+            refresh_grace: Duration::from_mins(1),
         }
     }
 }
@@ -54,6 +63,9 @@ impl FromStr for Timeouts {
                 "unused_exit" => &mut timeouts.unused_exit,
                 "memory_check" => &mut timeouts.memory_check,
                 "secret_command" => &mut timeouts.secret_command,
+                "identity" => &mut timeouts.identity,
+                "access_token" => &mut timeouts.access_token,
+                "refresh_grace" => &mut timeouts.refresh_grace,
                 _ => return Err(format!("no timeout is named `{name}`")),
             };
             *timeout = Duration::from_millis(millis);

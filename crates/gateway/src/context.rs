@@ -53,8 +53,13 @@ impl RequestContext {
     /// no such error, so its client is asked to open them. Returns whether the user agreed to all.
     pub(crate) async fn request_page_visits(&self, refusal: &RpcError) -> bool {
         let pages = refusal.0.get("data").and_then(|data| data.at(&["elicitations"])?.items());
+        self.open_pages(pages.into_iter().flatten()).await
+    }
+
+    /// Each of `pages` is the `params` of a URL elicitation. Returns whether the user agreed to all.
+    pub(crate) async fn open_pages(&self, pages: impl IntoIterator<Item = Json>) -> bool {
         let mut requests = Object::new();
-        for (at, page) in pages.into_iter().flatten().enumerate() {
+        for (at, page) in pages.into_iter().enumerate() {
             let request = Object::new().with("method", "elicitation/create").with("params", page);
             requests.insert(&format!("page-{at}"), request.into());
         }

@@ -31,6 +31,7 @@ impl Gateway {
             journal,
             signer,
             input_timeout: timeouts.input,
+            url: Default::default(),
             tables: RouteTables::default(),
             origins: WriteBehind::open(data_dir.join("links.json"), tasks),
             prefs: WriteBehind::open(data_dir.join("sessions.json"), tasks),
@@ -57,6 +58,15 @@ impl Gateway {
     /// A session for the hub's own use, on the merged endpoint. It is not among [`Self::sessions`].
     pub fn internal_session(&self, principal: Arc<Principal>, policy: Policy) -> Arc<Session> {
         Session::new(self.0.clone(), principal, Endpoint::Merged, policy, None)
+    }
+
+    /// Where the hub listens on HTTP, if it does.
+    pub fn url(&self) -> Option<&str> {
+        self.0.url.get().map(String::as_str)
+    }
+
+    pub fn set_url(&self, url: String) {
+        _ = self.0.url.set(url);
     }
 
     /// Oldest first.

@@ -35,7 +35,7 @@ pub(crate) async fn route_uri(
     let mut offering = view.rows.iter().enumerate().filter(|(_, row)| offers_resources(row));
     let sole = offering.next().filter(|_| offering.next().is_none()).map(|(row, _)| (row, uri.clone()));
     // The URI may be meant for a server that the key's globs leave out.
-    let sole = sole.filter(|_| session.policy.tools.allow().is_empty());
+    let sole = sole.filter(|_| session.policy.all_globs().all(|globs| globs.allow().is_empty()));
     let Some((row, own)) = resolve_uri(session, &view, &uri).or(sole) else {
         let code = era.resource_not_found_code();
         return Err(RpcError::new(code, "Resource not found").with_data(Object::new().with("uri", &*uri)));

@@ -15,6 +15,7 @@ const MAX_SERIES: usize = 20_000;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Series<Text> {
     pub kind: EventKind,
+    pub user: Text,
     pub client: Text,
     pub server: Text,
     pub name: Text,
@@ -25,9 +26,9 @@ pub(crate) struct Series<Text> {
 
 impl<Text> Series<Text> {
     fn map<'a, Other>(&'a self, convert: impl Fn(&'a Text) -> Other) -> Series<Other> {
-        let [client, server, name, called_as, error] =
-            [&self.client, &self.server, &self.name, &self.called_as, &self.error].map(convert);
-        Series { kind: self.kind, client, server, name, called_as, outcome: self.outcome, error }
+        let [user, client, server, name, called_as, error] =
+            [&self.user, &self.client, &self.server, &self.name, &self.called_as, &self.error].map(convert);
+        Series { kind: self.kind, user, client, server, name, called_as, outcome: self.outcome, error }
     }
 }
 

@@ -37,6 +37,7 @@ pub struct Journal {
 /// A tool call that has ended.
 #[derive(Clone, Copy)]
 pub struct Call<'a> {
+    pub user: Option<&'a str>,
     pub client: &'a str,
     /// `None` where the name is no server's.
     pub server: Option<&'a str>,
@@ -86,6 +87,7 @@ impl Journal {
         };
         let series = Series {
             kind: EventKind::Call,
+            user: call.user.unwrap_or_default(),
             client: &*truncate(call.client, MAX_NAME_BYTES),
             server: call.server.unwrap_or_default(),
             name: &name(call.tool),
@@ -97,12 +99,25 @@ impl Journal {
     }
 
     pub fn record_action(&self, actor: &str, action: &str, server: Option<&str>, error: Option<&str>) {
+        self.record_action_of(None, actor, action, server, error);
+    }
+
+    /// `user` is the one who acted, or whose access it changed.
+    pub fn record_action_of(
+        &self,
+        user: Option<&str>,
+        actor: &str,
+        action: &str,
+        server: Option<&str>,
+        error: Option<&str>,
+    ) {
         let (actor, action) = (self.masked_name(actor), self.masked_name(action));
         let (server, error) = (server.map(|it| self.masked_name(it)), error.map(|it| self.masked_error(it)));
         let (server, error) = (server.as_deref(), error.as_deref());
-        tracing::info!(actor, server, error, "{action}");
+        tracing::info!(actor, user, server, error, "{action}");
         let series = Series {
             kind: EventKind::Action,
+            user: user.unwrap_or_default(),
             client: &*actor,
             server: server.unwrap_or_default(),
             name: &action,

@@ -125,6 +125,7 @@ impl Writer {
         let error = format!("{} went unrecorded, as the disk did not keep up", dropped.counted("event"));
         let series = Series {
             kind: EventKind::Action,
+            user: "",
             client: "mcpyard",
             server: "",
             name: "record activity",

@@ -11,6 +11,7 @@ use url::Url;
 
 use crate::grant::Grant;
 use crate::http::Http;
+use crate::place::{Place, Vault, sign_in_prefix};
 use crate::refresh::refresh;
 use crate::settings::digest;
 use crate::store::{FailedRenewal, Store};
@@ -28,14 +29,23 @@ pub struct Account {
     store: Arc<Store>,
 }
 
+/// It ties the tokens to the URL. It is a digest, because the URL may hold a secret.
+fn audience(url: &Url, settings: &Settings) -> String {
+    match settings.flow {
+        Flow::AuthorizationCode => digest(url.as_str()),
+        Flow::ClientCredentials => digest(&format!("{url} {}", settings.request_digest())),
+    }
+}
+
 impl Account {
     pub fn open(data_dir: &Path, server: &str, url: &Url, settings: Settings) -> Arc<Self> {
-        // The file name ties the tokens to the URL. It is a digest, because the URL may hold a secret.
-        let owner = match settings.flow {
-            Flow::AuthorizationCode => digest(url.as_str()),
-            Flow::ClientCredentials => digest(&format!("{url} {}", settings.request_digest())),
-        };
-        let store = Store::open(data_dir, &format!("{server}.{owner}.json"));
+        let store = Store::open(data_dir, &format!("{server}.{}.json", audience(url, &settings)));
+        Arc::new(Account { server: server.into(), url: url.clone(), settings, store })
+    }
+
+    /// One user's own.
+    pub fn open_in(vault: Arc<dyn Vault>, server: &str, url: &Url, settings: Settings) -> Arc<Self> {
+        let store = Store::at(Place::Vault(vault, sign_in_prefix(server) + &audience(url, &settings)));
         Arc::new(Account { server: server.into(), url: url.clone(), settings, store })
     }
 
@@ -114,10 +124,17 @@ impl Account {
         self.store.state.lock().on_secret = Some(Arc::new(listener));
     }
 
+    /// The browser comes back to this machine's loopback address.
     pub async fn begin_login(self: &Arc<Self>) -> Result<Login, Error> {
+        self.begin_login_at(None).await
+    }
+
+    /// With a `page` of the hub, the browser comes back there, and its address goes to [`Login::finish`].
+    pub async fn begin_login_at(self: &Arc<Self>, page: Option<String>) -> Result<Login, Error> {
         let previous = self.store.load().await?;
         let challenges = self.store.state.lock().challenges.clone();
-        Login::begin(&self.url, &self.settings, self.store.clone(), challenges, previous.as_deref()).await
+        Login::begin(&self.url, &self.settings, self.store.clone(), challenges, previous.as_deref(), page)
+            .await
     }
 
     /// Forgets the sign-in, and says whether there was one.

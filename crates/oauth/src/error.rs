@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
+    #[error("{0}")]
+    Vault(String),
     #[error("cannot find out how to sign in: {0}. Check the server's `url`")]
     Discovery(String),
     #[error(

@@ -3,7 +3,7 @@
 
 use std::collections::HashSet;
 use std::net::{IpAddr, SocketAddr};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -19,6 +19,10 @@ use crate::{Proxies, Settings};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_BODY_BYTES: usize = 1 << 20;
+
+/// A base for which the address policy makes no exception. Nothing is sent to it.
+static PUBLIC_ORIGIN: LazyLock<Url> =
+    LazyLock::new(|| "https://mcpyard.invalid".parse().expect("it is a URL"));
 
 pub(crate) struct Http {
     server: Origin,
@@ -108,6 +112,30 @@ impl Http {
             yard_os::blocking(|| builder.build()).await.map_err(describe)
         };
         self.clients[usize::from(is_loopback)].get_or_try_init(build).await
+    }
+}
+
+/// Reads a document whose address a stranger chose. It follows no redirect, and reaches no private address. Only a hub
+/// whose `own` address is on loopback reaches loopback.
+pub async fn fetch_public_document(url: &Url, own: &Url, proxies: &Proxies) -> Result<Vec<u8>, String> {
+    let policy = OAuthAddressPolicy::new(if is_loopback(own) { own } else { &PUBLIC_ORIGIN });
+    let http = Http {
+        server: Origin::new_opaque(),
+        server_headers: HeaderMap::new(),
+        proxies: proxies.clone(),
+        configured_issuer: None,
+        filter: AddressFilter { policy, hosts: Arc::default() },
+        clients: Default::default(),
+    };
+    // One cause for all, so that the answer tells nothing of the hub's network.
+    const UNREACHABLE: &str = "it is not at a public address that answers";
+    let client = http.client_for(url).await.map_err(|_| UNREACHABLE)?;
+    let response = client.get(url.clone()).header(ACCEPT, "application/json").send().await;
+    let reply = read(response.map_err(|_| UNREACHABLE)?).await?;
+    if reply.status == StatusCode::OK {
+        Ok(reply.body)
+    } else {
+        Err(format!("it answered HTTP {}", reply.status))
     }
 }
 

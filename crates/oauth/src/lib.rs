@@ -1,5 +1,5 @@
-//! OAuth sign-in to remote MCP servers. All clients of the hub share one stored sign-in, and one renewal runs at a
-//! time.
+//! OAuth sign-in to remote MCP servers. All clients of the hub, or of one user, share one stored sign-in, and one
+//! renewal runs at a time.
 //!
 //! The requests are made here, because `rmcp`'s flow is stricter than many real providers.
 
@@ -13,6 +13,7 @@ mod http;
 mod issuer;
 mod login;
 pub mod network;
+mod place;
 mod proxies;
 mod redirect;
 mod refresh;
@@ -24,7 +25,9 @@ mod token;
 
 pub use account::Account;
 pub use error::Error;
+pub use http::fetch_public_document;
 pub use login::Login;
+pub use place::{Vault, sign_in_prefix};
 pub use proxies::Proxies;
 pub use rename::rename_server;
 pub use settings::{Flow, Resource, Settings};

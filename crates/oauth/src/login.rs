@@ -10,7 +10,7 @@ use crate::discovery::{Metadata, Provider, discover};
 use crate::grant::{Client, Grant};
 use crate::http::Http;
 use crate::network::printable;
-use crate::redirect::{Parameters, Redirect, pasted_parameters};
+use crate::redirect::{Loopback, Parameters, Redirect, pasted_parameters};
 use crate::registration::{Registration, register};
 use crate::store::{Challenges, Store};
 use crate::token::{self, AuthMethod};
@@ -47,6 +47,7 @@ impl Login {
         store: Arc<Store>,
         challenges: Challenges,
         previous: Option<&Grant>,
+        page: Option<String>,
     ) -> Result<Self, Error> {
         let http = Http::new(server, settings).await;
         let provider = discover(&http, server, settings, challenges.latest.as_deref()).await?;
@@ -55,7 +56,10 @@ impl Login {
         let mut url = authorization_endpoint(metadata)?;
         let scopes = scopes(settings, &provider, previous, challenges.scopes);
 
-        let mut redirect = Redirect::bind(settings.callback_port).await?;
+        let mut redirect = match page {
+            Some(uri) => Redirect::Page(uri),
+            None => Redirect::Loopback(Loopback::bind(settings.callback_port).await?),
+        };
         let takes_documents = metadata.client_id_metadata_document_supported == Some(true);
         let document = settings.client_metadata_url.as_ref().filter(|_| takes_documents);
         let Registration { client_id, client_secret, token_endpoint_auth_method } =
@@ -111,6 +115,11 @@ impl Login {
     /// The page for the user to open.
     pub fn url(&self) -> &str {
         &self.url
+    }
+
+    /// The `state` that the browser will come back with.
+    pub fn state(&self) -> &str {
+        &self.exchange.state
     }
 
     /// Waits for the browser to come back, or for the address that it ended on to be pasted.

@@ -4,7 +4,8 @@ use std::error::Error;
 use std::time::Duration;
 
 use reqwest::{Client, ClientBuilder, redirect};
-use url::{Host, Url};
+use url::Url;
+pub use yard_config::is_loopback;
 
 use crate::Proxies;
 
@@ -21,15 +22,6 @@ pub fn client_builder(is_loopback: bool, proxies: &Proxies) -> Result<ClientBuil
         // Node and uvicorn close an idle connection after 5 seconds, which would lose a request sent on it just then.
         .pool_idle_timeout(Duration::from_secs(4));
     if is_loopback { Ok(builder.no_proxy()) } else { proxies.apply(builder) }
-}
-
-pub fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
-        None => false,
-    }
 }
 
 /// Where a redirect points, be it safe to follow or not.

@@ -1,4 +1,4 @@
-//! The loopback address that the browser comes back to.
+//! The address that the browser comes back to.
 
 use std::collections::HashMap;
 use std::net::Ipv4Addr;
@@ -20,14 +20,42 @@ pub(crate) struct Callback {
     pub page: oneshot::Sender<String>,
 }
 
-pub(crate) struct Redirect {
+pub(crate) enum Redirect {
+    Loopback(Loopback),
+    /// One of the hub's pages, for a person on another machine.
+    Page(String),
+}
+
+impl Redirect {
+    pub fn uri(&self) -> String {
+        match self {
+            Redirect::Loopback(own) => format!("http://{}:{}/callback", own.host, own.port),
+            Redirect::Page(uri) => uri.clone(),
+        }
+    }
+
+    /// Switches between `127.0.0.1` and `localhost`. Returns false once both have been tried.
+    pub fn use_other_host(&mut self) -> bool {
+        let Redirect::Loopback(own) = self else { return false };
+        own.other_host.take().map(|host| own.host = host).is_some()
+    }
+
+    pub async fn callback(self, state: String) -> Callback {
+        match self {
+            Redirect::Loopback(own) => own.callback(state).await,
+            Redirect::Page(_) => std::future::pending().await,
+        }
+    }
+}
+
+pub(crate) struct Loopback {
     listener: TcpListener,
     port: u16,
     host: &'static str,
     other_host: Option<&'static str>,
 }
 
-impl Redirect {
+impl Loopback {
     pub async fn bind(fixed_port: Option<u16>) -> Result<Self, Error> {
         let port = fixed_port.unwrap_or(0);
         let failed = |source| Error::Listen { port, source: Arc::new(source) };
@@ -39,17 +67,8 @@ impl Redirect {
         Ok(Self { listener, port, host, other_host: Some(other) })
     }
 
-    pub fn uri(&self) -> String {
-        format!("http://{}:{}/callback", self.host, self.port)
-    }
-
-    /// Switches between `127.0.0.1` and `localhost`. Returns false once both have been tried.
-    pub fn use_other_host(&mut self) -> bool {
-        self.other_host.take().map(|host| self.host = host).is_some()
-    }
-
     /// Waits for the first callback that carries `state`. Others are rejected, and cannot end the sign-in.
-    pub async fn callback(self, state: String) -> Callback {
+    async fn callback(self, state: String) -> Callback {
         let (callbacks, mut received) = mpsc::channel(1);
         let callback = move |Query(parameters): Query<Parameters>| async move {
             let (page, outcome) = oneshot::channel();

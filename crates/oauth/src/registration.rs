@@ -29,7 +29,7 @@ pub(crate) async fn register(
     let endpoint = endpoint.ok_or_else(|| Error::Registration("it does not offer that".into()))?;
     let mut request = json!({
         "client_name": "mcpyard",
-        "application_type": "native",
+        "application_type": if redirect.uri().starts_with("https:") { "web" } else { "native" },
         "grant_types": ["authorization_code", "refresh_token"],
         "response_types": ["code"],
         "token_endpoint_auth_method": AuthMethod::to_register(metadata).name(),

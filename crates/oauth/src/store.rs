@@ -1,7 +1,6 @@
-//! The sign-in to one server at one URL, in memory and on disk. Every client of the hub shares it.
+//! The sign-in to one server at one URL, in memory and on disk. Every client of the hub shares it, or those of one user.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -11,12 +10,13 @@ use yard_os::blocking;
 
 use crate::Error;
 use crate::grant::Grant;
+use crate::place::Place;
 
 /// Global, so that two connections can never spend the same refresh token.
 static STORES: Mutex<BTreeMap<PathBuf, Arc<Store>>> = Mutex::new(BTreeMap::new());
 
 pub(crate) struct Store {
-    path: PathBuf,
+    place: Place,
     pub state: Mutex<State>,
     /// Held while the grant is renewed, replaced or deleted.
     pub write_lock: tokio::sync::Mutex<()>,
@@ -80,21 +80,24 @@ impl Store {
     /// The store in the file `name`. It reads the disk only if nothing has called [`preload`] for `data_dir`.
     pub fn open(data_dir: &Path, name: &str) -> Arc<Store> {
         preload(data_dir);
-        Store::at(folder(data_dir).join(name))
+        Store::at(Place::File(folder(data_dir).join(name)))
     }
 
-    fn at(path: PathBuf) -> Arc<Store> {
+    /// A vault is in memory, so it is read at once.
+    pub fn at(place: Place) -> Arc<Store> {
         let create = || {
-            Arc::new(Store { path: path.clone(), state: Mutex::default(), write_lock: Default::default() })
+            let grant = if let Place::Vault(..) = place { place.load().ok().flatten() } else { None };
+            let state = State { grant: grant.map(Arc::new), ..State::default() };
+            Arc::new(Store { place: place.clone(), state: state.into(), write_lock: Default::default() })
         };
-        STORES.lock().entry(path.clone()).or_insert_with(create).clone()
+        STORES.lock().entry(place.key()).or_insert_with(create).clone()
     }
 
     /// Reads the file at `path` into its store. It blocks.
     pub fn preload_file(path: PathBuf) {
         // A damaged file is reported later, by `load`.
         if let Ok(Some(grant)) = yard_os::fs::load(&path) {
-            Store::at(path).state.lock().grant.get_or_insert(Arc::new(grant));
+            Store::at(Place::File(path)).state.lock().grant.get_or_insert(Arc::new(grant));
         }
     }
 
@@ -109,8 +112,8 @@ impl Store {
         }
         // Without the lock, this could restore a grant that a logout deletes meanwhile.
         let _lock = self.write_lock.lock().await;
-        let path = self.path.clone();
-        let stored = blocking(move || yard_os::fs::load(&path)).await?;
+        let place = self.place.clone();
+        let stored = blocking(move || place.load()).await?;
         let mut state = self.state.lock();
         state.grant = state.grant.take().or(stored.map(Arc::new));
         Ok(state.grant.clone())
@@ -134,11 +137,8 @@ impl Store {
 
     pub async fn sign_out(&self) -> Result<bool, Error> {
         let _lock = self.write_lock.lock().await;
-        let path = self.path.clone();
-        let stored = match blocking(move || fs_err::remove_file(path)).await {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => false,
-            removed => removed.map(|()| true).map_err(yard_os::fs::Error::from)?,
-        };
+        let place = self.place.clone();
+        let stored = blocking(move || place.delete()).await?;
         let mut state = self.state.lock();
         state.unsaved = false;
         state.failed_renewals.clear();
@@ -147,10 +147,10 @@ impl Store {
 
     async fn save(&self) -> Result<(), Error> {
         let Some(grant) = self.grant() else { return Ok(()) };
-        let path = self.path.clone();
-        let saved = blocking(move || yard_os::fs::save(&path, &*grant)).await;
+        let place = self.place.clone();
+        let saved = blocking(move || place.save(&grant)).await;
         self.state.lock().unsaved = saved.is_err();
-        Ok(saved?)
+        saved
     }
 
     pub async fn save_or_warn(&self) {

@@ -47,7 +47,12 @@ impl Installer {
     #[must_use]
     pub fn guarding(mut self, server_file: &Path) -> Self {
         let (data_dir, own) = (self.data_dir.clone(), vec![self.data_dir.join("tools")]);
-        self.runner.guard = Some(yard_sandbox::Guard { server_file: server_file.into(), data_dir, own });
+        self.runner.guard = Some(yard_sandbox::Guard {
+            server_file: server_file.into(),
+            data_dir,
+            own,
+            ..Default::default()
+        });
         self
     }
 

@@ -22,7 +22,7 @@ pub use linux::{ARGUMENT, cover_replaced_files, enable, run_helper, unsupported}
 pub use macos::{cover_replaced_files, enable, unsupported};
 pub use network::has_unsupported_proxy;
 pub use plan::Invocation;
-pub use policy::{Guard, Level, Rules, Sandbox};
+pub use policy::{Guard, Level, Rules, Sandbox, UserFiles};
 pub use refusal::{OnRefusal, Refusal, guard_hint};
 pub use request::Request;
 pub use spawn::spawn;

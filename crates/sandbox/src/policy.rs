@@ -13,12 +13,24 @@ pub struct Sandbox {
 }
 
 /// The hub's own files, which are kept from every process.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Guard {
     pub server_file: PathBuf,
     pub data_dir: PathBuf,
     /// The folders in the data directory that are this process's own.
     pub own: Vec<PathBuf>,
+    /// The process serves a team, so it must not run without the guard.
+    pub is_required: bool,
+    /// For a process of one user. It also gets temporary folders of its own.
+    pub user: Option<UserFiles>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct UserFiles {
+    /// The install that all users run. It is read-only, except where `copies` cover it.
+    pub install: Option<PathBuf>,
+    /// Each of the user's folders, with the part of the install whose place it takes.
+    pub copies: Vec<(PathBuf, PathBuf)>,
 }
 
 /// A `sandbox` block with its variables filled in.

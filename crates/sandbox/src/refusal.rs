@@ -129,7 +129,7 @@ mod tests {
         let at = |name: &str| scratch.path().join(name);
         ["docs", "my notes"].iter().for_each(|name| std::fs::create_dir(at(name)).unwrap());
         let sandbox = Sandbox {
-            guard: Guard { server_file: at("config/file"), data_dir: at("data"), own: Vec::new() },
+            guard: Guard { server_file: at("config/file"), data_dir: at("data"), ..Guard::default() },
             rules: Some(Rules { read: vec![at("docs")], ..Rules::default() }),
         };
         let invocation = Invocation {

@@ -71,7 +71,12 @@ mod tests {
         let server_file = home.join(".config/mcpyard/mcpyard.yaml");
         std::fs::write(&server_file, "").unwrap();
         let sandbox = Sandbox {
-            guard: Guard { server_file, data_dir: home.join("data"), own: vec![home.join("data/work/a")] },
+            guard: Guard {
+                server_file,
+                data_dir: home.join("data"),
+                own: vec![home.join("data/work/a")],
+                ..Guard::default()
+            },
             rules: Some(Rules {
                 read: vec![home.clone()],
                 write: vec![home.join("my \"notes\"")],

@@ -22,6 +22,11 @@ pub async fn spawn(mut sandbox: Option<Sandbox>, mut request: Request<'_>) -> io
                     "this machine cannot enforce its `sandbox` block, as {cause}. Mend that, or remove the block"
                 )));
             }
+            (Err(Error::Unsupported(cause)), None) if wanted.guard.is_required => {
+                return Err(io::Error::other(format!(
+                    "this machine cannot keep users' files apart, as {cause}"
+                )));
+            }
             (Err(Error::Unsupported(_)), rules) => {
                 rules.map(|_| Sandbox { rules: None, guard: wanted.guard })
             }

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 use yard_auth::{OwnerId, Principal, PrincipalKind};
 use yard_config::Limits;
+use yard_store::stable_id;
 
 use crate::children::scan_children;
 use crate::lifecycle::{Event, Eviction, Slot};
@@ -115,7 +116,9 @@ impl Admission {
         }
         let (limit, mut own) = {
             let State { limits, by_key, .. } = &mut *self.state.lock();
-            let own = by_key.entry(principal.owner.id).or_default();
+            // A user can make more keys, so theirs count as one.
+            let holder = principal.user.as_ref().map_or(principal.owner.id, |user| stable_id(&user.id));
+            let own = by_key.entry(holder).or_default();
             own.push(Admitted { server: server.clone(), process: process.clone() });
             let limit = limits.as_ref().map_or(usize::MAX, |limits| limits.processes_per_key);
             if own.len() <= limit {

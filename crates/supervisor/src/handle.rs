@@ -6,12 +6,13 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep_until, timeout_at};
 use yard_auth::{Principal, PrincipalKind};
+use yard_config::Source;
 use yard_upstream::Target;
 use yard_wire::ListKind;
 
 use crate::admission::Admission;
 use crate::children::scan_children;
-use crate::launch::Projects;
+use crate::launch::{MissingCredentials, Projects};
 use crate::lease::Lease;
 use crate::lifecycle::{
     Availability, Binding, Blocked, Claimed, Event, LeaseRequest, Lifecycle, Requirement, ServerSnapshot,
@@ -47,12 +48,25 @@ impl ServerHandle {
 
     pub fn is_outdated(&self) -> bool {
         let epoch = self.binding.lock().0;
-        epoch != self.server.read(Lifecycle::epoch)
+        epoch != self.server.read(|lifecycle| self.epoch(lifecycle))
+    }
+
+    /// It rises with each change to the server, and to the credentials of the client's user.
+    fn epoch(&self, lifecycle: &Lifecycle) -> u64 {
+        lifecycle.epoch() + self.principal.user.as_ref().map_or(0, |user| user.credentials_version())
+    }
+
+    /// A user's launch depends on whether the machine can keep their files apart.
+    async fn check_guard(&self) {
+        if self.principal.user.is_some() && !matches!(self.server.entry().source, Source::Remote(_)) {
+            Box::pin(self.server.services.host.check_guard()).await;
+        }
     }
 
     /// Resolves the client's launch if the server has changed. Other methods answer from the last refresh.
     pub async fn refresh(self: &Arc<Self>) {
         if self.is_outdated() {
+            self.check_guard().await;
             let this = self.clone();
             Box::pin(self.server.try_on_disk(move || this.resolve(false))).await;
             self.unbind_if_unverified();
@@ -61,6 +75,7 @@ impl ServerHandle {
 
     /// The same, and it also follows a changed PATH, executable or script.
     pub async fn rescan(self: &Arc<Self>) {
+        self.check_guard().await;
         let this = self.clone();
         self.server.try_on_disk(move || this.resolve(true)).await;
         self.unbind_if_unverified();
@@ -68,7 +83,7 @@ impl ServerHandle {
 
     /// While the server's files do not answer, nothing shows that the client is still in one of its projects.
     fn unbind_if_unverified(&self) {
-        let (epoch, has_projects) = self.server.read(|it| (it.epoch(), !it.entry().projects.is_empty()));
+        let (epoch, has_projects) = self.server.read(|it| (self.epoch(it), !it.entry().projects.is_empty()));
         let mut binding = self.binding.lock();
         if has_projects && binding.0 < epoch {
             binding.1 = Binding::Unbound;
@@ -81,8 +96,9 @@ impl ServerHandle {
         let (epoch, entry, revision, kept) = server.read(|lifecycle| {
             let kept = lifecycle
                 .serving_pool(&old)
-                .filter(|pool| !rescans || lifecycle.has_own_process(pool, principal));
-            (lifecycle.epoch(), lifecycle.entry().clone(), lifecycle.serving().cloned(), kept.cloned())
+                .filter(|pool| !rescans || lifecycle.has_own_process(pool, principal))
+                .filter(|pool| !pool.launch.personal.as_ref().is_some_and(|it| it.has_credentials));
+            (self.epoch(lifecycle), lifecycle.entry().clone(), lifecycle.serving().cloned(), kept.cloned())
         });
         // The machine's owner operates every server, from any folder.
         let is_admitted = || match &entry.project {
@@ -96,6 +112,11 @@ impl ServerHandle {
             matches!(principal.kind, PrincipalKind::Console | PrincipalKind::Hub) || is_admitted();
         let binding = match (kept, revision) {
             _ if !is_in_project => Binding::OtherProject,
+            _ if let Some(missing) =
+                principal.user.as_ref().and_then(|it| MissingCredentials::secrets(&entry, it)) =>
+            {
+                Binding::Lacking(Arc::new(missing))
+            }
             (Some(pool), _) => {
                 if rescans {
                     follow_inputs(server, &pool);
@@ -121,8 +142,16 @@ impl ServerHandle {
     pub fn snapshot(&self) -> ServerSnapshot {
         let binding = self.binding();
         let mut snapshot = self.server.read(|lifecycle| lifecycle.snapshot(&binding, &self.principal));
-        snapshot.catalog = snapshot.catalog.map(|catalog| self.server.reviewed(&snapshot.entry, catalog));
+        if snapshot.missing.is_none() {
+            snapshot.catalog = snapshot.catalog.map(|catalog| self.server.reviewed(&snapshot.entry, catalog));
+        }
         snapshot
+    }
+
+    pub fn missing_credentials(&self) -> Option<Arc<MissingCredentials>> {
+        self.principal.user.as_ref()?;
+        let binding = self.binding();
+        self.server.read(|lifecycle| lifecycle.missing_credentials(&binding))
     }
 
     pub fn status(&self) -> ServerStatus {
@@ -203,6 +232,7 @@ impl ServerHandle {
                 || self.pool().is_some_and(|pool| self.server.read(|it| it.has_run_since(&pool, began)));
             match (self.snapshot().availability, self.refusal()) {
                 (Availability::Unavailable, Some(refusal)) => return Err(refusal),
+                (_, Some(refusal)) if self.missing_credentials().is_some() => return Err(refusal),
                 (Availability::Available, _) if requirement != Requirement::Running || has_run() => {
                     return Ok(());
                 }
@@ -224,7 +254,7 @@ impl ServerHandle {
             let version = server.changes().version();
             self.refresh().await;
             let changed = || server.changes().changed_since(version);
-            let Some(pool) = self.pool() else {
+            let Some(pool) = self.pool().filter(|_| self.missing_credentials().is_none()) else {
                 self.refusal().map_or(Ok(()), Err)?;
                 self.wake(Requirement::AnyList);
                 let limit = || Instant::now() + server.settings().start_timeout;

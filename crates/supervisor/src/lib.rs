@@ -32,12 +32,13 @@ mod server;
 mod services;
 mod supervisor;
 mod upgrade;
+mod users;
 mod watch;
 
 pub use changes::ChangeSignal;
 pub use children::scan_children;
 pub use handle::ServerHandle;
-pub use launch::{Confinement, Projects, Settings};
+pub use launch::{Confinement, MissingCredentials, Projects, Settings};
 pub use lease::{Lease, PendingCall};
 pub use lifecycle::{
     Availability, HoldKind, LeaseRequest, Outage, ProcessStatus, Requirement, RunReason, STOP_GRACE,

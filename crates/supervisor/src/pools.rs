@@ -7,12 +7,13 @@ use yard_auth::{Principal, Variables};
 use yard_catalog::digest;
 use yard_config::Entry;
 
-use crate::launch::{Inputs, Launch, LaunchBuilder, Settings, WrittenFiles};
+use crate::launch::{Inputs, Launch, LaunchBuilder, ListKey, Settings, WrittenFiles};
 use crate::lifecycle::Event;
-use crate::lists::StoredLists;
+use crate::lists::{StoredLists, list_owner};
 use crate::process::Process;
 use crate::revision::{Pool, ServerRevision};
 use crate::server::Server;
+use crate::services::Services;
 
 /// The error says why the client could not start the entry, whatever is installed.
 pub(crate) fn check_launch(server: &Server, entry: &Entry, principal: &Principal) -> Result<(), String> {
@@ -26,20 +27,28 @@ pub(crate) fn pool_for(
     revision: &Arc<ServerRevision>,
     principal: &Arc<Principal>,
 ) -> Result<Arc<Pool>, String> {
-    let (ServerRevision { entry, settings, install, .. }, host) = (&**revision, &server.services.host);
-    let launch = LaunchBuilder { server: &server.name, entry, settings, install: install.as_ref(), host }
-        .resolve(principal)?;
+    let launch = builder(server, revision).resolve(principal)?;
     if let Some(pool) =
         server.read(|it| it.pools_of(revision).find(|pool| pool.launch.identity == launch.identity))
     {
         follow_inputs(server, &pool);
         return Ok(pool);
     }
-    launch.secrets().iter().for_each(|secret| server.journal().add_secret(secret));
-    launch.possible_secrets().for_each(|value| server.journal().add_possible_secret(value));
+    mask_secrets(server, &launch);
     let inputs = Inputs { code: launch.code_digest(), data: data_digest(server, &launch) };
     let stored = open_lists(server, revision, &launch, inputs);
     Ok(server.update(|it, _| it.add_pool(revision.clone(), launch, principal.clone(), stored)))
+}
+
+fn builder<'a>(server: &'a Server, revision: &'a ServerRevision) -> LaunchBuilder<'a> {
+    let (ServerRevision { entry, settings, install, .. }, host) = (revision, &server.services.host);
+    LaunchBuilder { server: &server.name, entry, settings, install: install.as_ref(), host }
+}
+
+/// The journal forgets its oldest secrets past a bound, so each start tells it again.
+pub(crate) fn mask_secrets(server: &Server, launch: &Launch) {
+    launch.secrets().iter().for_each(|secret| server.journal().add_secret(secret));
+    launch.possible_secrets().for_each(|value| server.journal().add_possible_secret(value));
 }
 
 /// Reads the server's code and data files again, and returns their state.
@@ -75,10 +84,21 @@ fn data_digest(server: &Server, launch: &Launch) -> u64 {
 }
 
 fn open_lists(server: &Server, revision: &ServerRevision, launch: &Launch, inputs: Inputs) -> StoredLists {
-    let version = revision.install.as_ref().map(|install| &*install.version);
-    let keys =
-        launch.list_keys(&revision.entry, &revision.settings, version, inputs, &server.services.signer);
-    revision.lists.open(inputs, keys, |key| server.services.lists.load(&server.name, key))
+    let (Services { signer, lists, hub_principal, .. }, version) =
+        (&*server.services, revision.install.as_ref().map(|install| &*install.version));
+    let keys_of =
+        |launch: &Launch| launch.list_keys(&revision.entry, &revision.settings, version, inputs, signer);
+    let mut keys = keys_of(launch);
+    if let Some(personal) = &launch.personal {
+        // What a user's process lists may come from that user's files, so it answers for nobody else.
+        let hubs = (!personal.has_credentials).then(|| builder(server, revision).resolve(hub_principal).ok());
+        let borrowed = hubs.flatten().into_iter().flat_map(|launch| keys_of(&launch));
+        let own = launch.personal_key(&keys[0], signer);
+        keys = std::iter::once(own).chain(borrowed.map(|key| ListKey { is_borrowed: true, ..key })).collect();
+    }
+    let owner = list_owner(&server.name, launch);
+    let load = |key: &ListKey| lists.load(if key.is_borrowed { &server.name } else { &owner }, &key.name);
+    revision.lists.open(inputs, keys, load)
 }
 
 /// Loads what the server last listed, unless that is in memory.
@@ -110,11 +130,8 @@ pub(crate) async fn launch_with_secrets(
     pool.launch.values.add_fetched(secrets.values());
     let pool = pool.clone();
     let resolve = move |server: &Server| {
-        let (revision, host) = (&pool.revision, &server.services.host);
-        let (entry, settings, install) = (&*revision.entry, &*revision.settings, revision.install.as_ref());
-        let builder = LaunchBuilder { server: &server.name, entry, settings, install, host };
-        let launch = builder.resolve_with(&pool.first_principal, &secrets)?;
-        launch.secrets().iter().for_each(|secret| host.journal.add_secret(secret));
+        let launch = builder(server, &pool.revision).resolve_with(&pool.first_principal, &secrets)?;
+        mask_secrets(server, &launch);
         Ok(Some(launch))
     };
     server.on_disk(resolve).await

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
@@ -15,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use yard_api::Reloaded;
 use yard_auth::{OwnerId, Principal, Variables};
-use yard_config::{Entry, ServerFile, Timeouts};
+use yard_config::{Entry, ServerFile, Source, Timeouts};
 use yard_journal::{Journal, Retention};
 use yard_os::process::Spawner;
 use yard_store::{TokenSigner, WriteBehind};
@@ -52,6 +53,8 @@ pub struct Supervisor {
     /// Those that have left the file and still have processes, or clients to tell. One that returns is reused.
     removed: Mutex<HashMap<String, Arc<Server>>>,
     subscribers: Subscribers,
+    /// By the user's id.
+    pub(crate) user_subscribers: Mutex<HashMap<Arc<str>, Subscribers>>,
     stopping: CancellationToken,
 }
 
@@ -85,6 +88,8 @@ impl Supervisor {
                 env,
                 dotenv: ArcSwap::default(),
                 secrets: ArcSwap::default(),
+                shares_files: false.into(),
+                guard_fault: Default::default(),
                 journal,
             },
         };
@@ -95,6 +100,7 @@ impl Supervisor {
             servers: ArcSwap::default(),
             removed: Mutex::default(),
             subscribers: Subscribers::default(),
+            user_subscribers: Mutex::default(),
             stopping: CancellationToken::new(),
         })
     }
@@ -117,6 +123,11 @@ impl Supervisor {
         self.services.host.variable(name)
     }
 
+    /// The hub's own environment, and whether it has that from the session that started it on demand.
+    pub fn environment(&self) -> (&Variables, bool) {
+        (&self.services.host.env, self.services.host.is_on_demand)
+    }
+
     pub fn tracer(&self) -> &Arc<yard_trace::Tracer> {
         &self.services.tracer
     }
@@ -137,9 +148,12 @@ impl Supervisor {
         ServerHandle::new(server.clone(), principal.clone(), self.admission.clone())
     }
 
-    /// Raises `signal` whenever a server is added, removed or moved.
-    pub fn subscribe(&self, signal: &Arc<ChangeSignal>) {
+    /// Raises `signal` whenever a server is added, removed or moved, and when the principal's credentials change.
+    pub fn subscribe(&self, signal: &Arc<ChangeSignal>, principal: &Principal) {
         self.subscribers.add(signal);
+        if let Some(user) = &principal.user {
+            self.user_subscribers.lock().entry(user.id.clone()).or_default().add(signal);
+        }
     }
 
     /// Marked whenever something that `status` shows has changed, but not at each call.
@@ -172,7 +186,8 @@ impl Supervisor {
             let has_new_values = entry.variables().any(|name| {
                 old_dotenv.get(name) != dotenv.get(name)
                     || old_file.secrets.get(name) != file.secrets.get(name)
-            });
+            }) || (old_file.auth.accept_shared_files != file.auth.accept_shared_files
+                && !matches!(entry.source, Source::Remote(_)));
             let has_changed =
                 *server.entry() != *entry || has_new_values || is_enabled == server.is_disabled();
             match before.contains_key(name) {
@@ -192,6 +207,7 @@ impl Supervisor {
         // Nothing below waits, so no client sees half of the file applied.
         self.services.host.dotenv.store(Arc::new(dotenv));
         self.services.host.secrets.store(Arc::new(file.secrets.clone()));
+        self.services.host.shares_files.store(file.auth.accept_shared_files, Relaxed);
         self.admission.set_limits(&file.limits);
         let retention = Retention { max_age: file.activity.max_age, max_bytes: file.activity.max_size };
         self.services.host.journal.set_retention(retention);

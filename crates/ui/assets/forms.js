@@ -1,7 +1,7 @@
 // Posts forms in place, so that an error loses nothing that was typed. `reply.rs` lists the responses.
 
 import { refresh } from "./live.js";
-import { post } from "./session.js";
+import { finishSignIn, post } from "./session.js";
 
 const NOTICE_MS = 4000;
 const NO_ANSWER = "The hub did not answer. Check that it is running, and whether this took effect.";
@@ -32,13 +32,16 @@ export async function submit(form, button) {
 async function obey(form, response) {
   const text = await response.text();
   const destination = response.headers.get("location");
+  const csrfToken = response.headers.get("x-csrf-token");
   const target = targetOf(form);
+  if (response.ok && "reset" in form.dataset) form.reset();
   if (!response.ok) {
     complain(form, text);
+  } else if (csrfToken) {
+    return finishSignIn(csrfToken, destination ?? "/");
   } else if (destination && destination !== location.pathname) {
     return location.assign(destination);
   } else if (target) {
-    if ("reset" in form.dataset) form.reset();
     // The page settles first, so that nothing moves the result out of sight. A failure there must not lose it.
     await refresh().catch(() => {});
     return reveal(target, text);

@@ -8,8 +8,8 @@ import { offerTrace } from "./trace.js";
 /** How long the browser has to start a download. */
 const DOWNLOAD_MS = 60_000;
 
-const csrfToken = document.querySelector("main")?.dataset.csrfToken;
-if (csrfToken) finishSignIn(csrfToken);
+const { csrfToken, next } = document.querySelector("main")?.dataset ?? {};
+if (csrfToken) finishSignIn(csrfToken, next ?? "/");
 
 document.addEventListener("submit", (event) => {
   event.preventDefault();

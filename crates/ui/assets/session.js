@@ -14,8 +14,9 @@ export function post(url, body, signal = null) {
 /**
  * Keeps the token of a new sign-in, and ends the sign-in that it replaces.
  * @param {string} token
+ * @param {string} next Where to go then.
  */
-export async function finishSignIn(token) {
+export async function finishSignIn(token, next) {
   const earlier = storedToken();
   try {
     localStorage.setItem(STORAGE_KEY, token);
@@ -23,7 +24,7 @@ export async function finishSignIn(token) {
   } catch {
     // The hub says what is missing when a change is tried.
   }
-  location.replace("/");
+  location.replace(next);
 }
 
 function storedToken() {

@@ -1,15 +1,18 @@
 //! One-time sign-in links, and the browser sessions that they open. Both live in memory only.
 
-use std::collections::VecDeque;
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use subtle::ConstantTimeEq;
-use yard_store::random_id;
+use yard_store::{random_id, stable_id};
 
 pub const LINK_LIFETIME: Duration = Duration::from_mins(5);
 /// Counted from a browser's last request.
 const SESSION_LIFETIME: Duration = Duration::from_hours(12);
+/// For each holder, so that nobody's sign-ins end someone else's.
 const MAX_TOKENS: usize = 64;
+/// The holder of the owner's tokens. No user has this name.
+const OWNER: &str = "";
 
 #[derive(Clone)]
 pub struct BrowserSession<T> {
@@ -27,28 +30,32 @@ pub struct Access<T> {
 
 impl<T> Default for Access<T> {
     fn default() -> Self {
-        Access { links: TokenStore(VecDeque::new()), sessions: TokenStore(VecDeque::new()) }
+        Access { links: TokenStore(HashMap::new()), sessions: TokenStore(HashMap::new()) }
     }
 }
 
 impl<T: Clone> Access<T> {
     pub fn invite(&mut self, rights: T, now: Instant) -> String {
         let token = secret();
-        self.links.put(&token, rights, now + LINK_LIFETIME);
+        self.links.put(OWNER, &token, rights, now + LINK_LIFETIME);
         token
     }
 
     pub fn redeem(&mut self, token: &str, now: Instant) -> Option<BrowserSession<T>> {
-        let session =
-            BrowserSession { cookie: secret(), csrf_token: secret(), rights: self.links.take(token, now)? };
-        self.sessions.put(&session.cookie, session.clone(), now + SESSION_LIFETIME);
-        Some(session)
+        let rights = self.links.take(token, now)?;
+        Some(self.open(OWNER, rights, now))
+    }
+
+    pub fn open(&mut self, holder: &str, rights: T, now: Instant) -> BrowserSession<T> {
+        let session = BrowserSession { cookie: secret(), csrf_token: secret(), rights };
+        self.sessions.put(holder, &session.cookie, session.clone(), now + SESSION_LIFETIME);
+        session
     }
 
     pub fn resume(&mut self, cookie: &str, now: Instant) -> Option<BrowserSession<T>> {
-        let session = self.sessions.take(cookie, now)?;
-        self.sessions.put(cookie, session.clone(), now + SESSION_LIFETIME);
-        Some(session)
+        let token = self.sessions.find(cookie, now)?;
+        token.expiry = now + SESSION_LIFETIME;
+        Some(token.value.clone())
     }
 
     pub fn end(&mut self, cookie: &str, now: Instant) {
@@ -56,25 +63,41 @@ impl<T: Clone> Access<T> {
     }
 
     pub fn end_by_csrf_token(&mut self, csrf_token: &str) {
-        self.sessions.0.retain(|(.., session)| !constant_time_eq(&session.csrf_token, csrf_token));
+        self.sessions.0.retain(|_, token| !constant_time_eq(&token.value.csrf_token, csrf_token));
     }
 }
 
-/// Tokens with their expiry and value, in order of expiry.
-struct TokenStore<T>(VecDeque<(String, Instant, T)>);
+/// By a digest of each secret, so that the time of a lookup tells nothing about one.
+struct TokenStore<T>(HashMap<u64, Token<T>>);
+
+struct Token<T> {
+    secret: String,
+    holder: String,
+    expiry: Instant,
+    value: T,
+}
 
 impl<T> TokenStore<T> {
-    fn put(&mut self, secret: &str, value: T, expiry: Instant) {
-        if self.0.len() == MAX_TOKENS {
-            self.0.pop_front();
+    fn put(&mut self, holder: &str, secret: &str, value: T, expiry: Instant) {
+        let own = self.0.iter().filter(|(_, token)| token.holder == holder);
+        if own.clone().count() >= MAX_TOKENS
+            && let Some((&oldest, _)) = own.min_by_key(|(_, token)| token.expiry)
+        {
+            self.0.remove(&oldest);
         }
-        self.0.push_back((secret.into(), expiry, value));
+        self.0
+            .insert(stable_id(secret), Token { secret: secret.into(), holder: holder.into(), expiry, value });
+    }
+
+    fn find(&mut self, secret: &str, now: Instant) -> Option<&mut Token<T>> {
+        self.0
+            .get_mut(&stable_id(secret))
+            .filter(|token| token.expiry > now && constant_time_eq(&token.secret, secret))
     }
 
     fn take(&mut self, secret: &str, now: Instant) -> Option<T> {
-        self.0.retain(|(_, expiry, _)| *expiry > now);
-        let at = self.0.iter().position(|(known, ..)| constant_time_eq(known, secret))?;
-        self.0.remove(at).map(|(.., value)| value)
+        self.find(secret, now)?;
+        self.0.remove(&stable_id(secret)).map(|token| token.value)
     }
 }
 
@@ -82,7 +105,7 @@ pub fn constant_time_eq(known: &str, offered: &str) -> bool {
     known.as_bytes().ct_eq(offered.as_bytes()).into()
 }
 
-fn secret() -> String {
+pub fn secret() -> String {
     [(); 3].map(|()| format!("{:016x}", random_id())).concat()
 }
 

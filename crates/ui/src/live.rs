@@ -29,14 +29,25 @@ pub struct PollQuery {
 /// The layout of a page that keeps itself up to date. Call it before reading the page's data, so that no change
 /// falls between the two.
 pub fn live_layout(title: &str, section: &'static str, user: &SignedIn) -> Layout {
-    Layout { watch: Some(format!("/changes?changes={}", changes(user))), ..Layout::new(title, section) }
+    Layout {
+        watch: Some(format!("/changes?changes={}", changes(user))),
+        ..Layout::new(title, section, &user.viewer)
+    }
 }
 
 fn changes(user: &SignedIn) -> u64 {
-    *user.hub().changes().borrow() + *user.ui.jobs.changes().borrow()
+    // A member learns nothing of what others do, not even when.
+    match user.viewer.can_operate {
+        true => *user.hub().changes().borrow() + *user.ui.jobs.changes().borrow(),
+        false => 0,
+    }
 }
 
 pub async fn wait(Extension(user): Auth, Query(seen): Query<PollQuery>) -> Response {
+    if !user.viewer.can_operate {
+        tokio::time::sleep(POLL_TIMEOUT).await;
+        return done();
+    }
     let (mut of_hub, mut of_jobs) = (user.hub().changes(), user.ui.jobs.changes());
     let log = LogQuery { servers: Some(seen.server.into_iter().collect()), after: seen.line, limit: 1 };
     if seen.changes.is_none_or(|seen| seen == changes(&user)) {

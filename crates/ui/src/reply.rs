@@ -7,7 +7,7 @@ use askama::Template;
 use axum::http::{StatusCode, header};
 use axum::response::{Html, IntoResponse, Response};
 
-use crate::layout::Layout;
+use crate::layout::{Layout, Viewer};
 use crate::text::DisplayText;
 
 pub type UiResult = Result<Response, UiError>;
@@ -38,11 +38,14 @@ impl UiError {
         UiError::new(StatusCode::NOT_FOUND, message)
     }
 
-    pub fn into_page(self) -> Response {
+    pub fn into_page(self, viewer: Viewer) -> Response {
         let title =
             if self.status == StatusCode::NOT_FOUND { "Not found" } else { "This page cannot be shown" };
         // It is live, so that it gives way to the real page once the cause is gone.
-        let layout = Layout { watch: Some("/changes".into()), ..Layout::new(title, "") };
+        let layout = Layout {
+            watch: (self.status != StatusCode::FORBIDDEN).then(|| "/changes".into()),
+            ..Layout::new(title, "", &viewer)
+        };
         (self.status, html(&ErrorPage { layout, message: self.message })).into_response()
     }
 }

@@ -1,7 +1,7 @@
 //! Runs the [`Editor`] off the I/O thread, and applies what it has written.
 
 use yard_api::Error;
-use yard_auth::{KeyView, Policy};
+use yard_auth::{KeyView, NewKey, key_label};
 use yard_os::blocking;
 
 use super::Admin;
@@ -44,24 +44,29 @@ impl Admin {
         blocking(move || editor.keys()).await
     }
 
-    /// Returns the token, and what the key reaches.
-    pub async fn create_key(&self, name: &str, policy: Policy) -> Result<(String, KeyReach), Error> {
-        let (admin, name) = (self.clone(), name.to_owned());
-        blocking(move || {
+    /// Returns the token, and what the key reaches. A user's key is always their own, since any other would outlast
+    /// their access or use someone else's credentials.
+    pub async fn create_key(&self, mut key: NewKey) -> Result<(String, KeyReach), Error> {
+        if let Some(own) = self.principal.user_name() {
+            (key.user, key.policy.roles) = (Some(own.into()), self.policy.roles.clone());
+        }
+        let (admin, name, user) =
+            (self.clone(), key.name.clone(), key.user.as_deref().map(str::to_lowercase));
+        let created = blocking(move || {
             let hub = &admin.hub;
-            let reach = KeyReach::of(&policy, &hub.file(), hub.config_path(), hub.data_dir());
-            let token = admin.editor().create_key(&name, policy)?;
-            admin.record(&format!("create key {name}"), None, Ok((token, reach)))
-        })
-        .await
+            let reach = KeyReach::of(&key, &hub.file(), hub.config_path(), hub.data_dir());
+            admin.editor().create_key(key).map(|token| (token, reach))
+        });
+        let created = created.await?;
+        self.hub.team().add_users(user.iter().cloned().collect()).await?;
+        self.record_about(user.as_deref(), &format!("create key {}", key_label(user.as_deref(), &name)));
+        Ok(created)
     }
 
-    pub async fn revoke_key(&self, name: &str) -> Result<(), Error> {
-        let (admin, name) = (self.clone(), name.to_owned());
-        blocking(move || {
-            admin.editor().revoke_key(&name)?;
-            admin.record(&format!("revoke key {name}"), None, Ok(()))
-        })
-        .await
+    pub async fn revoke_key(&self, name: &str, user: Option<&str>) -> Result<(), Error> {
+        let (editor, own_name, user) = (self.editor(), name.to_owned(), user.map(String::from));
+        let user = blocking(move || editor.revoke_key(&own_name, user.as_deref())).await?;
+        self.record_about(user.as_deref(), &format!("revoke key {}", key_label(user.as_deref(), name)));
+        Ok(())
     }
 }

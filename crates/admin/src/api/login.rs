@@ -18,7 +18,15 @@ pub struct SignIn {
 
 impl Admin {
     pub async fn begin_login(&self, name: &str) -> Result<SignIn, Error> {
-        let server = self.server(name)?;
+        self.begin_login_at(self.server(name)?, None).await
+    }
+
+    pub(super) async fn begin_login_at(
+        &self,
+        server: Arc<Server>,
+        page: Option<String>,
+    ) -> Result<SignIn, Error> {
+        let name = &*server.name.clone();
         let login = async {
             let account = self.account(&server).await?;
             if !account.needs_user() {
@@ -28,7 +36,7 @@ impl Admin {
             }
             // The server's refusal says where to sign in, and with which scopes.
             let is_open = self.start(&server).await.is_ok() && !account.is_signed_in();
-            account.begin_login().await.map_err(|error| match self.masked(error) {
+            account.begin_login_at(page).await.map_err(|error| match self.masked(error) {
                 cause if is_open => {
                     Error(format!("{name} works without a sign-in, and may have none: {cause}"))
                 }
@@ -43,15 +51,26 @@ impl Admin {
 
     /// Forgets the tokens, and closes the connections that used them. Says whether there were any.
     pub async fn logout(&self, name: &str) -> Result<bool, Error> {
-        let server = self.server(name)?;
+        self.logout_of(self.server(name)?).await
+    }
+
+    pub(super) async fn logout_of(&self, server: Arc<Server>) -> Result<bool, Error> {
         let outcome = async { self.account(&server).await?.sign_out().await.map_err(Error::new) };
-        let was_signed_in = self.record("logout", Some(name), outcome.await)?;
+        let was_signed_in = self.record("logout", Some(&server.name), outcome.await)?;
         if was_signed_in && !server.is_disabled() {
-            server.restart(STOP_GRACE).await;
+            self.apply_sign_in(&server).await;
             // Its refusal takes its stored tools off the lists.
             _ = self.start(&server).await;
         }
         Ok(was_signed_in)
+    }
+
+    /// Replaces the connections that have the earlier sign-in: one user's, or all.
+    async fn apply_sign_in(&self, server: &Server) {
+        match self.principal.user.as_ref().filter(|_| server.entry().takes_user_credentials()) {
+            Some(user) => self.hub.supervisor.credentials_changed(user, |name, _| *name == *server.name),
+            None => server.restart(STOP_GRACE).await,
+        }
     }
 
     async fn account(&self, server: &Arc<Server>) -> Result<Arc<Account>, Error> {
@@ -83,17 +102,26 @@ impl SignIn {
         self.login.url()
     }
 
+    /// The `state` that the browser will come back with.
+    pub fn state(&self) -> &str {
+        self.login.state()
+    }
+
     /// Waits for the browser to come back to this machine, or for `pasted` to give the address that it ended
     /// on. Returns once the server is ready.
     pub async fn finish(self, pasted: impl Future<Output = String> + Send) -> Result<ServerView, Error> {
+        let (admin, server) = (self.admin.clone(), self.server.clone());
+        self.complete(pasted).await?;
+        admin.view_of(&server).await
+    }
+
+    /// The same, for someone who may not see the server's status.
+    pub async fn complete(self, pasted: impl Future<Output = String> + Send) -> Result<(), Error> {
         let SignIn { admin, server, login } = self;
         let outcome = login.finish(pasted).await.map_err(|error| admin.masked(error));
         admin.record("login", Some(&server.name), outcome)?;
-        if !server.is_disabled() {
-            server.restart(STOP_GRACE).await;
-        }
+        admin.apply_sign_in(&server).await;
         let started = admin.start(&server).await;
-        started.map_err(|cause| Error(format!("the sign-in is stored, but {cause}")))?;
-        admin.view_of(&server).await
+        started.map_err(|cause| Error(format!("the sign-in is stored, but {cause}")))
     }
 }

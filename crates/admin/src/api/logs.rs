@@ -13,7 +13,13 @@ impl Admin {
     /// What to ask the journal for the last lines of one server, or of all that the caller may see.
     pub fn log_query(&self, name: Option<&str>, limit: usize) -> Result<LogQuery, Error> {
         let named = name.map(|name| self.server(name).map(|_| vec![name.to_owned()])).transpose()?;
-        Ok(LogQuery { servers: named.or(self.policy.servers.clone()), after: 0, limit })
+        let overseen =
+            || self.hub.supervisor.servers().keys().filter(|it| self.policy.oversees(it)).cloned().collect();
+        Ok(LogQuery {
+            servers: named.or_else(|| (!self.policy.oversees_all()).then(overseen)),
+            after: 0,
+            limit,
+        })
     }
 
     /// Gives `show` each line from now on.

@@ -1,5 +1,6 @@
 //! The one administration API. The CLI, the `yard-*` tools and the web UI are thin views of it.
 
+mod account;
 mod approvals;
 mod debugging;
 mod edits;
@@ -14,6 +15,7 @@ mod sandbox;
 mod status;
 mod tool_call;
 mod tools;
+mod users;
 mod versions;
 
 use std::sync::Arc;
@@ -24,6 +26,7 @@ use yard_gateway::Session;
 use yard_supervisor::{Server, ServerHandle};
 
 use crate::hub::Hub;
+pub use account::OwnServer;
 pub use login::SignIn;
 use memory::MemoryCache;
 pub use tool_call::{CallStep, ToolCall};
@@ -115,7 +118,18 @@ impl Admin {
         outcome: Result<T, Error>,
     ) -> Result<T, Error> {
         let error = outcome.as_ref().err().map(|error| yard_upstream::without_server_text(&error.0));
-        self.hub.journal().record_action(self.principal.name(), action, server, error);
+        self.hub.journal().record_action_of(
+            self.principal.user_name(),
+            self.principal.name(),
+            action,
+            server,
+            error,
+        );
         outcome
+    }
+
+    /// For a change of a user's access, which that user then sees among their own activity.
+    pub fn record_about(&self, user: Option<&str>, action: &str) {
+        self.hub.journal().record_action_of(user, self.principal.name(), action, None, None);
     }
 }

@@ -17,10 +17,10 @@ impl Admin {
         };
         let outcome = outcome.await;
         let mut reloaded =
-            self.record("reload", None, outcome).map_err(|error| match self.policy.servers {
+            self.record("reload", None, outcome).map_err(|error| match self.policy.oversees_all() {
                 // The fault may be in the entry of a server that the caller may not see.
-                Some(_) => Error::new("the server file was not applied. `mcpyard check` says why"),
-                None => error,
+                false => Error::new("the server file was not applied. `mcpyard check` says why"),
+                true => error,
             })?;
         for names in [&mut reloaded.added, &mut reloaded.changed, &mut reloaded.removed] {
             names.retain(|name| self.policy.oversees(name));
@@ -87,7 +87,14 @@ impl Admin {
         let server = self.server(name)?;
         let is_of_install = |it: &Progress| matches!(it, Progress::Install(_) | Progress::Installed { .. });
         let _listener = self.show_progress(&server, on_step, is_of_install);
-        self.start(&server).await?;
+        if let Err(error) = self.start(&server).await {
+            // It can be installed, but only a user can start it.
+            let handle = self.handle(&server);
+            handle.refresh().await;
+            if !(server.entry().takes_user_credentials() && handle.is_hidden()) {
+                return Err(error);
+            }
+        }
         if let Some(deployment) = server.deployment()
             && let Some(failure) = deployment.on_disk(|it| it.record()).await.map_err(Error::new)?.failure
             && deployment.package.version.as_ref() == Some(&failure.version)

@@ -112,7 +112,7 @@ impl Admin {
         let (settings, status) = (server.settings(), handle.status());
         let ServerStatus { state, catalog, outage, .. } = status;
         let tools = || catalog.iter().flat_map(|catalog| &catalog.tools().items);
-        let access = ToolAccess { policy: &self.policy, server: &server.name, filter: &entry.tools };
+        let access = ToolAccess { policy: &self.policy, server: &server.name, entry: Some(&entry) };
         let withheld = tools().filter(|tool| !tool.awaits_approval).filter_map(|tool| {
             Some(format!("the tool `{:.100}` is withheld: {}", tool.name, tool.fault.as_ref()?))
         });

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use yard_api::{Checked, Error, Failed, Updated, UpdatedAll};
 use yard_catalog::{ToolAccess, Visibility};
-use yard_config::Filter;
 use yard_gateway::OnStep;
 use yard_os::blocking;
 use yard_packages::{Records, Versions};
@@ -99,8 +98,8 @@ impl Admin {
             let records = self.records().await;
             updated.passed_over = package_view(server, &records).0.and_then(|it| it.passed_over);
         }
-        let (tools, filter) = (&mut updated.tools, &Filter::default());
-        let access = ToolAccess { policy: &self.policy, server: &server.name, filter };
+        let tools = &mut updated.tools;
+        let access = ToolAccess { policy: &self.policy, server: &server.name, entry: None };
         for names in [&mut tools.added, &mut tools.removed, &mut tools.changed] {
             names.retain(|tool| access.visibility_of_name(tool) == Visibility::Visible);
         }

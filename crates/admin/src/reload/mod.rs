@@ -61,6 +61,7 @@ enum Mode {
 struct Loaded {
     file: ServerFile,
     dotenv: Variables,
+    team: yard_team::Settings,
     disabled: DisabledServers,
     renames: Vec<(String, String)>,
 }
@@ -159,11 +160,21 @@ impl Reloader {
         task.await.map_err(Error::new)?
     }
 
-    async fn apply_loaded(&self, Loaded { file, dotenv, disabled, renames }: Loaded) -> Reloaded {
+    async fn apply_loaded(&self, Loaded { file, dotenv, team, disabled, renames }: Loaded) -> Reloaded {
         let renamed: Vec<_> = renames.iter().filter_map(|(old, _)| self.supervisor().server(old)).collect();
+        self.renamer.team.configure(team);
         let reloaded = self.supervisor().apply(file, dotenv, &disabled.disabled, &renames).await;
         renamed.into_iter().for_each(|server| self.renamer.unlink_when_drained(server));
         reloaded
+    }
+
+    fn team_settings(&self, file: &ServerFile, dotenv: &Variables) -> Result<yard_team::Settings, Error> {
+        let (env, is_on_demand) = self.supervisor().environment();
+        // A hub on demand signs nobody in, so it must not fail for a secret that only `serve` is given.
+        let variable =
+            |name: &str| env.get(name).or(dotenv.get(name)).cloned().or(is_on_demand.then(String::new));
+        let proxies = yard_oauth::Proxies::from_variables(|name| env.get(name).cloned());
+        yard_team::Settings::new(file, &variable, proxies.unwrap_or_default())
     }
 
     /// It blocks. `None` where nothing has changed.
@@ -199,8 +210,9 @@ impl Reloader {
             file => file.map_err(Error::new)?.unwrap_or_else(|| ServerFile::clone(&applied)),
         };
         let dotenv = dotenv.map_err(Error::new)?.unwrap_or_else(|| Variables::clone(&values));
+        let team = self.team_settings(&file, &dotenv)?;
         Trust::load(&self.renamer.data_dir)?.merge_into(&mut file);
         let (disabled, renames) = self.renamer.follow_names(&file)?;
-        Ok(Some(Loaded { file, dotenv, disabled, renames }))
+        Ok(Some(Loaded { file, dotenv, team, disabled, renames }))
     }
 }

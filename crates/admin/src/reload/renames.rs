@@ -13,6 +13,7 @@ use yard_os::blocking;
 use yard_packages::Versions;
 use yard_store::TokenSigner;
 use yard_supervisor::{Server, Supervisor};
+use yard_team::Team;
 
 use crate::disabled::DisabledServers;
 
@@ -20,6 +21,7 @@ type Fingerprints = BTreeMap<String, String>;
 
 pub(crate) struct Renamer {
     pub supervisor: Arc<Supervisor>,
+    pub team: Arc<Team>,
     pub journal: Arc<Journal>,
     pub signer: Arc<TokenSigner>,
     pub data_dir: PathBuf,
@@ -84,6 +86,15 @@ impl Renamer {
     fn rename(&self, old: &str, new: &str) -> Result<(), Box<dyn std::error::Error>> {
         Versions::new(&self.data_dir).rename(old, new)?;
         yard_oauth::rename_server(&self.data_dir, old, new)?;
+        self.team.rename_server(old, new)?;
+        for user in self.data_dir.join("users").read_dir().into_iter().flatten() {
+            let (user, kept) = (user?.path(), Path::new("kept").join(new));
+            let [from, to] = [old, new].map(|name| user.join("work").join(name));
+            if from.exists() {
+                move_aside(&to, &user.join(kept), &from)?;
+                fs_err::rename(from, to)?;
+            }
+        }
         let [from, to] = [old, new].map(|name| yard_supervisor::definitions_path(&self.data_dir, name));
         if from.exists() {
             fs_err::rename(from, to)?;

@@ -29,10 +29,7 @@ impl Caller {
         let (id, scope) = (number.to_string(), Policy::default());
         let account = if is_key { "the hub's".into() } else { format!("account {}", number % 2) };
         let client = match is_key {
-            true => Principal::key(
-                &Key { name: id.clone(), id, policy: scope.clone(), revoked: Default::default() },
-                None,
-            ),
+            true => Principal::key(&Key::new(&id, &id, scope.clone()), None),
             false => Principal::connect([("ACCOUNT".into(), account.clone())].into(), None),
         };
         let session = hub.open_session(client.into(), Endpoint::Merged, scope);

@@ -94,6 +94,7 @@ async fn fill(data_dir: &Path) -> Result<()> {
             _ => (Outcome::Ok, None),
         };
         journal.record_call(Call {
+            user: None,
             client: &client,
             server: Some(&server),
             tool: &tool,

@@ -110,7 +110,7 @@ impl RouteTable {
     }
 
     fn access<'a>(&'a self, part: &'a ServerRoutes) -> ToolAccess<'a> {
-        ToolAccess { policy: &self.policy, server: &part.server, filter: &part.entry.tools }
+        ToolAccess { policy: &self.policy, server: &part.server, entry: Some(&part.entry) }
     }
 
     /// The number of its servers' items, to which the work of [`Self::build`] is proportional.
@@ -158,8 +158,16 @@ pub struct RouteTables {
 #[derive(PartialEq, Eq, Hash)]
 struct Signature {
     is_merged: bool,
-    globs: [Vec<String>; 2],
+    is_read_only: bool,
+    /// The policy's own first, then each role's.
+    limits: Vec<Limits>,
     servers: Vec<(Arc<str>, u64)>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct Limits {
+    servers: Option<Vec<String>>,
+    globs: [Vec<String>; 2],
 }
 
 impl RouteTables {
@@ -176,10 +184,20 @@ impl RouteTables {
     pub fn get(&self, is_merged: bool, policy: &Policy, servers: Vec<ServerRoutes>) -> Arc<RouteTable> {
         let sign = |part: &ServerRoutes| {
             let (filter, lists) = (&part.entry.tools, part.catalog.as_ref().map(|catalog| catalog.digests()));
-            (part.server.clone(), digest(&(filter.allow(), filter.deny(), lists, part.is_listed)))
+            let marked = part.entry.read_only_tools.as_written();
+            (part.server.clone(), digest(&(filter.allow(), filter.deny(), marked, lists, part.is_listed)))
         };
-        let globs = [policy.tools.allow().to_vec(), policy.tools.deny().to_vec()];
-        let signature = Signature { is_merged, globs, servers: servers.iter().map(sign).collect() };
+        let limits = |of: &Policy, servers| Limits {
+            servers,
+            globs: [of.tools.allow().into(), of.tools.deny().into()],
+        };
+        let of_roles = policy.roles.iter().flatten().map(|role| limits(role, role.servers.clone()));
+        let signature = Signature {
+            is_merged,
+            is_read_only: policy.read_only,
+            limits: std::iter::once(limits(policy, None)).chain(of_roles).collect(),
+            servers: servers.iter().map(sign).collect(),
+        };
         let mut tables = self.in_use.lock();
         tables.get(&signature).and_then(Weak::upgrade).unwrap_or_else(|| {
             let table = Arc::new(RouteTable {

@@ -96,6 +96,7 @@ fn oauth_json(oauth: &OAuth) -> Value {
         Resource::Fixed(resource) => json!(resource),
     });
     section([
+        (oauth::PER_USER, json!(oauth.per_user.then_some(true))),
         (oauth::CLIENT_ID, json!(oauth.client_id.as_ref().map(Template::as_written))),
         (oauth::CLIENT_SECRET, json!(oauth.client_secret.as_ref().map(Template::as_written))),
         (oauth::CLIENT_METADATA_URL, json!(oauth.client_metadata_url)),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::auth::check_user_secrets;
 use super::field::Field;
 use super::values::{nonzero_duration, nonzero_period};
 use super::{sandbox, source};
@@ -12,7 +13,7 @@ pub fn read(field: &Field) -> Result<Entry, Error> {
     let entry = field.section(keys::entry::ALL)?;
     let default = Entry::new(source::read(field, &entry)?);
     let (tools, read_only_tools) = entry.read(keys::entry::TOOLS, tools)?.unwrap_or_default();
-    Ok(Entry {
+    let read = Entry {
         project: None,
         args: entry.read(keys::entry::ARGS, |args| args.list(Field::path_template))?.unwrap_or_default(),
         cwd: entry.read(keys::entry::CWD, Field::path_template)?,
@@ -37,7 +38,8 @@ pub fn read(field: &Field) -> Result<Entry, Error> {
         enabled: entry.read(keys::entry::ENABLED, Field::flag)?.unwrap_or(default.enabled),
         title: entry.read(keys::entry::TITLE, Field::text)?.map(String::from),
         source: default.source,
-    })
+    };
+    check_user_secrets(&read).map(|()| read).map_err(|invalid| field.error(invalid))
 }
 
 fn env(field: &Field) -> Result<BTreeMap<String, Template>, Error> {

@@ -1,5 +1,6 @@
 //! From the YAML tree to a checked [`ServerFile`].
 
+mod auth;
 mod entry;
 mod field;
 mod hints;
@@ -40,11 +41,13 @@ impl Entry {
 
 fn server_file(root: &Node) -> Result<ServerFile, Error> {
     let file = Field::root(root).section(keys::file::ALL)?;
+    let http: Http = file.read(keys::file::HTTP, http)?.unwrap_or_default();
     Ok(ServerFile {
+        auth: file.read(keys::file::AUTH, |it| auth::read(it, http.public_url.as_ref()))?.unwrap_or_default(),
         servers: file.read(keys::file::SERVERS, servers)?.unwrap_or_default(),
         secrets: file.read(keys::file::SECRETS, secrets::read)?.unwrap_or_default(),
         updates: file.read(keys::file::UPDATES, updates)?.unwrap_or_default(),
-        http: file.read(keys::file::HTTP, http)?.unwrap_or_default(),
+        http,
         limits: file.read(keys::file::LIMITS, limits)?.unwrap_or_default(),
         activity: file.read(keys::file::ACTIVITY, activity)?.unwrap_or_default(),
         trusted: Vec::new(),

@@ -109,6 +109,7 @@ fn headers(field: &Field) -> Result<BTreeMap<String, Template>, Error> {
 fn oauth(field: &Field) -> Result<OAuth, Error> {
     let oauth = field.section(keys::oauth::ALL)?;
     Ok(OAuth {
+        per_user: oauth.read(keys::oauth::PER_USER, Field::flag)?.unwrap_or(false),
         client_id: oauth.read(keys::oauth::CLIENT_ID, |it| it.parse(Template::parse))?,
         client_secret: oauth.read(keys::oauth::CLIENT_SECRET, |it| it.parse(Template::parse))?,
         client_metadata_url: oauth.read(keys::oauth::CLIENT_METADATA_URL, |it| checked(it, http_url))?,

@@ -7,9 +7,11 @@ use http::header::{self, AsHeaderName};
 use http::{HeaderMap, StatusCode};
 use url::Url;
 use yard_admin::Hub;
-use yard_auth::{Key, Policy};
+use yard_auth::{Key, Policy, Refusal};
+use yard_gateway::Endpoint;
 use yard_os::process::platform;
 
+use super::oauth;
 use super::reply::Rejection;
 
 pub struct Access {
@@ -21,14 +23,7 @@ pub struct Access {
 
 impl Access {
     pub fn new(hub: Arc<Hub>, no_auth: bool, own_name: &str) -> Access {
-        let anonymous = no_auth.then(|| {
-            Arc::new(Key {
-                name: "anonymous".into(),
-                id: String::new(),
-                policy: Policy::default(),
-                revoked: Default::default(),
-            })
-        });
+        let anonymous = no_auth.then(|| Arc::new(Key::new("anonymous", "", Policy::default())));
         Access { hub, anonymous, own_name: own_name.into() }
     }
 
@@ -76,21 +71,32 @@ impl Access {
         Ok(())
     }
 
-    pub fn key(&self, headers: &HeaderMap) -> Result<Arc<Key>, Rejection> {
+    /// An access token is good only for an MCP `endpoint`.
+    pub async fn key(&self, headers: &HeaderMap, endpoint: Option<&Endpoint>) -> Result<Arc<Key>, Rejection> {
         if let Some(anonymous) = &self.anonymous {
             return Ok(anonymous.clone());
         }
+        let challenge = |has_token| endpoint.and_then(|it| oauth::challenge(&self.hub, it, has_token));
         let credentials = text(headers, header::AUTHORIZATION).and_then(|value| value.split_once(' '));
         let Some((_, token)) = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) else {
-            let message = "Send a key as `Authorization: Bearer KEY`. `mcpyard key create NAME` makes one.";
-            return Err(Rejection::new(StatusCode::UNAUTHORIZED, message));
+            let message = match challenge(false) {
+                Some(_) => "Sign in with OAuth, or send a key as `Authorization: Bearer KEY`.",
+                None => "Send a key as `Authorization: Bearer KEY`. `mcpyard key create NAME` makes one.",
+            };
+            return Err(Rejection::new(StatusCode::UNAUTHORIZED, message).with_challenge(challenge(false)));
         };
-        self.hub.keyring().check(token.trim()).map_err(|refusal| match refusal {
-            yard_auth::Refusal::Unknown => Rejection::new(StatusCode::UNAUTHORIZED, refusal.to_string()),
-            yard_auth::Refusal::Damaged(_) => Rejection::new(
+        self.hub.authenticate(token.trim(), endpoint).await.map_err(|refusal| match refusal {
+            Refusal::Damaged(_) => Rejection::new(
                 StatusCode::SERVICE_UNAVAILABLE,
                 "The hub cannot read keys.json. `mcpyard key list` says why.",
             ),
+            Refusal::Unconfirmed(_) => Rejection::new(StatusCode::SERVICE_UNAVAILABLE, refusal.to_string()),
+            Refusal::NoRole(_) | Refusal::Blocked(_) => {
+                Rejection::new(StatusCode::FORBIDDEN, refusal.to_string())
+            }
+            _ => {
+                Rejection::new(StatusCode::UNAUTHORIZED, refusal.to_string()).with_challenge(challenge(true))
+            }
         })
     }
 }

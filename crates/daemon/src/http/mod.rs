@@ -9,6 +9,7 @@ mod event_queue;
 mod listener;
 mod mcp;
 mod metrics;
+mod oauth;
 mod reply;
 mod router;
 mod sessions;

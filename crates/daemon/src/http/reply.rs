@@ -19,24 +19,40 @@ pub struct Rejection {
     status: StatusCode,
     id: Json,
     error: RpcError,
+    /// The `WWW-Authenticate` of a hub that takes OAuth.
+    challenge: Option<Box<HeaderValue>>,
 }
 
 impl Rejection {
     pub fn new(status: StatusCode, message: impl AsRef<str>) -> Rejection {
-        Rejection { status, id: Json::NULL, error: RpcError::new(code::INVALID_REQUEST, message) }
+        Rejection {
+            status,
+            id: Json::NULL,
+            error: RpcError::new(code::INVALID_REQUEST, message),
+            challenge: None,
+        }
+    }
+
+    pub fn with_challenge(self, challenge: Option<HeaderValue>) -> Rejection {
+        Rejection { challenge: challenge.map(Box::new), ..self }
     }
 
     pub fn bad_request(id: Option<Json>, error: RpcError) -> Rejection {
-        Rejection { status: StatusCode::BAD_REQUEST, id: id.unwrap_or(Json::NULL), error }
+        Rejection { status: StatusCode::BAD_REQUEST, id: id.unwrap_or(Json::NULL), error, challenge: None }
     }
 
     pub fn too_large() -> Rejection {
-        Rejection { status: StatusCode::PAYLOAD_TOO_LARGE, id: Json::NULL, error: RpcError::too_large() }
+        Rejection {
+            status: StatusCode::PAYLOAD_TOO_LARGE,
+            id: Json::NULL,
+            error: RpcError::too_large(),
+            challenge: None,
+        }
     }
 }
 
 impl From<Rejection> for Response {
-    fn from(Rejection { status, id, error }: Rejection) -> Response {
+    fn from(Rejection { status, id, error, challenge }: Rejection) -> Response {
         let message = Message::Response { id, outcome: Err(error) };
         let mut response = json(status, &message, Reservation::default());
         let extra = match status {
@@ -45,6 +61,7 @@ impl From<Rejection> for Response {
             _ => None,
         };
         response.headers_mut().extend(extra.map(|(name, value)| (name, HeaderValue::from_static(value))));
+        response.headers_mut().extend(challenge.map(|value| (header::WWW_AUTHENTICATE, *value)));
         response
     }
 }

@@ -10,9 +10,9 @@ use yard_gateway::Endpoint;
 
 use super::access::Access;
 use super::mcp::McpHandler;
-use super::metrics;
 use super::reply::{self, Rejection, Response};
 use super::sessions::Sessions;
+use super::{metrics, oauth};
 use crate::daemon::Daemon;
 
 pub struct Router {
@@ -29,7 +29,7 @@ impl Router {
             daemon: daemon.clone(),
             access: Access::new(daemon.hub.clone(), no_auth, host),
             mcp: McpHandler { daemon: daemon.clone(), sessions },
-            pages: TowerToHyperService::new(daemon.ui.router()),
+            pages: TowerToHyperService::new(daemon.ui.router().merge(oauth::router(daemon.hub.team()))),
         }
     }
 
@@ -48,7 +48,7 @@ impl Router {
         }
         self.access.check_host_and_origin(request.headers())?;
         if path == "/metrics" {
-            return metrics::page(&self.daemon.hub, &*self.access.key(request.headers())?).await;
+            return metrics::page(&self.daemon.hub, &*self.access.key(request.headers(), None).await?).await;
         }
         if path == "/sign-in" {
             self.access.check_peer_user(ports).await?;
@@ -58,7 +58,7 @@ impl Router {
             Some(server) if server.starts_with('/') => Endpoint::Single(server[1..].into()),
             _ => return Ok(Box::pin(self.pages.call(request)).await.unwrap_or_else(|never| match never {})),
         };
-        let key = self.access.key(request.headers())?;
+        let key = self.access.key(request.headers(), Some(&endpoint)).await?;
         if let Endpoint::Single(name) = &endpoint
             && !(key.policy.has_server(name) && self.daemon.hub.has_server(name))
         {

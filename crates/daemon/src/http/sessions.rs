@@ -108,19 +108,26 @@ impl Sessions {
         if let Some(of_key) = by_key.get_mut(&key.id).filter(|of_key| Arc::ptr_eq(&of_key.key, key)) {
             return act(of_key);
         }
-        if key.revoked.is_cancelled() {
+        if key.has_ended() {
             return Err(Rejection::new(StatusCode::UNAUTHORIZED, yard_auth::Refusal::Unknown.to_string()));
         }
         let (sessions, watched) = (self.clone(), key.clone());
         tokio::spawn(async move {
-            watched.revoked.cancelled().await;
+            watched.ended().await;
+            let reason = match watched.is_replaced() {
+                true => "Your roles have changed, so your open requests were cancelled.",
+                false if watched.user.is_some() || !watched.revoked.is_cancelled() => {
+                    "This client's access has ended, so its open requests were cancelled."
+                }
+                false => "This key was revoked, so its open requests were cancelled.",
+            };
             for (_, of_key) in sessions.by_key.lock().extract_if(|_, it| Arc::ptr_eq(&it.key, &watched)) {
                 let open = of_key.stateless.values().chain(of_key.live.values().map(|live| &live.session));
-                open.for_each(|it| {
-                    it.set_end_reason("This key was revoked, so its open requests were cancelled.")
-                });
+                open.for_each(|it| it.set_end_reason(reason));
             }
-            sessions.hub.dismiss(&Principal::key(&watched, None));
+            if !watched.is_replaced() {
+                sessions.hub.dismiss(&Principal::key(&watched, None));
+            }
         });
         let of_key = KeySessions {
             key: key.clone(),

@@ -126,6 +126,7 @@ async fn serve(
     match listener {
         Some(listener) => {
             http::start(daemon, listener, flags.no_auth, &flags.host)?;
+            daemon.hub.isolation_fault().await.iter().for_each(|fault| tracing::warn!("{fault}"));
             match flags.log_format {
                 log::Format::Text => banner::print(&daemon.hub, locations, flags.no_auth).await,
                 log::Format::Json => tracing::info!(url = daemon.hub.url(), "listening"),

@@ -106,8 +106,14 @@ async fn answer(
         Command::Discard { name, package } => json(admin.discard(&name, package).await),
         Command::ApplyEdits => json(admin.apply_edits().await),
         Command::Reload => json(admin.reload().await),
-        Command::ReloadKeys { action } => {
-            hub.journal().record_action("CLI", &action, None, None);
+        Command::Users => json(Ok(admin.users())),
+        Command::BlockUser { user, is_blocked } => json(admin.set_blocked(&user, is_blocked).await),
+        Command::RemoveUser { user } => json(admin.remove_user(&user).await),
+        Command::SetSecret { user, name, value } => {
+            json(admin.set_secret(&user, &name, value.as_ref().map(|value| &*value.0)).await)
+        }
+        Command::ReloadKeys { action, user } => {
+            admin.record_about(user.as_deref(), &action);
             json(hub.reload_keys().await)
         }
         Command::Stop { .. } | Command::Trace { .. } => unreachable!("`run` handles it"),

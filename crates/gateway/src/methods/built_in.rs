@@ -5,7 +5,6 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use yard_catalog::{ToolAccess, Visibility};
-use yard_config::Filter;
 use yard_upstream::Request;
 use yard_wire::{Json, Object, Outcome};
 
@@ -18,9 +17,11 @@ use crate::session::{Endpoint, OnStep, Session};
 /// The admin tools that the session may list and call.
 fn admin_tools(session: &Session) -> impl Iterator<Item = &'static (&'static str, Json)> {
     let tools = session.admin_tools.iter().filter(|_| session.endpoint == Endpoint::Merged);
-    tools.flat_map(|tools| tools.definitions()).filter(|(name, _)| {
-        let access = ToolAccess { policy: &session.policy, server: "yard", filter: &Filter::default() };
+    tools.flat_map(|tools| tools.definitions()).filter(|(name, definition)| {
+        let is_read_only = || definition.at(&["annotations", "readOnlyHint"]).is_some_and(|it| it.is_true());
+        let access = ToolAccess { policy: &session.policy, server: "yard", entry: None };
         access.visibility_of_name(name.trim_start_matches("yard-")) == Visibility::Visible
+            && (!session.policy.read_only || is_read_only())
     })
 }
 

@@ -19,7 +19,7 @@ fn may_own(row: &Row, method: &str) -> bool {
 pub(crate) async fn call_extension(context: RequestContext, request: Request) -> Outcome {
     let (view, method) = (context.session.view().await, &request.method);
     // It could do the work of a tool that the key's globs leave out.
-    if !context.session.policy.tools.is_empty() {
+    if context.session.policy.limits_tools() {
         return Err(RpcError::method_not_found(method));
     }
     let owners: Vec<_> =

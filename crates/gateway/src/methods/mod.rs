@@ -1,6 +1,7 @@
 //! A handler for each MCP method. It resolves the names in a request, and hands what is for a server to `pipeline`.
 
 mod built_in;
+mod credentials;
 mod extensions;
 mod feed;
 mod greeting;

@@ -8,6 +8,7 @@ use yard_upstream::Request;
 use yard_wire::era::text_block;
 use yard_wire::{Json, ListKind, Object, Outcome, RpcError, code};
 
+use super::credentials::{connect_account, instructions};
 use crate::context::RequestContext;
 use crate::links::qualify_result;
 use crate::pipeline::{Access, CallRecord, ForwardError, Operation, acquire_lease, check_approved, forward};
@@ -34,6 +35,11 @@ pub(crate) async fn call_server_tool(
     access: Access,
 ) -> Outcome {
     let (session, mut record) = (&*context.session, CallRecord::begin(&context.session, name));
+    if session.principal.user.is_some()
+        && let Some(result) = connect_account(context, name, &mut record).await
+    {
+        return Ok(result);
+    }
     let view = match view_for_tool(context, name).await.inspect_err(|cause| record.failed(cause)) {
         Ok(view) => view,
         Err(cause) => return Ok(error_result(&cause)),
@@ -69,7 +75,13 @@ pub(crate) async fn call_server_tool(
             }
             outcome
         }
-        Err(error) => Ok(error_result(&error.into_cause())),
+        // The server may just have refused the user's sign-in.
+        Err(error) => Ok(error_result(&match view.rows[row].handle.missing_credentials() {
+            Some(missing) => {
+                format!("{} {}", error.into_cause(), instructions(session, &view.rows[row], &missing))
+            }
+            None => error.into_cause(),
+        })),
     }
 }
 
@@ -84,7 +96,9 @@ pub(crate) async fn view_for_tool(context: &RequestContext, name: &str) -> Resul
         let own =
             if view.table.is_merged { name.strip_prefix(&format!("{}-", row.name())) } else { Some(name) };
         let Some((own, catalog)) = own.zip(row.snapshot.catalog.as_ref()) else { continue };
-        if row.access(&session.policy).visibility_of_name(own) != Visibility::Visible {
+        if row.snapshot.missing.is_some()
+            || row.access(&session.policy).visibility_of_name(own) != Visibility::Visible
+        {
             continue;
         }
         check_approved(catalog, row.name(), ListKind::Tools, own).map_err(ForwardError::into_cause)?;

@@ -55,6 +55,9 @@ pub(crate) async fn forward(
     operation: Operation<'_>,
     request: &Request,
 ) -> Result<Outcome, ForwardError> {
+    if let Some(user) = &context.session.principal.user {
+        user.count_call().map_err(|refusal| ForwardError::Final(refusal.to_string()))?;
+    }
     context.session.trace_route(&context.reply, &row.handle.server.name);
     match attempt(context, row, operation, request).await {
         Err(ForwardError::NotSent(_)) => Box::pin(attempt(context, row, operation, request)).await,
@@ -94,6 +97,9 @@ async fn attempt(
     let tool = catalog.tools().get(&listed.name).ok_or_else(is_gone)?;
     let is_read_only = lease.settings().is_read_only(&row.snapshot.entry, tool);
     check_access(tool, is_read_only, access)?;
+    if !row.access(&context.session.policy).allows_effects_of(tool) {
+        return Err(ForwardError::Final(format!("{} is no longer read-only, and this key is.", tool.name)));
+    }
     record_use(&context.session, &lease, !is_read_only);
     let began = Instant::now();
     let mut outcome = relay_call(context, &lease, request, tool).await;

@@ -80,7 +80,7 @@ impl<'a> CallRecord<'a> {
         let policy = &self.session.policy;
         let denial = self.guess_target().and_then(|(name, tool)| {
             let entry = self.session.shared.supervisor.server(&self.session.hub_name(&name))?.entry();
-            match (ToolAccess { policy, server: &name, filter: &entry.tools }).visibility_of_name(&tool) {
+            match (ToolAccess { policy, server: &name, entry: Some(&entry) }).visibility_of_name(&tool) {
                 _ if !policy.has_server(&name) => Some("denied: the server is not among this client's"),
                 Visibility::DeniedByPolicy => Some("denied by this client's allow and deny globs"),
                 Visibility::FilteredByEntry => Some("denied by the entry's `tools` filter"),
@@ -119,6 +119,7 @@ impl Drop for CallRecord<'_> {
             .take()
             .or_else(|| self.guess_target().map(|(server, tool)| (self.session.hub_name(&server), tool)));
         self.session.shared.journal.record_call(Call {
+            user: self.session.principal.user_name(),
             client: self.session.principal.name(),
             server: target.as_ref().map(|(server, _)| &**server),
             tool: target.as_ref().map_or(self.called_as, |(_, tool)| tool),

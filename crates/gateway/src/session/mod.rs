@@ -113,7 +113,7 @@ impl Session {
         admin_tools: Option<Arc<dyn AdminTools>>,
     ) -> Arc<Session> {
         let changes = Arc::default();
-        shared.supervisor.subscribe(&changes);
+        shared.supervisor.subscribe(&changes, &principal);
         Arc::new_cyclic(|this: &Weak<Session>| Session {
             number: next_number(),
             shared,

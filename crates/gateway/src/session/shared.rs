@@ -1,7 +1,7 @@
 //! What all sessions of a hub have in common.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
@@ -23,6 +23,8 @@ pub(crate) struct SharedState {
     pub signer: Arc<TokenSigner>,
     /// How long a person has to answer a server's request for input.
     pub input_timeout: Duration,
+    /// Where the hub listens on HTTP.
+    pub url: OnceLock<String>,
     pub tables: RouteTables,
     pub origins: WriteBehind<LinkOrigins>,
     pub prefs: WriteBehind<SessionPrefs>,

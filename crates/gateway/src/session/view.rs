@@ -46,7 +46,7 @@ impl Row {
     }
 
     pub fn access<'a>(&'a self, policy: &'a Policy) -> ToolAccess<'a> {
-        ToolAccess { policy, server: self.name(), filter: &self.snapshot.entry.tools }
+        ToolAccess { policy, server: self.name(), entry: Some(&self.snapshot.entry) }
     }
 
     pub fn is_read_only(&self, tool: &Item) -> bool {

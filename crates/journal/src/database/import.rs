@@ -36,6 +36,7 @@ pub(super) fn import_jsonl(database: &Connection, lines: &[u8]) -> Result<()> {
     let mut batch = Batch::default();
     for event in &events {
         let series = Series {
+            user: "",
             kind: event.kind,
             client: &*event.client,
             server: event.server.as_deref().unwrap_or_default(),

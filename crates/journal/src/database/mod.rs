@@ -19,7 +19,15 @@ pub use read::FilterChoices;
 pub(crate) use read::{filter_choices, find, history};
 
 const FILE_NAME: &str = "activity.db";
-const SCHEMA_VERSION: i32 = 1;
+const SCHEMA_VERSION: i32 = 2;
+const SCHEMA: &str =
+    concat!(include_str!("series.sql"), include_str!("schema.sql"), "PRAGMA user_version = 2;");
+/// Version 1 had no users.
+const FROM_VERSION_1: &str = concat!(
+    "ALTER TABLE series RENAME TO old_series;",
+    include_str!("series.sql"),
+    "INSERT INTO series SELECT *, '' FROM old_series; DROP TABLE old_series; PRAGMA user_version = 2;"
+);
 
 #[derive(Debug, thiserror::Error)]
 enum DatabaseError {
@@ -80,7 +88,8 @@ impl Database {
         }
         let transaction = connection.transaction()?;
         match transaction.pragma_query_value(None, "user_version", |row| row.get(0))? {
-            0 => transaction.execute_batch(include_str!("schema.sql"))?,
+            0 => transaction.execute_batch(SCHEMA)?,
+            1 => transaction.execute_batch(FROM_VERSION_1)?,
             SCHEMA_VERSION => {}
             _ => return Err(DatabaseError::TooNew),
         }

@@ -31,7 +31,7 @@ pub struct FilterChoices {
 pub(crate) fn find(database: &Connection, query: &ActivityQuery) -> Result<Activity> {
     let ids = newest_ids(database, query, query.limit.saturating_add(1))?;
     let mut read = database.prepare(
-        "SELECT events.id, at_millis, micros, is_action, client, server, name, called_as, outcome, error
+        "SELECT events.id, at_millis, micros, is_action, client, server, name, called_as, outcome, error, user_name
          FROM events JOIN series ON series.id = events.series WHERE events.id = ?",
     )?;
     let events = ids.iter().take(query.limit).map(|id| read.query_one([id], event)).collect::<Result<_>>()?;
@@ -43,16 +43,17 @@ pub(crate) fn find(database: &Connection, query: &ActivityQuery) -> Result<Activ
 fn newest_ids(database: &Connection, query: &ActivityQuery, count: usize) -> Result<Vec<i64>> {
     let (before, limit) = (query.before.unwrap_or(i64::MAX), i64::try_from(count).unwrap_or(i64::MAX));
     let (outcome, text) = (query.outcome.map(|it| it as u8), query.text.as_deref().map(str::to_lowercase));
-    if let (None, None, None, None) = (&query.server, &query.client, outcome, &text) {
+    if let (None, None, None, None, None) = (&query.user, &query.server, &query.client, outcome, &text) {
         let mut all = database.prepare("SELECT id FROM events WHERE id < ? ORDER BY id DESC LIMIT ?")?;
         return all.query_map([before, limit], |row| row.get(0))?.collect();
     }
     let mut matching = database.prepare(
         "SELECT last, id FROM series WHERE first < ?1 AND (?2 IS NULL OR outcome = ?2)
          AND (?3 IS NULL OR client = ?3 OR instr(client, ?3 || ' (') = 1)
-         AND (?4 IS NULL OR server = ?4) AND (?5 IS NULL OR instr(words, ?5))",
+         AND (?4 IS NULL OR server = ?4) AND (?5 IS NULL OR instr(words, ?5))
+         AND (?6 IS NULL OR user_name = ?6)",
     )?;
-    let values = (before, outcome, &query.client, &query.server, text);
+    let values = (before, outcome, &query.client, &query.server, text, &query.user);
     let series: Vec<Candidate> = matching.query_map(values, |row| row.try_into())?.collect::<Result<_>>()?;
     let found = scan_latest(database, &series, before, count)?;
     if found.len() == count { Ok(found) } else { merge_series(database, series.into(), before, count) }
@@ -107,6 +108,7 @@ fn event(row: &Row) -> Result<Event> {
         id: row.get("id")?,
         at: timestamp(row.get("at_millis")?),
         kind,
+        user: optional("user_name")?,
         client: row.get("client")?,
         server: optional("server")?,
         name: row.get("name")?,

@@ -17,8 +17,8 @@ pub(super) fn add_events(database: &Connection, batch: &Batch) -> Result<()> {
     }
 
     let mut add_series = database.prepare(
-        "INSERT INTO series (first, last, outcome, client, server, words, is_action, name, called_as, error)
-         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET last = excluded.last RETURNING id",
+        "INSERT INTO series (first, last, outcome, client, server, words, is_action, name, called_as, error, user_name)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET last = excluded.last RETURNING id",
     )?;
     let mut add_name = database.prepare(
         "INSERT INTO names VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET last = max(last, excluded.last)",
@@ -28,7 +28,9 @@ pub(super) fn add_events(database: &Connection, batch: &Batch) -> Result<()> {
         let texts = [&*series.client, &series.server, &series.name, &series.called_as, &series.error];
         let ([client, server, name, called_as, error], words) = (texts, texts.join("\n").to_lowercase());
         let (outcome, is_action) = (series.outcome as u8, series.kind == EventKind::Action);
-        let values = params![first, last, outcome, client, server, words, is_action, name, called_as, error];
+        let user = &*series.user;
+        let values =
+            params![first, last, outcome, client, server, words, is_action, name, called_as, error, user];
         series_ids.push(add_series.query_one(values, |row| row.get(0))?);
         add_name.execute(("client", client, last))?;
         add_name.execute(("server", server, last))?;

@@ -8,6 +8,7 @@ use yard_journal::{Bucket, Call, Journal, Retention};
 
 fn call<'a>(server: &'a str, tool: &'a str) -> Call<'a> {
     Call {
+        user: None,
         client: "laptop",
         server: Some(server),
         tool,

@@ -21,6 +21,9 @@ pub struct Flags {
     /// Only this client or key
     #[arg(long, value_name = "NAME")]
     client: Option<String>,
+    /// Only what this user did, and changes of their access
+    #[arg(long, value_name = "NAME")]
+    user: Option<String>,
     /// Only what ended this way
     #[arg(long, value_parser = outcomes())]
     outcome: Option<Outcome>,
@@ -41,8 +44,9 @@ fn outcomes() -> impl TypedValueParser<Value = Outcome> {
 }
 
 pub fn run(locations: &Locations, flags: Flags) -> Result<()> {
-    let Flags { text, server, client, outcome, limit, before, json } = flags;
-    let query = ActivityQuery { server, client, outcome, text, before, limit: limit.into() };
+    let Flags { text, server, client, user, outcome, limit, before, json } = flags;
+    let user = user.map(|name| name.to_lowercase());
+    let query = ActivityQuery { user, server, client, outcome, text, before, limit: limit.into() };
     let activity: Activity = ask(locations, Command::Activity(query))?;
     if json {
         print_json(&activity);

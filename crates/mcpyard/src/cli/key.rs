@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use yard_admin::KeyReach;
 use yard_api::Command;
 use yard_api::words::LocalTime;
-use yard_auth::{KeyView, Policy};
+use yard_auth::{KeyView, NewKey, Policy, key_label};
 use yard_config::{Filter, ServerFile, split_globs};
 use yard_daemon::client::HubClient;
 use yard_daemon::locations::Locations;
@@ -36,6 +36,15 @@ pub enum Action {
         /// The key's ${workspace}, which also decides whose projects it is in
         #[arg(long, value_name = "DIR")]
         workspace: Option<PathBuf>,
+        /// Whose key it is. It then has that user's roles, credentials and files
+        #[arg(long, value_name = "NAME")]
+        user: Option<String>,
+        /// How long it works, such as 12h or 90d
+        #[arg(long, value_name = "DURATION")]
+        expires: Option<String>,
+        /// Only tools that are marked read-only
+        #[arg(long)]
+        read_only: bool,
     },
     /// Show the keys, without their tokens
     List {
@@ -44,13 +53,18 @@ pub enum Action {
         json: bool,
     },
     /// Delete a key, and close its open streams
-    Revoke { name: String },
+    Revoke {
+        name: String,
+        /// Whose key it is, where several have that name
+        #[arg(long, value_name = "NAME")]
+        user: Option<String>,
+    },
 }
 
 pub fn run(locations: &Locations, action: Action) -> Result<()> {
     let editor = super::verify::editor(locations);
     match action {
-        Action::Create { name, servers, allow, deny, admin, search, workspace } => {
+        Action::Create { name, servers, allow, deny, admin, search, workspace, user, expires, read_only } => {
             let servers =
                 servers.map(|names| names.iter().map(|name| name.trim().to_owned()).collect::<Vec<_>>());
             let workspace = workspace.map(|folder| {
@@ -64,11 +78,17 @@ pub fn run(locations: &Locations, action: Action) -> Result<()> {
                 tools.allow().is_empty() == allow.is_empty(),
                 "--allow is empty. Give it a glob, or leave it out for every tool"
             );
-            let policy = Policy { servers, tools, admin, search, workspace: workspace.transpose()? };
-            let token = editor.create_key(&name, policy.clone())?;
-            show_reach(locations, &policy);
+            let workspace = workspace.transpose()?;
+            let key = NewKey {
+                name,
+                policy: Policy { servers, tools, read_only, admin, search, workspace, roles: None },
+                user: user.map(|name| name.trim().to_lowercase()),
+                expires_at: expires.as_deref().map(NewKey::expiry_after).transpose().context("--expires")?,
+            };
+            let token = editor.create_key(key.clone())?;
+            show_reach(locations, &key);
             // The hub also notices by itself, a moment later.
-            _ = tell_hub(locations, format!("create key {name}"));
+            _ = tell_hub(locations, "create", &key.name, key.user);
             print_line(token);
             print_stderr("This token is shown only now. Send it as `Authorization: Bearer TOKEN`.");
         }
@@ -77,9 +97,9 @@ pub fn run(locations: &Locations, action: Action) -> Result<()> {
             [] => print_stderr("No keys. `mcpyard key create NAME` makes one."),
             keys => print_table(["KEY", "SCOPE", "CREATED", "LAST USED"], keys.iter().map(row)),
         },
-        Action::Revoke { name } => {
-            editor.revoke_key(&name)?;
-            tell_hub(locations, format!("revoke key {name}"))
+        Action::Revoke { name, user } => {
+            let user = editor.revoke_key(&name, user.as_deref())?;
+            tell_hub(locations, "revoke", &name, user)
                 .context("the key is deleted, but the running hub did not confirm it")?;
             print_line(format!("Revoked {name}."));
         }
@@ -87,22 +107,23 @@ pub fn run(locations: &Locations, action: Action) -> Result<()> {
     Ok(())
 }
 
-fn show_reach(locations: &Locations, policy: &Policy) {
+fn show_reach(locations: &Locations, key: &NewKey) {
     let file = match ServerFile::load(&locations.config) {
         Ok(file) => file,
         // A project may still give it servers.
-        Err(error) if error.is_missing_file() && policy.workspace.is_some() => ServerFile::default(),
+        Err(error) if error.is_missing_file() && key.policy.workspace.is_some() => ServerFile::default(),
         Err(_) => return,
     };
-    let KeyReach { servers, warnings } = KeyReach::of(policy, &file, &locations.config, &locations.data_dir);
+    let KeyReach { servers, warnings } = KeyReach::of(key, &file, &locations.config, &locations.data_dir);
     print_stderr(if servers.is_empty() { "This key reaches no server." } else { "This key reaches:" });
     servers.iter().for_each(|server| print_stderr(format!("  {server}")));
     warnings.iter().for_each(|warning| print_stderr(format!("warning: {warning}")));
 }
 
-fn tell_hub(locations: &Locations, action: String) -> Result<()> {
+fn tell_hub(locations: &Locations, verb: &str, name: &str, user: Option<String>) -> Result<()> {
+    let action = format!("{verb} key {}", key_label(user.as_deref(), name));
     let client = HubClient::to_any_running_hub(locations)?;
-    client.map_or(Ok(()), |mut client| client.ask(Command::ReloadKeys { action }, &mut |_| {}))
+    client.map_or(Ok(()), |mut client| client.ask(Command::ReloadKeys { action, user }, &mut |_| {}))
 }
 
 fn row(key: &KeyView) -> [String; 4] {
@@ -110,11 +131,17 @@ fn row(key: &KeyView) -> [String; 4] {
     scope.extend(key.allow.iter().map(|glob| format!("allow {glob}")));
     scope.extend(key.deny.iter().map(|glob| format!("deny {glob}")));
     scope.extend(
-        [(key.admin, "admin"), (key.search, "search")].iter().filter(|it| it.0).map(|it| it.1.into()),
+        [(key.read_only, "read-only"), (key.admin, "admin"), (key.search, "search")]
+            .iter()
+            .filter(|it| it.0)
+            .map(|it| it.1.into()),
     );
     scope.extend(key.workspace.iter().map(|folder| format!("in {}", folder.display())));
+    scope.extend(key.expires_at.map(|at| {
+        format!("{} {}", if key.has_expired() { "expired" } else { "expires" }, at.formatted("%F %R"))
+    }));
     [
-        key.name.clone(),
+        key.label(),
         scope.join("; "),
         key.created_at.clock(),
         key.last_used_at.map_or("never".into(), LocalTime::clock),

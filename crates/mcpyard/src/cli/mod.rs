@@ -17,12 +17,14 @@ mod prune;
 #[cfg(test)]
 mod reference;
 mod sandbox;
+mod secret;
 mod setup;
 mod status;
 mod terminal;
 mod tools;
 mod trace;
 mod ui;
+mod user;
 mod verify;
 mod versions;
 
@@ -176,6 +178,12 @@ enum Command {
     /// Manage the keys for HTTP clients
     #[command(subcommand)]
     Key(key::Action),
+    /// Manage a team's users
+    #[command(subcommand)]
+    User(user::Action),
+    /// Manage users' own secrets
+    #[command(subcommand)]
+    Secret(secret::Action),
     /// Validate the server file
     Check,
     /// Check runtimes, registries, permissions, servers and clients, and give the fixes
@@ -255,6 +263,8 @@ fn dispatch(cli: Cli) -> Result<()> {
         Command::Prune(flags) => prune::run(&locations, flags),
 
         Command::Key(action) => key::run(&locations, action),
+        Command::User(action) => user::run(&locations, action),
+        Command::Secret(action) => secret::run(&locations, action),
         Command::Check => operate::check(&locations),
         Command::Doctor { json } => doctor::run(&locations, json),
         Command::Completions { shell } => print_completions(shell),

@@ -1,6 +1,6 @@
 //! Tells the files that an installer shipped from those that the server made or changed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::Metadata;
 use std::io::{self, Read};
 use std::os::unix::fs::MetadataExt;
@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 use yard_os::fs::Document;
 
-use super::{METADATA_DIR, ignore_missing};
+use super::{FileSet, METADATA_DIR, ignore_missing};
 use crate::layout::{is_cache, is_code};
 
 const MAX_ORIGINAL_BYTES: u64 = 16 << 20;
@@ -77,6 +77,18 @@ impl Contents {
         let mut files = self.changes()?;
         files.retain(|file| !self.ships_code_at(file));
         Ok(files)
+    }
+
+    /// The shipped files within `folders`, with none of the server's data: those in the install, and the originals of
+    /// those that it may have changed.
+    pub fn as_shipped(&self, folders: &[PathBuf]) -> io::Result<[FileSet; 2]> {
+        let (data, originals) = (BTreeSet::from_iter(self.data()?), original(&self.dir, "".as_ref()));
+        let shipped = self.manifest.files.keys().map(PathBuf::from);
+        let (mut intact, kept): (BTreeSet<_>, BTreeSet<_>) = shipped
+            .filter(|file| folders.iter().any(|folder| file.starts_with(folder)))
+            .partition(|file| !originals.join(file).is_file());
+        intact.retain(|file| !data.contains(file) && self.dir.join(file).symlink_metadata().is_ok());
+        Ok([FileSet { root: self.dir.clone(), files: intact }, FileSet { root: originals, files: kept }])
     }
 
     pub fn ships_code_at(&self, file: &Path) -> bool {

@@ -16,6 +16,7 @@ mod marker;
 mod migrate;
 mod transaction;
 mod unused;
+mod user_copy;
 
 use std::io;
 use std::path::{Path, PathBuf};

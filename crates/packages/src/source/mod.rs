@@ -11,7 +11,7 @@ mod pypi_records;
 mod uv;
 mod uv_settings;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
@@ -24,7 +24,7 @@ pub use npmrc::{npmrc_variables, project_npmrc};
 pub use pip_settings::borrows_pip_index;
 
 pub(crate) enum Source {
-    Npm(Npm),
+    Npm(Box<Npm>),
     Pypi(Box<pypi::Pypi>),
 }
 
@@ -42,7 +42,7 @@ pub(crate) struct Request<'a> {
 impl Source {
     pub async fn open(registry: Registry, runner: Runner, data_dir: &Path) -> Result<Self, Error> {
         Ok(match registry {
-            Registry::Npm => Self::Npm(Npm::open(runner).await?),
+            Registry::Npm => Self::Npm(Box::new(Npm::open(runner).await?)),
             Registry::Pypi => Self::Pypi(Box::new(pypi::Pypi::open(runner, data_dir).await?)),
         })
     }
@@ -80,6 +80,17 @@ impl Source {
         };
         tree.map_err(|error| error.refine_advice(request.package))
     }
+}
+
+/// The package's own files and folders in the install at `dir`, as against its dependencies'. It blocks.
+pub(crate) fn own_paths(package: &Package, dir: &Path) -> std::io::Result<Vec<PathBuf>> {
+    let mut paths = match package.registry {
+        Registry::Npm => vec![npm::own_path(package).into()],
+        Registry::Pypi => pypi::inspect(&crate::name::short_name(package), dir)?.own_paths,
+    };
+    paths.sort();
+    paths.dedup();
+    Ok(paths)
 }
 
 impl Request<'_> {

@@ -144,8 +144,12 @@ fn distributed_node(program: &Path) -> Option<PathBuf> {
     (start != *b"#!" && node.parent()?.with_file_name("include/node/node.h").exists()).then_some(node)
 }
 
+pub(super) fn own_path(package: &Package) -> String {
+    format!("node_modules/{}", package.name)
+}
+
 pub(super) fn inspect(package: &Package, dir: &Path, node: Option<PathBuf>) -> Result<Tree, Error> {
-    let own = format!("node_modules/{}", package.name);
+    let own = own_path(package);
     let lock = fs_err::read_to_string(dir.join(LOCK_FILE))?;
     let locked = &serde_json::from_str::<Value>(&lock)?["packages"];
     // Several names for one file are one program.

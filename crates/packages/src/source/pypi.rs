@@ -166,7 +166,7 @@ fn as_missing_python(error: Error, python: String) -> Error {
     }
 }
 
-fn inspect(name: &str, dir: &Path) -> io::Result<Tree> {
+pub(super) fn inspect(name: &str, dir: &Path) -> io::Result<Tree> {
     let site_packages = python_folder(dir).unwrap_or_default().join("site-packages");
     let (mut pins, mut programs, mut own_paths) = (Vec::new(), Vec::new(), Vec::new());
     for entry in fs_err::read_dir(dir.join(&site_packages))? {

@@ -18,7 +18,7 @@ use crate::plan::{FileCovers, Plan};
 #[derive(Serialize, Deserialize)]
 pub(super) enum Task {
     /// Run the helper's arguments. With none, only show that the plan can be enforced.
-    Confine(Plan),
+    Confine(Box<Plan>),
     /// Cover these files again for a process that is running.
     Cover { pid: u32, files: FileCovers },
 }

@@ -1,42 +1,72 @@
 //! Hides the hub's own files, in a mount namespace that is otherwise the host's.
 
 use std::os::unix::fs::symlink;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use rustix::fs::{AtFlags, CWD, StatxAttributes, StatxFlags, statx};
 
 use super::mounts::Mount;
 use super::{pins, ssh};
-use crate::plan::{Access, FileCovers, GuardPlan};
+use crate::plan::{Access, CoveredFolder, FileCovers, GuardPlan};
 
 /// `is_final` says that no rules follow, which would replace the root folder.
 pub(super) fn apply(plan: &GuardPlan, is_final: bool) -> Result<()> {
+    let copy = |(own, place)| Ok((Mount::of(own)?.context("a user's copy of the package is gone")?, place));
+    let copies =
+        plan.copies.iter().map(|(own, place)| copy((own.as_path(), place))).collect::<Result<Vec<_>>>()?;
     let mut is_first = is_final;
     for folder in plan.folders.iter().filter(|folder| folder.path.exists()) {
-        let (mut links, mut mounts) = (Vec::new(), Vec::new());
-        for (path, access) in &folder.kept {
-            // A link of the user's stays a link, or it would lead past the cover of its target.
-            match path.read_link().ok().filter(|_| path.parent() == Some(&folder.path)) {
-                Some(target) => links.push((path, target)),
-                None => mounts.extend(Mount::of(path)?.map(|mount| (path, mount, *access))),
-            }
-        }
+        let kept = Kept::take(folder)?;
         if is_first {
             pins::pin(&plan.pinned, &folder.path)?;
         }
         let cover = Mount::empty_folder()?;
         cover.attach(&folder.path)?;
-        links.into_iter().try_for_each(|(path, target)| symlink(target, path))?;
-        for (path, mount, access) in mounts {
-            if access == Access::Read { mount.read_only()? } else { mount }.attach(path)?;
-        }
+        kept.put_back()?;
         if std::mem::take(&mut is_first) {
             ssh::adopt_settings(&folder.path)?;
         }
         cover.seal()?;
     }
-    cover_files(&plan.files)
+    copies.iter().try_for_each(|(mount, place)| mount.attach(place))?;
+    cover_files(&plan.files)?;
+    // Last, so that what they keep has all of the covers within it.
+    for folder in plan.temporary.iter().filter(|_| is_final) {
+        let kept = Kept::take(folder)?;
+        Mount::temporary_folder()?.attach(&folder.path)?;
+        kept.put_back()?;
+    }
+    Ok(())
+}
+
+/// What stays in sight of a folder that is about to be covered.
+#[derive(Default)]
+struct Kept<'a> {
+    links: Vec<(&'a Path, PathBuf)>,
+    mounts: Vec<(&'a Path, Mount, Access)>,
+}
+
+impl Kept<'_> {
+    fn take(folder: &CoveredFolder) -> Result<Kept<'_>> {
+        let mut kept = Kept::default();
+        for (path, access) in &folder.kept {
+            // A link of the user's stays a link, or it would lead past the cover of its target.
+            match path.read_link().ok().filter(|_| path.parent() == Some(&folder.path)) {
+                Some(target) => kept.links.push((path, target)),
+                None => kept.mounts.extend(Mount::of(path)?.map(|mount| (&**path, mount, *access))),
+            }
+        }
+        Ok(kept)
+    }
+
+    fn put_back(self) -> Result<()> {
+        self.links.into_iter().try_for_each(|(path, target)| symlink(target, path))?;
+        for (path, mount, access) in self.mounts {
+            if access == Access::Read { mount.read_only()? } else { mount }.attach(path)?;
+        }
+        Ok(())
+    }
 }
 
 /// Covers those that exist, and that are not covered yet.

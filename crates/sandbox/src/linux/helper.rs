@@ -38,7 +38,7 @@ pub fn run_helper() -> ExitCode {
 fn perform(channel: &OwnedFd, command: Option<Command>) -> Result<()> {
     fcntl_setfd(channel, FdFlags::CLOEXEC)?;
     let Plan { guard, rules } = match channel::receive(channel)?.context("the hub has gone")?.0 {
-        Task::Confine(plan) => plan,
+        Task::Confine(plan) => *plan,
         Task::Cover { pid, files } => return namespaces::join(pid).and_then(|()| guard::cover_files(&files)),
     };
     let cwd = std::env::current_dir().context("its working directory is gone")?;

@@ -50,7 +50,7 @@ pub async fn unsupported(level: Level, _is_required: bool) -> Option<String> {
     let rename_scope = (level == Level::RulesWithRenames).then(|| "/".into());
     let rules = (level != Level::Guard).then(|| RulesPlan { rename_scope, ..RulesPlan::default() });
     // A failure to start the helper at all may pass, so it settles nothing.
-    let cause = run_task(&Task::Confine(Plan { rules, ..Plan::default() })).await.ok()?;
+    let cause = run_task(&Task::Confine(Plan { rules, ..Plan::default() }.into())).await.ok()?;
     UNSUPPORTED[level as usize].get_or_init(|| cause).clone()
 }
 
@@ -92,7 +92,7 @@ pub(crate) async fn spawn_confined(sandbox: &Sandbox, request: &Request<'_>) -> 
         sandbox.rules.as_ref().map(|it| Gate::new(&it.network, &invocation.env, request.on_refusal.clone()));
     let plan = blocking(move || Plan::new(&own, &invocation)).await;
     let files = plan.guard.files.clone();
-    let (helper, channel) = helper_for(&Task::Confine(plan))?;
+    let (helper, channel) = helper_for(&Task::Confine(plan.into()))?;
     let child = request.spawner.spawn(request.wrapped_in(helper)?, request.purpose).await?;
     let covered = (files.hidden.is_some() || files.read_only.is_some()).then(|| {
         COVERED.lock().insert(child.pid, files);

@@ -51,6 +51,11 @@ impl Mount {
         Mount::new("tmpfs", &[("mode", "755")])
     }
 
+    /// Its files take memory that no process is charged for.
+    pub fn temporary_folder() -> Result<Mount> {
+        Mount::new("tmpfs", &[("mode", "1777"), ("size", "25%")])
+    }
+
     /// With all mounts within it. It also stops taking the host's new mounts, which would be writable.
     pub fn read_only(self) -> Result<Mount> {
         self.set(libc::MOUNT_ATTR_RDONLY, libc::AT_RECURSIVE).map(|()| self)

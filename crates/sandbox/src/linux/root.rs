@@ -20,8 +20,6 @@ const DEVICE_LINKS: [(&str, &str); 5] = [
     ("/dev/stderr", "/proc/self/fd/2"),
     ("/dev/ptmx", "pts/ptmx"),
 ];
-/// Temporary files take memory that no process is charged for.
-const TEMPORARY: [(&str, &str); 2] = [("mode", "1777"), ("size", "25%")];
 
 /// Returns the private temporary folder.
 pub(super) fn enter(rules: &RulesPlan) -> Result<&'static str> {
@@ -39,7 +37,7 @@ pub(super) fn enter(rules: &RulesPlan) -> Result<&'static str> {
         let tops = needed.filter_map(|path| path.ancestors().find(|it| it.parent() == Some("/tmp".as_ref())));
         scaffolding
             .extend(tops.filter(|top| !mounts.contains_key(*top) && !top.is_symlink()).map(PathBuf::from));
-        mounts.insert("/tmp".into(), Mount::new("tmpfs", &TEMPORARY)?);
+        mounts.insert("/tmp".into(), Mount::temporary_folder()?);
     }
     scaffolding.extend((!mounts.contains_key(Path::new("/"))).then(|| "/".into()));
     scaffolding.sort();
@@ -98,7 +96,7 @@ fn kernel_mounts() -> Result<Vec<(PathBuf, Mount)>> {
     let processes = if rustix::process::geteuid().is_root() { processes.read_only()? } else { processes };
     let mut mounts = vec![
         ("/proc".into(), processes),
-        ("/dev/shm".into(), Mount::new("tmpfs", &TEMPORARY)?),
+        ("/dev/shm".into(), Mount::temporary_folder()?),
         ("/dev/pts".into(), Mount::new("devpts", &[("ptmxmode", "666")])?),
     ];
     for device in DEVICES {

@@ -12,8 +12,9 @@ use super::runtime::is_script;
 use super::{Access, Invocation};
 use crate::policy::Guard;
 
-const DATA_FOLDERS: [&str; 8] =
-    ["definitions", "kept", "lists", "locks", "oauth", "packages", "tools", "work"];
+const DATA_FOLDERS: [&str; 9] =
+    ["definitions", "kept", "lists", "locks", "oauth", "packages", "tools", "users", "work"];
+const TEMPORARY_FOLDERS: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
 const DATA_FILE_MARKS: [&str; 7] = [".json", ".lock", ".sock", ".log", ".db", ".sqlite", ".tmp"];
 
 #[derive(Default, Serialize, Deserialize)]
@@ -23,9 +24,13 @@ pub(crate) struct GuardPlan {
     pub files: FileCovers,
     /// The folders and links on the way to the hub's files, which must not be renamed.
     pub pinned: BTreeSet<PathBuf>,
+    /// Each of a user's folders, with the path at which it is shown.
+    pub copies: Vec<(PathBuf, PathBuf)>,
+    /// These are replaced by empty, writable ones.
+    pub temporary: Vec<CoveredFolder>,
 }
 
-/// A read-only folder that stands in for a real one, and has only `kept` of its content.
+/// A folder that stands in for a real one, and has only `kept` of its content.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct CoveredFolder {
     pub path: PathBuf,
@@ -58,7 +63,10 @@ impl GuardPlan {
         folders.sort_by(|one, other| one.path.cmp(&other.path));
         let own = [&guard.server_file, &dotenv_path(&guard.server_file), &guard.data_dir];
         let pinned = own.into_iter().flat_map(|path| way_to(path)).collect();
-        GuardPlan { folders, files, pinned }
+        let copies = guard.user.iter().flat_map(|user| user.copies.clone()).collect();
+        let temporary = TEMPORARY_FOLDERS.iter().filter(|_| guard.user.is_some());
+        let temporary = temporary.filter_map(|folder| temporary_folder(folder.as_ref(), guard, invocation));
+        GuardPlan { folders, files, pinned, copies, temporary: temporary.collect() }
     }
 }
 
@@ -87,8 +95,25 @@ fn data_folder(guard: &Guard) -> Option<CoveredFolder> {
     let is_hubs =
         |name: &str| DATA_FOLDERS.contains(&name) || DATA_FILE_MARKS.iter().any(|it| name.contains(it));
     let users = entries_of(&path).filter(|(_, name)| !is_hubs(name)).map(|(entry, _)| entry);
-    let own = guard.own.iter().filter_map(|own| Some(path.join(own.strip_prefix(&guard.data_dir).ok()?)));
-    let kept = users.chain(own).map(|entry| (entry, Access::Write)).collect();
+    let real = |own: &PathBuf| Some(path.join(own.strip_prefix(&guard.data_dir).ok()?));
+    let writable = users.chain(guard.own.iter().filter_map(real)).map(|entry| (entry, Access::Write));
+    let install = guard.user.as_ref().and_then(|user| real(user.install.as_ref()?));
+    let kept = writable.chain(install.map(|install| (install, Access::Read))).collect();
+    Some(CoveredFolder { path, kept })
+}
+
+/// It keeps what the launch names in it.
+fn temporary_folder(folder: &Path, guard: &Guard, invocation: &Invocation) -> Option<CoveredFolder> {
+    let values = invocation.args.iter().chain(invocation.env.values()).flat_map(|it| it.split([':', '=']));
+    let own = [&invocation.program, &invocation.cwd, &guard.data_dir].map(PathBuf::as_path);
+    let named = values.map(Path::new).filter(|path| path.is_absolute()).chain(own);
+    let named = named.flat_map(|path| [Some(path.to_owned()), path.canonicalize().ok()]).flatten();
+    let path = folder.canonicalize().ok()?;
+    let top = |named: PathBuf| {
+        named.ancestors().find(|it| it.parent() == Some(&path) && it.file_name().is_some()).map(PathBuf::from)
+    };
+    let kept =
+        BTreeSet::from_iter(named.filter_map(top)).into_iter().map(|top| (top, Access::Write)).collect();
     Some(CoveredFolder { path, kept })
 }
 

@@ -13,9 +13,9 @@ use yard_config::Network;
 
 use crate::policy::{Level, Rules, Sandbox};
 pub(crate) use grants::{Access, Grants};
-#[cfg(target_os = "linux")]
-pub(crate) use guard::FileCovers;
 pub(crate) use guard::GuardPlan;
+#[cfg(target_os = "linux")]
+pub(crate) use guard::{CoveredFolder, FileCovers};
 pub(crate) use runtime::is_system_path;
 
 /// The parts of an install that say which programs it is given, and that a server therefore must not change.

@@ -4,22 +4,29 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
 use yard_auth::{Principal, Variables};
-use yard_config::{Share, Source};
+use yard_config::{Share, Source, Template};
 use yard_packages::{Install, is_base_variable};
 use yard_upstream::{Command, Target};
 
 use super::expander::Expander;
+use super::inputs::is_source;
 use super::{Identity, LaunchBuilder};
 
 impl LaunchBuilder<'_> {
     pub(super) fn command(&self, expander: &Expander) -> Result<(Target, Identity), String> {
-        let LaunchBuilder { entry, host, .. } = self;
-        let mut args = entry.args.iter().map(|arg| expander.expand(arg)).collect::<Result<Vec<_>, _>>()?;
+        let entry = self.entry;
+        let is_script = |arg: &Template| self.install.is_none() && is_source(arg.as_written().as_ref());
+        let expand = |arg| if is_script(arg) { expander.expand_code(arg) } else { expander.expand(arg) };
+        let mut args = entry.args.iter().map(expand).collect::<Result<Vec<_>, _>>()?;
         let mut private = expander.passed(&entry.pass_env, self.settings.has_hubs_environment);
         // A package's own folder is put before the client's PATH in any case.
         private.remove("PATH");
         private.extend(expander.expand_all(&entry.env)?);
-        let base = self.base_variables(expander.principal);
+        let mut base = self.base_variables(expander.principal);
+        if let Some(personal) = expander.personal {
+            base.retain(|name, _| !is_temporary_folder(name));
+            base.insert("HOME".into(), personal.home().to_string_lossy().into_owned());
+        }
         let env: Variables = base.clone().into_iter().chain(private.clone()).collect();
 
         let config_folder = expander.file_folder();
@@ -32,13 +39,12 @@ impl LaunchBuilder<'_> {
                 // A server that has the hub's PATH may still be one that only its client can find.
                 let clients = expander.principal.env.get("PATH").filter(|_| !private.contains_key("PATH"));
                 let path = join_paths([env.get("PATH"), clients]);
-                locate(&expander.expand(command)?, &path, cwd.as_deref().unwrap_or(config_folder))
+                locate(&expander.expand_code(command)?, &path, cwd.as_deref().unwrap_or(config_folder))
             }
             (_, Some(install)) => self.interpreted(install, expander.principal, &mut args),
             (_, None) => PathBuf::new(),
         };
-        let cwd =
-            cwd.filter(|_| !self.settings.ignores_folder).unwrap_or_else(|| host.work_folder(self.server));
+        let cwd = cwd.filter(|_| !self.settings.ignores_folder).unwrap_or_else(|| self.work_folder(expander));
         let places = [&program, &cwd].map(|path| path.to_string_lossy().into_owned());
         let command_line = [&places, &args[..]].concat();
         let mut command = Command { program, args, cwd, env, sandbox: None };
@@ -46,6 +52,10 @@ impl LaunchBuilder<'_> {
             self.sandbox(&command, &command.args[command.args.len() - entry.args.len()..], expander)?;
         let rules = command.sandbox.as_ref().and_then(|sandbox| sandbox.rules.clone());
         Ok((Target::Command(command), Identity { command_line, private, base, rules, ..Identity::default() }))
+    }
+
+    pub(super) fn work_folder(&self, expander: &Expander) -> PathBuf {
+        expander.personal.map_or_else(|| self.host.work_folder(self.server), |it| it.work_folder(self.server))
     }
 
     /// The client's, as in a direct launch, and the hub's where the client has none.
@@ -77,7 +87,11 @@ impl LaunchBuilder<'_> {
 
 /// A hub on demand has these from whichever session started it, and they are no other session's.
 fn is_preference(name: &str) -> bool {
-    ["LANG", "LC_", "TZ", "TMP", "TEMP"].iter().any(|start| name.starts_with(start))
+    ["LANG", "LC_", "TZ"].iter().any(|start| name.starts_with(start)) || is_temporary_folder(name)
+}
+
+fn is_temporary_folder(name: &str) -> bool {
+    name.starts_with("TMP") || name.starts_with("TEMP")
 }
 
 fn join_paths<const COUNT: usize>(paths: [Option<&String>; COUNT]) -> String {

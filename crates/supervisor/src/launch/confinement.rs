@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use yard_config::{Entry, HostPattern, Network, SandboxBlock, Source, Template};
 use yard_packages::Install;
 use yard_profiles::Profile;
-use yard_sandbox::{Guard, Rules, Sandbox, has_unsupported_proxy};
+use yard_sandbox::{Guard, Rules, Sandbox, UserFiles, has_unsupported_proxy};
 use yard_upstream::Command;
 
 use super::LaunchBuilder;
@@ -51,7 +51,6 @@ impl LaunchBuilder<'_> {
         args: &[String],
         expander: &Expander,
     ) -> Result<Option<Sandbox>, String> {
-        let host = self.host;
         let install = self.install.map(|install| install.dir.clone());
         let rules = match &self.settings.confinement {
             Confinement::Off(_) => return Ok(None),
@@ -90,13 +89,26 @@ impl LaunchBuilder<'_> {
                 })
             }
         };
-        let installs = self.install.and_then(|install| install.dir.parent()).map(PathBuf::from);
-        let mut own = Vec::from_iter(installs.into_iter().chain([host.work_folder(self.server)]));
+        Ok(Some(Sandbox { guard: self.guard(command, expander), rules }))
+    }
+
+    fn guard(&self, command: &Command, expander: &Expander) -> Guard {
+        let (host, install) = (self.host, self.install.map(|install| &install.dir));
+        let mut own = vec![self.work_folder(expander)];
+        own.extend(match expander.personal {
+            Some(personal) => Some(personal.home()),
+            None => install.and_then(|dir| dir.parent()).map(PathBuf::from),
+        });
         // An entry may name another server's work folder as its own.
         let is_a_work_folder = command.cwd.ancestors().skip(1).any(|it| it == host.data_dir.join("work"));
         own.extend((is_a_work_folder && !own.contains(&command.cwd)).then(|| command.cwd.clone()));
-        let guard = Guard { server_file: host.config.clone(), data_dir: host.data_dir.clone(), own };
-        Ok(Some(Sandbox { guard, rules }))
+        Guard {
+            server_file: host.config.clone(),
+            data_dir: host.data_dir.clone(),
+            own,
+            is_required: expander.principal.user.is_some() && !host.accepts_shared_files(),
+            user: expander.personal.map(|_| UserFiles { install: install.cloned(), copies: Vec::new() }),
+        }
     }
 }
 

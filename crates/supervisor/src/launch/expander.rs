@@ -8,12 +8,13 @@ use parking_lot::Mutex;
 use yard_auth::{Principal, PrincipalKind, Variables};
 use yard_config::{
     Entry, Folder, PROJECT_VARIABLE, PassEnv, SecretCommand, Template, WORKSPACE_FOLDER, is_credential,
-    is_proxy_variable, looks_secret,
+    is_proxy_variable, looks_secret, user_secret,
 };
 use yard_packages::is_base_variable;
 use yard_store::stable_id;
 
 use super::host::Host;
+use super::personal::{FOR_USERS_ONLY, Personal};
 use super::projects::Projects;
 
 /// What an entry's variables stood for.
@@ -59,6 +60,7 @@ impl Values {
 
 pub(super) struct Expander<'a> {
     pub principal: &'a Principal,
+    pub personal: Option<&'a Personal>,
     host: &'a Host,
     /// The values of the secrets whose commands have run.
     secrets: &'a Variables,
@@ -77,6 +79,7 @@ pub(crate) fn is_folder_variable(name: &str) -> bool {
 impl<'a> Expander<'a> {
     pub fn new(
         principal: &'a Principal,
+        personal: Option<&'a Personal>,
         entry: &Entry,
         host: &'a Host,
         secrets: &'a Variables,
@@ -90,7 +93,7 @@ impl<'a> Expander<'a> {
             project_root = Some(own.unwrap_or_else(|| origin.root.clone()));
         }
         let (values, uses_workspace) = Default::default();
-        Expander { principal, host, secrets, project, project_root, values, uses_workspace }
+        Expander { principal, personal, host, secrets, project, project_root, values, uses_workspace }
     }
 
     /// Where the entry's relative paths start: beside the file that has it.
@@ -129,6 +132,16 @@ impl<'a> Expander<'a> {
         if let Some(root) = self.project_root.as_ref().filter(|_| name == PROJECT_VARIABLE) {
             return root.to_str().map(String::from);
         }
+        if let Some(secret) = user_secret(name) {
+            let (value, mut values) =
+                (self.personal?.user.credentials.get(secret)?, self.values.borrow_mut());
+            values.secret.push(value.clone());
+            values.given.push(value.clone());
+            return Some(value);
+        }
+        if let Some(personal) = self.personal.filter(|_| name == "HOME") {
+            return personal.home().to_str().map(String::from);
+        }
         let is_folder = is_folder_variable(name);
         self.uses_workspace.update(|uses| uses || is_folder);
         if name == "workspace" {
@@ -143,7 +156,21 @@ impl<'a> Expander<'a> {
     }
 
     pub fn expand(&self, template: &Template) -> Result<String, String> {
-        template.expand(&|name| self.look_up(name)).map_err(|missing| match missing.variable.as_str() {
+        self.expand_with(template, &|name| self.look_up(name))
+    }
+
+    /// For the path of a program or a script, where `~` is never a user's own home.
+    pub fn expand_code(&self, template: &Template) -> Result<String, String> {
+        self.expand_with(template, &|name| if name == "HOME" { self.given(name) } else { self.look_up(name) })
+    }
+
+    fn expand_with(
+        &self,
+        template: &Template,
+        look_up: &dyn Fn(&str) -> Option<String>,
+    ) -> Result<String, String> {
+        template.expand(look_up).map_err(|missing| match missing.variable.as_str() {
+            name if user_secret(name).is_some() => FOR_USERS_ONLY.into(),
             "workspace" => {
                 "it needs ${workspace}, which only a `connect` session or a key made with --workspace has"
                     .into()

@@ -2,9 +2,12 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use arc_swap::ArcSwap;
 use indexmap::IndexMap;
+use tokio::sync::OnceCell;
 use yard_auth::Variables;
 use yard_config::SecretCommand;
 use yard_journal::Journal;
@@ -18,6 +21,10 @@ pub(crate) struct Host {
     pub env: Variables,
     pub dotenv: ArcSwap<Variables>,
     pub secrets: ArcSwap<IndexMap<String, SecretCommand>>,
+    /// The server file's `auth.acceptSharedFiles`.
+    pub shares_files: AtomicBool,
+    /// Why this machine cannot enforce the guard, once a user's launch has had to know.
+    pub guard_fault: OnceCell<Option<String>>,
     /// It learns each secret that a launch uses, so as to mask it.
     pub journal: Arc<Journal>,
 }
@@ -28,6 +35,15 @@ impl Host {
     pub fn variable(&self, name: &str) -> Option<String> {
         let own = self.env.get(name).filter(|_| !self.is_on_demand || is_base_variable(name));
         own.cloned().or_else(|| self.dotenv.load().get(name).cloned())
+    }
+
+    pub fn accepts_shared_files(&self) -> bool {
+        self.shares_files.load(Relaxed)
+    }
+
+    pub async fn check_guard(&self) -> Option<&str> {
+        let probe = || yard_sandbox::unsupported(yard_sandbox::Level::Guard, false);
+        self.guard_fault.get_or_init(probe).await.as_deref()
     }
 
     /// A server's default working directory.

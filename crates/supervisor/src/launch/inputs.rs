@@ -127,7 +127,7 @@ fn has_extension(path: &Path, extensions: &str) -> bool {
     path.extension().is_some_and(|own| extensions.split(' ').any(|listed| own == listed))
 }
 
-fn is_source(path: &Path) -> bool {
+pub(super) fn is_source(path: &Path) -> bool {
     has_extension(path, SOURCE_EXTENSIONS)
 }
 

@@ -9,13 +9,15 @@ use yard_upstream::{Remote, Target};
 
 use super::expander::is_folder_variable;
 use super::inputs::Inputs;
-use super::{Launch, Settings};
+use super::{Identity, Launch, Settings};
 
 pub(crate) struct ListKey {
     pub name: String,
     /// Whether launches with other values of their variables have it too.
     pub is_for_all_values: bool,
     pub folders: KeyScope,
+    /// It is the key of a launch that is no user's. A user's launch is shown those tools, and stores nothing there.
+    pub is_borrowed: bool,
 }
 
 /// The folders whose launches have a key.
@@ -90,7 +92,7 @@ impl Launch {
                 name = signer.fingerprint(&(name, values));
             }
             if keys.iter().all(|key| key.name != name) {
-                keys.push(ListKey { name, is_for_all_values, folders });
+                keys.push(ListKey { name, is_for_all_values, folders, is_borrowed: false });
             }
         }
         if settings.has_same_lists {
@@ -100,9 +102,24 @@ impl Launch {
             let name = hex::encode(&Sha256::digest(format!("{fixed:?}{args:?} in every launch"))[..16]);
             // It goes before the keys whose lists have parts left out.
             let at = keys.iter().take_while(|key| !key.is_for_all_values).count();
-            keys.insert(at, ListKey { name, is_for_all_values: false, folders: KeyScope::EveryLaunch });
+            keys.insert(
+                at,
+                ListKey {
+                    name,
+                    is_for_all_values: false,
+                    folders: KeyScope::EveryLaunch,
+                    is_borrowed: false,
+                },
+            );
         }
         keys
+    }
+
+    /// The one key of a user's own launch. It changes with that user's credentials.
+    pub fn personal_key(&self, narrowest: &ListKey, signer: &TokenSigner) -> ListKey {
+        let Identity { user_folder, command_line, private, .. } = &self.identity;
+        let name = signer.fingerprint(&(&narrowest.name, user_folder, command_line, private));
+        ListKey { name, is_for_all_values: false, folders: KeyScope::This, is_borrowed: false }
     }
 
     fn without_folder(&self, text: &str, template: Option<&Template>, folders: KeyScope) -> String {

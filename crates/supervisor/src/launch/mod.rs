@@ -6,12 +6,14 @@ mod expander;
 mod host;
 mod inputs;
 mod key;
+mod personal;
 mod projects;
 mod remote;
 mod settings;
 mod watched;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use yard_auth::{Principal, Variables};
 use yard_config::{Entry, Folder, Source, is_credential, looks_secret};
@@ -25,6 +27,8 @@ use expander::{Expander, Values};
 pub(crate) use host::Host;
 pub(crate) use inputs::{DataFile, Inputs, WrittenFiles};
 pub(crate) use key::{KeyScope, ListKey};
+pub(crate) use personal::Personal;
+pub use personal::{MissingCredentials, user_folder};
 pub use projects::Projects;
 pub use settings::Settings;
 pub(crate) use watched::{MAX_SCANNED_ENTRIES, WatchedFiles};
@@ -34,6 +38,7 @@ pub(crate) struct Launch {
     pub identity: Identity,
     pub values: Values,
     pub watched: WatchedFiles,
+    pub personal: Option<Personal>,
     /// The client's folder, if the launch depends on it.
     pub workspace: Option<Folder>,
     /// Whether its program is the user's own, and not the hub's install.
@@ -47,6 +52,8 @@ pub(crate) struct Launch {
 /// Only launches that agree in all of this can share a process.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Identity {
+    /// For a launch of one user alone.
+    user_folder: Option<PathBuf>,
     /// The executable, cwd and arguments, or the URL.
     command_line: Vec<String>,
     /// The entry's `env` and `passEnv` or its `headers`, expanded, and the sign-in.
@@ -74,13 +81,15 @@ impl LaunchBuilder<'_> {
 
     /// `secrets` has the values of the launch's deferred variables.
     pub fn resolve_with(&self, principal: &Principal, secrets: &Variables) -> Result<Launch, String> {
-        let expander = Expander::new(principal, self.entry, self.host, secrets);
+        let personal = self.personal(principal)?;
+        let expander = Expander::new(principal, personal.as_ref(), self.entry, self.host, secrets);
         let (target, mut identity) = match &self.entry.source {
             Source::Remote(remote) => self.remote(remote, &expander)?,
             _ => self.command(&expander)?,
         };
         let watched = self.watched_files(&target, &expander)?;
         identity.command_line.extend(watched.roots());
+        identity.user_folder = personal.as_ref().map(|it| it.folder.clone());
         let (values, workspace) = expander.finish();
         let has_own_code = matches!(self.entry.source, Source::Command(_));
         Ok(Launch {
@@ -88,6 +97,7 @@ impl LaunchBuilder<'_> {
             identity,
             values,
             watched,
+            personal,
             workspace,
             has_own_code,
             is_of_project: self.entry.project.is_some(),
@@ -113,6 +123,7 @@ impl Launch {
             identity,
             values,
             watched: WatchedFiles::default(),
+            personal: None,
             workspace: None,
             has_own_code: true,
             is_of_project: false,
@@ -122,6 +133,15 @@ impl Launch {
 
     pub fn is_remote(&self) -> bool {
         matches!(self.target, Target::Remote(_))
+    }
+
+    pub fn user_folder(&self) -> Option<&Path> {
+        self.identity.user_folder.as_deref()
+    }
+
+    pub fn account(&self) -> Option<&Arc<yard_oauth::Account>> {
+        let Target::Remote(Remote { account, .. }) = &self.target else { return None };
+        account.as_ref()
     }
 
     /// Its sandbox's rules, if they name any file.
@@ -142,7 +162,7 @@ impl Launch {
 
     /// The tokens of a sign-in are the hub's, so no client may read one in a server's error.
     pub fn without_tokens(&self, error: RpcError) -> RpcError {
-        let Target::Remote(Remote { account: Some(account), .. }) = &self.target else { return error };
+        let Some(account) = self.account() else { return error };
         let masked = yard_os::secrets::mask(
             error.0.to_json().text(),
             account.secrets(),

@@ -57,7 +57,11 @@ impl LaunchBuilder<'_> {
             params: expander.expand_all(&oauth.params)?.into_iter().collect(),
         };
         let account = (!headers.contains_key(header::AUTHORIZATION)).then(|| {
-            Account::open(&self.host.data_dir, yard_config::storage_name(self.server), &url, settings)
+            let server = yard_config::storage_name(self.server);
+            match expander.personal {
+                Some(personal) => Account::open_in(personal.vault(), server, &url, settings),
+                None => Account::open(&self.host.data_dir, server, &url, settings),
+            }
         });
         if let Some(account) = &account {
             let journal = self.host.journal.clone();

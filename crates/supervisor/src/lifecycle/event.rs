@@ -68,7 +68,7 @@ pub(crate) enum Event<'a> {
     },
     LastCatalogLoaded(Arc<Catalog>),
     LateToolsSeen(&'a Pool),
-    RootsRequested(&'a Pool),
+    RootsRequested(&'a Arc<Pool>),
 
     Ready {
         process: &'a Arc<Process>,
@@ -144,7 +144,7 @@ pub(crate) enum Action {
     StatusChanged,
     TimerChanged,
     Stop(Arc<Process>),
-    SaveLists(ListFiles),
+    SaveLists(Arc<Pool>, ListFiles),
     Log(Cause),
     Run(Job),
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio::time::Instant;
 use yard_auth::{Principal, PrincipalKind};
-use yard_catalog::Catalog;
+use yard_catalog::{Catalog, placeholder_catalog};
 use yard_config::{Entry, Share};
 use yard_wire::{Era, ListKind};
 
@@ -13,7 +13,7 @@ use super::health::Health;
 use super::phase::Phase;
 use super::sharing::{HoldKind, Ownership, UNUSED_TIMEOUT};
 use super::{Binding, Lifecycle, ProcessSlot};
-use crate::launch::{Inputs, Settings, is_folder_variable};
+use crate::launch::{Inputs, MissingCredentials, Settings, is_folder_variable};
 use crate::lists::{StoredLists, age, is_stale};
 use crate::process::Process;
 use crate::revision::Pool;
@@ -40,6 +40,8 @@ pub struct ServerSnapshot {
     pub is_bound: bool,
     /// The catalog's process, where that has announced a change that is yet to be read.
     pub relisting: Option<Arc<Process>>,
+    /// With any, the catalog is a placeholder.
+    pub missing: Option<Arc<MissingCredentials>>,
 }
 
 /// What a client needs to know, which decides whether a process has to be started for it.
@@ -81,7 +83,12 @@ impl Lifecycle {
     pub fn snapshot(&self, binding: &Binding, principal: &Principal) -> ServerSnapshot {
         let pool = self.serving_pool(binding);
         let (mut catalog, mut relisting) = (None, None);
+        let missing = self.missing_credentials(binding);
         let availability = match (pool, &self.phase) {
+            _ if missing.is_some() => {
+                catalog = Some(placeholder_catalog());
+                Availability::Available
+            }
             (Some(pool), _) => {
                 let (state, owner) = (self.pool(pool), pool.settings().owner(principal).id);
                 let live = state.sharing.seen_by(owner).map(|slot| &slot.process).find(|it| it.is_ready());
@@ -102,7 +109,7 @@ impl Lifecycle {
             _ => Availability::Starting,
         };
         let is_stale = catalog.as_ref().is_some_and(|catalog| is_stale(catalog, principal));
-        let catalog = catalog.or_else(|| self.placeholder_catalog(binding, principal));
+        let catalog = catalog.or_else(|| self.interim_catalog(binding, principal));
         ServerSnapshot {
             availability,
             entry: self.entry.clone(),
@@ -111,16 +118,30 @@ impl Lifecycle {
             is_stale,
             is_bound: pool.is_some(),
             relisting,
+            missing,
         }
     }
 
+    /// What the client's user has to give before the server can be reached.
+    pub fn missing_credentials(&self, binding: &Binding) -> Option<Arc<MissingCredentials>> {
+        if let Binding::Lacking(missing) = binding {
+            return (!self.is_disabled()).then(|| missing.clone());
+        }
+        let pool = self.serving_pool(binding).filter(|pool| pool.launch.personal.is_some())?;
+        let was_refused = self.pool(pool).health.outage.as_ref().is_some_and(|it| it.retry_at.is_none());
+        let is_signed_in = pool.launch.account()?.is_signed_in();
+        let is_lacking = was_refused || (self.entry.signs_in_per_user() && !is_signed_in);
+        is_lacking.then(|| Arc::new(MissingCredentials::SignIn))
+    }
+
     /// What a client is shown until its own list is there. Another folder's list may be another project's.
-    fn placeholder_catalog(&self, binding: &Binding, principal: &Principal) -> Option<Arc<Catalog>> {
+    fn interim_catalog(&self, binding: &Binding, principal: &Principal) -> Option<Arc<Catalog>> {
         let depends_on_folder =
             self.entry.variables().any(is_folder_variable) && principal.workspace.is_some();
         // Until its launch is resolved, nothing says that the client is in one of the server's projects.
         let may_be_hidden = matches!(binding, Binding::Unbound) && self.serving().is_some();
         let may_see = !(depends_on_folder || may_be_hidden) || principal.kind == PrincipalKind::Console;
+        let may_see = may_see && !(principal.user.is_some() && self.entry.takes_user_credentials());
         self.last_catalog.clone().filter(|_| may_see && binding.hidden_reason().is_none())
     }
 
@@ -132,6 +153,7 @@ impl Lifecycle {
         now: Instant,
     ) {
         match self.serving_pool(binding) {
+            _ if requirement != Requirement::Running && self.missing_credentials(binding).is_some() => {}
             Some(pool) => self.wake_pool(pool, principal, requirement, now),
             None if matches!(self.phase, Phase::NotInstalled) && binding.hidden_reason().is_none() => {
                 self.install(InstallJob::Prepare, principal, now);
@@ -200,6 +222,7 @@ impl Lifecycle {
         catalog.quirks = state.quirks();
         let (stored, stored_inputs) = (state.stored.catalog(), state.stored.inputs);
         stored.iter().for_each(|stored| catalog.share_lists_with(stored));
+        pool.revision.lists.share_lists(&mut catalog);
         let catalog = Arc::new(catalog);
         process.catalog.store(Some(catalog.clone()));
         self.actions.push(Action::RoutesChanged);
@@ -219,16 +242,18 @@ impl Lifecycle {
         self.review(process, false, now);
     }
 
-    fn store(&mut self, pool: &Pool, catalog: &Arc<Catalog>) {
+    fn store(&mut self, pool: &Arc<Pool>, catalog: &Arc<Catalog>) {
         let common = Arc::new(catalog.for_others());
         let files = self.pool(pool).stored.update(catalog, &common, &pool.launch);
         if !files.is_empty() {
-            self.last_catalog = Some(common);
-            self.actions.push(Action::SaveLists(files));
+            if pool.launch.personal.is_none() {
+                self.last_catalog = Some(common);
+            }
+            self.actions.push(Action::SaveLists(pool.clone(), files));
         }
     }
 
-    pub(super) fn roots_requested(&mut self, pool: &Pool) {
+    pub(super) fn roots_requested(&mut self, pool: &Arc<Pool>) {
         let state = self.pool_mut(pool);
         if !state.quirks().asks_for_roots {
             state.quirks.asks_for_roots = true;

@@ -31,7 +31,7 @@ use yard_catalog::{Catalog, Quirks};
 use yard_config::Entry;
 use yard_wire::Era;
 
-use crate::launch::Settings;
+use crate::launch::{MissingCredentials, Settings};
 use crate::lists::StoredLists;
 use crate::process::Process;
 use crate::revision::Pool;
@@ -107,6 +107,8 @@ pub(crate) enum Binding {
     OtherProject,
     /// Its launch cannot be resolved, for example because it lacks a variable.
     Invalid(Arc<str>),
+    /// Its user has yet to give some secrets.
+    Lacking(Arc<MissingCredentials>),
 }
 
 impl Binding {
@@ -114,7 +116,7 @@ impl Binding {
         match self {
             Binding::OtherProject => Some("it belongs to another project. Its entry's `projects` says which"),
             Binding::Invalid(cause) => Some(cause),
-            Binding::Unbound | Binding::Pool(_) => None,
+            Binding::Unbound | Binding::Pool(_) | Binding::Lacking(_) => None,
         }
     }
 }

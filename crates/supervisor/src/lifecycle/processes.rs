@@ -206,7 +206,9 @@ impl Lifecycle {
         let is_claimed = self.slot(process).is_some_and(|slot| slot.ownership != Ownership::Unused);
         let earlier =
             self.processes.iter().filter(|other| other.id < process.id && !other.pool.launch.is_remote());
-        let mut earlier: Vec<_> = earlier.cloned().collect();
+        let user_folder = process.pool.launch.user_folder();
+        let mut earlier: Vec<_> =
+            earlier.filter(|it| it.pool.launch.user_folder() == user_folder).cloned().collect();
         for other in
             earlier.iter().filter(|other| is_claimed && other.pool.revision.id == process.pool.revision.id)
         {
@@ -222,7 +224,10 @@ impl Lifecycle {
         let is_in_the_way = |slot: &ProcessSlot| {
             slot.blocks_successors || (slot.is_retired && (runs_alone || slot.is_free()))
         };
-        earlier.retain(|other| self.slot(other).is_none_or(is_in_the_way));
+        // A user's files follow the version, and move only while nothing runs on them.
+        let version = |it: &Process| it.pool.revision.install.as_ref().map(|install| install.version.clone());
+        let has_its_files = |other: &Process| user_folder.is_some() && version(other) != version(process);
+        earlier.retain(|other| has_its_files(other) || self.slot(other).is_none_or(is_in_the_way));
         earlier
     }
 

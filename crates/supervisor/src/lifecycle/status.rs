@@ -116,7 +116,10 @@ impl Lifecycle {
             Phase::NotInstalled => return unlisted,
             Phase::Serving(revision) => revision,
         };
-        let pools = self.serving_pools();
+        // One user's wrong token says nothing about the server.
+        let is_for_all =
+            |pool: &Arc<Pool>| pool.launch.personal.is_none() || self.pool(pool).health.outage.is_none();
+        let pools: Vec<_> = self.serving_pools().into_iter().filter(is_for_all).collect();
         let is_own = |pool: &Pool| self.serving_pool(binding).is_some_and(|own| own.id == pool.id);
         let one_works = pools.iter().any(|pool| {
             let PoolState { health, stored, .. } = self.pool(pool);
@@ -139,6 +142,7 @@ impl Lifecycle {
         let is_for_others = matches!(binding, Binding::OtherProject)
             || (principal.workspace.is_none() && self.entry.variables().any(is_folder_variable));
         match (pools().find_map(|state| state.stored.catalog()), binding.hidden_reason()) {
+            (None, _) if self.entry.takes_user_credentials() && active.next().is_none() => unlisted,
             (None, Some(cause))
                 if pools().next().is_none() && !(is_for_others && self.last_catalog.is_some()) =>
             {
@@ -189,6 +193,9 @@ impl Lifecycle {
     pub fn refusal(&self, name: &str, binding: &Binding, principal: &Principal) -> Option<String> {
         if let Some(cause) = binding.hidden_reason() {
             return Some(format!("{name} is not available to this client: {cause}"));
+        }
+        if let Some(missing) = self.missing_credentials(binding) {
+            return Some(format!("{name} needs {missing}. Give that on your page of the hub, under /me."));
         }
         let (health, owner) = match (self.serving_pool(binding), &self.phase) {
             (Some(pool), _) => (&self.pool(pool).health, pool.settings().owner(principal)),

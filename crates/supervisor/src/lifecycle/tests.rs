@@ -108,7 +108,12 @@ impl Script {
 
     fn pool(&mut self, principal: &Arc<Principal>) -> Arc<Pool> {
         let revision = self.lifecycle.serving().unwrap().clone();
-        let key = ListKey { name: "key".into(), is_for_all_values: false, folders: KeyScope::This };
+        let key = ListKey {
+            is_borrowed: false,
+            name: "key".into(),
+            is_for_all_values: false,
+            folders: KeyScope::This,
+        };
         let stored = revision.lists.open(Inputs::default(), vec![key], |_| None);
         self.lifecycle.add_pool(revision, Launch::placeholder(), principal.clone(), stored)
     }
@@ -160,7 +165,7 @@ fn a_process_that_was_only_listed_stops_and_its_list_goes_on_answering() {
     assert_eq!((started.len(), script.availability(&pool)), (1, Availability::Starting));
 
     script.send(Event::Ready { process: &started[0], catalog: catalog() });
-    assert!(script.actions.iter().any(|action| matches!(action, Action::SaveLists(_))));
+    assert!(script.actions.iter().any(|action| matches!(action, Action::SaveLists(..))));
     script.wait(UNUSED_TIMEOUT);
     assert_eq!(script.stopped(), [started[0].id]);
     script.send(Event::Ended { process: &started[0], ending: Ending::Stopped });

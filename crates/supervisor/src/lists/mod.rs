@@ -6,4 +6,4 @@ mod stored;
 
 pub(crate) use freshness::{age, is_stale};
 pub use store::ListStore;
-pub(crate) use stored::{ListCache, ListFiles, StoredLists};
+pub(crate) use stored::{ListCache, ListFiles, StoredLists, list_owner};

@@ -123,6 +123,14 @@ impl ListStore {
         Some(catalog)
     }
 
+    pub fn forget_user(&self, id: &str) {
+        let suffix = format!("+{id}");
+        let of_user: Vec<_> = self.keys().lock().extract_if(|owner, _| owner.ends_with(&suffix)).collect();
+        for (owner, keys) in of_user {
+            keys.iter().for_each(|key| _ = fs_err::remove_file(self.path(&owner, key)));
+        }
+    }
+
     /// What the server last listed, under any key.
     pub fn latest(&self, server: &str) -> Option<Catalog> {
         let key = self.keys().lock().get(server)?.last()?.clone();

@@ -19,7 +19,11 @@ pub(crate) type ListFiles = Vec<(String, EncodedCatalog)>;
 
 /// One revision's listings by key, so that launches with the same key share one.
 #[derive(Default)]
-pub(crate) struct ListCache(Mutex<HashMap<String, Arc<Listing>>>);
+pub(crate) struct ListCache {
+    listings: Mutex<HashMap<String, Arc<Listing>>>,
+    /// The last catalog that was read or listed. Most users' lists are equal, and so take memory once.
+    latest: Mutex<Option<Catalog>>,
+}
 
 struct Listing {
     catalog: Mutex<Option<Arc<Catalog>>>,
@@ -41,25 +45,41 @@ impl ListCache {
         &self,
         inputs: Inputs,
         keys: Vec<ListKey>,
-        load: impl Fn(&str) -> Option<Catalog>,
+        load: impl Fn(&ListKey) -> Option<Catalog>,
     ) -> StoredLists {
-        let mut cached = self.0.lock();
-        if cached.len() > MAX_CACHED {
+        let mut cached = self.listings.lock();
+        // Only when the map would have to grow, as a team's users may keep thousands in use.
+        if cached.len() > MAX_CACHED && cached.len() + keys.len() > cached.capacity() {
             cached.retain(|_, listing| Arc::strong_count(listing) > 1);
         }
         let (mut listings, mut first) = (Vec::new(), None::<Arc<Catalog>>);
         for key in keys {
-            let open = |key: &String| {
-                let mut catalog = load(key);
+            let open = || {
+                let mut catalog = load(&key);
                 catalog.iter_mut().zip(&first).for_each(|(catalog, first)| catalog.share_lists_with(first));
+                catalog.iter_mut().for_each(|catalog| self.share_lists(catalog));
                 Arc::new(Listing { catalog: Mutex::new(catalog.map(Arc::new)), lister: Mutex::default() })
             };
-            let listing = cached.entry(key.name.clone()).or_insert_with_key(open).clone();
+            let listing = cached.entry(key.name.clone()).or_insert_with(open).clone();
             first = first.or_else(|| listing.catalog());
             listings.push((key, listing));
         }
         StoredLists { inputs, listings }
     }
+
+    pub fn share_lists(&self, catalog: &mut Catalog) {
+        let mut latest = self.latest.lock();
+        latest.iter().for_each(|latest| catalog.share_lists_with(latest));
+        *latest = Some(catalog.clone());
+    }
+}
+
+/// The name under which a launch's lists are stored: its server's, with its user's id if it has one.
+pub(crate) fn list_owner(server: &str, launch: &Launch) -> String {
+    launch
+        .personal
+        .as_ref()
+        .map_or_else(|| server.into(), |personal| format!("{server}+{}", personal.user.id))
 }
 
 impl Listing {
@@ -74,7 +94,12 @@ impl StoredLists {
     }
 
     pub fn catalog(&self) -> Option<Arc<Catalog>> {
-        self.for_sessions().find_map(|(_, listing)| listing.catalog())
+        self.for_sessions().find_map(|(key, listing)| {
+            match key.is_borrowed && key.folders != KeyScope::EveryLaunch {
+                true => listing.catalog().map(|catalog| Arc::new(catalog.for_others())),
+                false => listing.catalog(),
+            }
+        })
     }
 
     /// The same, or else what the server listed in another folder.
@@ -89,12 +114,15 @@ impl StoredLists {
 
     /// The ids of the processes that were last started to fill these lists. With `own_values`, only those of this account.
     pub fn listers(&self, own_values: bool) -> impl Iterator<Item = u64> {
-        let listings = self.for_sessions().filter(move |(key, _)| !(own_values && key.is_for_all_values));
+        let listings = self
+            .for_sessions()
+            .filter(move |(key, _)| !(own_values && (key.is_for_all_values || key.is_borrowed)));
         listings.filter_map(|(_, listing)| *listing.lister.lock())
     }
 
     pub fn set_lister(&self, process: u64) {
-        self.for_sessions().for_each(|(_, listing)| *listing.lister.lock() = Some(process));
+        let own = self.for_sessions().filter(|(key, _)| !key.is_borrowed);
+        own.for_each(|(_, listing)| *listing.lister.lock() = Some(process));
     }
 
     /// Takes what a process listed before any call: `own` as it is, and `common` without what may be its
@@ -103,9 +131,10 @@ impl StoredLists {
         let [own, common] = [own, common].map(|it| (it, LazyCell::new(move || EncodedCatalog::new(it))));
         let worktree = launch.workspace.as_ref().and_then(|folder| folder.worktree()?.root.to_str());
         let folder = worktree.or_else(|| launch.workspace.as_ref()?.path.to_str());
-        let has_worktrees = self.listings.iter().any(|(key, _)| key.folders == KeyScope::Worktrees);
+        let has_worktrees =
+            self.listings.iter().any(|(key, _)| key.folders == KeyScope::Worktrees && !key.is_borrowed);
         let (values, mut files) = (launch.values.all(), Vec::new());
-        for (key, listing) in &self.listings {
+        for (key, listing) in self.listings.iter().filter(|(key, _)| !key.is_borrowed) {
             let (catalog, text) = if key.is_for_all_values { &common } else { &own };
             let has_value = values.iter().any(|value| text.repeats(value));
             // In another worktree, a list that names this one would lead to the wrong project.

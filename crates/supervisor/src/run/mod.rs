@@ -3,25 +3,26 @@
 mod listing;
 mod observer;
 mod side_effects;
+mod user_files;
 
 use std::future::pending;
 use std::panic::AssertUnwindSafe;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
+use futures_util::future::OptionFuture;
 use tokio::time::{sleep, timeout};
 use yard_auth::Principal;
 use yard_catalog::Catalog;
 use yard_config::Period;
 use yard_packages::{Deployment, Hint};
 use yard_telemetry::{Parent, Span, start_span};
-use yard_upstream::{Cause, Closed, Connection, Opening, Target, Upstream};
+use yard_upstream::{Cause, Closed, Command, Connection, Opening, Target, Upstream};
 
 use crate::admission::Admission;
 use crate::lifecycle::{Ending, Event, Failure, Remedy};
-use crate::pools::launch_with_secrets;
+use crate::pools::{launch_with_secrets, mask_secrets};
 use crate::process::{Process, all_gone};
 use crate::progress::Progress;
 use crate::server::Server;
@@ -29,6 +30,7 @@ use crate::services::INTERNAL_ERROR;
 use listing::{first_catalog, follow_list_changes};
 use observer::{ProcessObserver, declared_capabilities};
 use side_effects::SideEffectScanner;
+use user_files::prepare_user_files;
 
 /// A start that takes longer than this is mostly waiting, so it gives its start permit to the next.
 const MAX_PERMIT_HOLD: Duration = Duration::from_secs(2);
@@ -58,7 +60,7 @@ pub(crate) async fn run_process(
     parent: Parent,
 ) {
     let span = start_span(&server.name, &parent);
-    let upstream = new_upstream(&server, &process, None);
+    let upstream = new_upstream(&server, &process, |_| {});
     let side_effects = SideEffectScanner::new(server.clone(), process.clone());
     let stop = process.stop.clone();
     let mut run = Run { server, process, requester, admission, upstream, side_effects };
@@ -69,13 +71,13 @@ pub(crate) async fn run_process(
     run.finish(exit).await;
 }
 
-fn new_upstream(server: &Arc<Server>, process: &Arc<Process>, other_cwd: Option<PathBuf>) -> Upstream {
+fn new_upstream(server: &Arc<Server>, process: &Arc<Process>, adjust: impl FnOnce(&mut Command)) -> Upstream {
     let mut target = process.launch().target.clone();
     if let Target::Command(command) = &mut target {
         command
             .args
             .extend(process.pool.settings().isolation_flag.filter(|_| process.is_isolated).map(String::from));
-        other_cwd.into_iter().for_each(|cwd| command.cwd = cwd);
+        adjust(command);
     }
     let observer = Arc::new(ProcessObserver::new(server, process));
     let capabilities = declared_capabilities(process.pool.revision.entry.roots);
@@ -113,16 +115,19 @@ impl Run {
 
     async fn start(&mut self) -> Result<(Connection, Catalog), Exit> {
         let Run { server, process, requester, admission, upstream, .. } = self;
+        mask_secrets(server, &process.pool.launch);
         let with_secrets = Box::pin(launch_with_secrets(server, &process.pool, requester)).await;
         if let Some(launch) = with_secrets.map_err(Exit::NoSecret)? {
             _ = process.launch_with_secrets.set(launch.into());
-            *upstream = new_upstream(server, process, None);
+            *upstream = new_upstream(server, process, |_| {});
         }
         let predecessors = server.update(|lifecycle, now| lifecycle.predecessors(process, requester, now));
         all_gone(&[server.inherited_processes(), predecessors].concat()).await;
         let mut permit = None;
         if !process.pool.launch.is_remote() {
-            permit = Some(admission.enter(server, process).await.map_err(Exit::Refused)?);
+            let of_user = requester.user.as_ref().map(|user| user.start_permits.clone().acquire_owned());
+            let of_user = OptionFuture::from(of_user).await;
+            permit = Some((of_user, admission.enter(server, process).await.map_err(Exit::Refused)?));
         }
         let give_permit_back = async {
             sleep(MAX_PERMIT_HOLD).await;
@@ -144,7 +149,19 @@ impl Run {
     async fn open(&mut self) -> Result<(Connection, Catalog), Closed> {
         let Run { server, process, upstream, side_effects, .. } = self;
         if let Some(folder) = side_effects.before_start().await {
-            *upstream = new_upstream(server, process, Some(folder));
+            *upstream = new_upstream(server, process, |command| command.cwd = folder);
+        }
+        if process.pool.launch.personal.is_some() && !process.pool.launch.is_remote() {
+            let copies =
+                prepare_user_files(server, process).await.map_err(|cause| Closed::Lost(cause.into()))?;
+            *upstream = new_upstream(server, process, |command| {
+                command
+                    .sandbox
+                    .as_mut()
+                    .and_then(|it| it.guard.user.as_mut())
+                    .into_iter()
+                    .for_each(|it| it.copies.clone_from(&copies));
+            });
         }
         if process.launch().file_rules().is_some() {
             let own = process.clone();
@@ -217,7 +234,10 @@ impl Run {
     fn explain(&self, closed: &Closed) -> Failure {
         let Run { server, process, .. } = self;
         if *closed == Closed::NeedsLogin {
-            let cause = format!("it needs a sign-in. Run `mcpyard login {}`", server.name).into();
+            let cause = match process.pool.launch.personal {
+                Some(_) => "its user has to sign in, on their page of the hub".into(),
+                None => format!("it needs a sign-in. Run `mcpyard login {}`", server.name).into(),
+            };
             return Failure { cause, remedy: Some(Remedy::Login) };
         }
         let mut cause = self.mask(&closed.cause());

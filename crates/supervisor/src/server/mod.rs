@@ -21,6 +21,7 @@ use crate::changes::{ChangeSignal, Subscribers};
 use crate::disk_access::DiskAccess;
 use crate::launch::{Confinement, Settings};
 use crate::lifecycle::{Action, Event, FoundInstall, Job, Lifecycle};
+use crate::lists::list_owner;
 use crate::process::{Process, all_gone};
 use crate::progress::{OnProgress, Progress, ProgressListener};
 use crate::revision::ServerRevision;
@@ -101,8 +102,8 @@ impl Server {
             Action::TimerChanged => self.driver_wakeup.notify_one(),
             Action::Stop(process) => process.stop.cancel(),
             Action::Log(cause) => self.report(Progress::Problem(cause)),
-            Action::SaveLists(files) => {
-                let (store, name) = (self.services.lists.clone(), self.name.clone());
+            Action::SaveLists(pool, files) => {
+                let (store, name) = (self.services.lists.clone(), list_owner(&self.name, &pool.launch));
                 let save = move || files.iter().for_each(|(key, text)| store.save(&name, key, text));
                 self.write_in_background(blocking(save));
             }

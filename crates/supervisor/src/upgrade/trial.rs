@@ -36,9 +36,15 @@ pub(super) async fn find_verifier(
             let bound = bound.into_iter().flatten().map(|pool| pool.first_principal.clone());
             let check =
                 |principal: Arc<Principal>| check_launch(server, &entry, &principal).map(|()| principal);
-            let found =
-                running.chain([requester.clone()]).chain(bound).find_map(|principal| check(principal).ok());
-            found.map_or_else(|| check(requester), Ok)
+            // A user's credentials are the last resort, and their files never take part.
+            let (users, others): (Vec<_>, Vec<_>) =
+                running.chain([requester.clone()]).chain(bound).partition(|it| it.user.is_some());
+            let hub = users.first().map(|_| server.services.hub_principal.clone());
+            let mut candidates =
+                others.into_iter().chain(hub).chain(users.iter().map(|it| Arc::new(it.for_trial())));
+            candidates
+                .find_map(|principal| check(principal).ok())
+                .ok_or_else(|| check(requester).err().unwrap_or_default())
         })
         .await
 }

@@ -31,7 +31,7 @@ struct ActivityPage<'a> {
     filters: String,
 }
 
-trait Labelled {
+pub(super) trait Labelled {
     fn label(&self) -> &'static str;
 }
 
@@ -50,6 +50,7 @@ pub async fn show(Extension(user): Auth, Query(query): Query<Fields>) -> UiResul
     let layout = live_layout("Activity", "/activity", &user);
     let filled = |name| query.filled(name).map(String::from);
     let wanted = ActivityQuery {
+        user: filled("user"),
         server: filled("server"),
         client: filled("client"),
         outcome: Outcome::named(query.get("outcome")),

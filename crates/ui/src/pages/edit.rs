@@ -45,11 +45,11 @@ async fn page(user: &SignedIn, layout: Layout, name: Option<&str>) -> UiResult {
 }
 
 pub async fn show_new(Extension(user): Auth) -> UiResult {
-    page(&user, Layout::new("Add a server", "/add"), None).await
+    page(&user, Layout::new("Add a server", "/add", &user.viewer), None).await
 }
 
 pub async fn show(Extension(user): Auth, Path(name): Path<String>) -> UiResult {
-    page(&user, Layout::new(&format!("Edit {name}"), "/"), Some(&name)).await
+    page(&user, Layout::new(&format!("Edit {name}"), "/", &user.viewer), Some(&name)).await
 }
 
 pub async fn add(Extension(user): Auth, Form(fields): Form<Fields>) -> UiResult {

@@ -41,7 +41,7 @@ pub async fn search(Extension(user): Auth, Form(fields): Form<Fields>) -> UiResu
 pub async fn show(Extension(user): Auth, Query(query): Query<Fields>) -> UiResult {
     let listing = look_up(&user, query.get("server")).await?;
     let lock = user.admin.read_only_reason().await.map(|error| error.0);
-    let layout = Layout::new(&format!("Add {}", listing.id), "/add");
+    let layout = Layout::new(&format!("Add {}", listing.id), "/add", &user.viewer);
     Ok(html(&ListingPage { layout, revision: revision(&user, &listing), listing, lock }))
 }
 

@@ -6,7 +6,7 @@ use axum::{Extension, Form};
 use jiff::Timestamp;
 use yard_admin::KeyReach;
 use yard_api::words::LocalTime;
-use yard_auth::{KeyView, Policy};
+use yard_auth::{KeyView, NewKey, Policy};
 use yard_clients::Client;
 use yard_config::{Filter, split_globs};
 
@@ -29,7 +29,7 @@ struct KeysPage {
 
 #[derive(Template)]
 #[template(path = "new_key.html")]
-struct NewKey<'a> {
+struct CreatedKey<'a> {
     name: &'a str,
     /// With the name, it identifies the key.
     created_at: Timestamp,
@@ -60,25 +60,42 @@ pub async fn create(Extension(user): Auth, headers: HeaderMap, Form(fields): For
         tools: Filter::new(&globs("allow"), &globs("deny"))?,
         admin: fields.filled("admin").is_some(),
         search: fields.filled("search").is_some(),
-        workspace: None,
+        ..Policy::default()
     };
+    create_with(&user, &headers, &fields, scope).await
+}
+
+/// `fields` give its name, its user, its expiry and whether it is read-only.
+pub(super) async fn create_with(
+    user: &SignedIn,
+    headers: &HeaderMap,
+    fields: &Fields,
+    scope: Policy,
+) -> UiResult {
     let name = fields.get("name").trim();
-    let (token, reach) = user.admin.create_key(name, scope).await?;
+    let holder = user.viewer.user.clone().or(fields.filled("user").map(str::to_lowercase));
+    let key = NewKey {
+        name: name.into(),
+        policy: Policy { read_only: fields.filled("read-only").is_some(), ..scope },
+        user: holder.clone(),
+        expires_at: fields.filled("expires").map(NewKey::expiry_after).transpose()?,
+    };
+    let (token, reach) = user.admin.create_key(key).await?;
     let of_browser = headers.get(header::ORIGIN).and_then(|origin| origin.to_str().ok());
-    let url = format!("{}/mcp", origin(&user, of_browser));
+    let url = format!("{}/mcp", origin(user, of_browser));
     let snippets = Client::ALL.map(|client| (client, client.http_snippet(&url, Some(&token))));
-    let created = user.admin.keys().await.unwrap_or_default().into_iter().find(|key| key.name == name);
-    let created_at = created.map(|key| key.created_at).unwrap_or_default();
-    Ok(html(&NewKey { name, created_at, token, reach, snippets }))
+    let all = user.admin.keys().await.unwrap_or_default();
+    let created_at = all.iter().find(|key| key.name == name && key.user == holder).map(|key| key.created_at);
+    Ok(html(&CreatedKey { name, created_at: created_at.unwrap_or_default(), token, reach, snippets }))
 }
 
 pub async fn revoke(Extension(user): Auth, Form(fields): Form<Fields>) -> UiResult {
-    user.admin.revoke_key(fields.get("name")).await?;
+    user.admin.revoke_key(fields.get("name"), fields.filled("user")).await?;
     Ok(done())
 }
 
 /// The origin for clients' snippets: `publicUrl` if it is set, else the one that this browser uses.
-fn origin(user: &SignedIn, of_browser: Option<&str>) -> String {
+pub fn origin(user: &SignedIn, of_browser: Option<&str>) -> String {
     let port = user.admin.variable("MCPYARD_PORT").and_then(|port| port.parse().ok());
     let (hub, port) = (user.hub(), port.filter(|&port| port != 0).unwrap_or(DEFAULT_PORT));
     match &hub.file().http.public_url {

@@ -1,5 +1,6 @@
 //! One module for each page, with the handlers of its forms.
 
+pub mod account;
 pub mod activity;
 pub mod edit;
 pub mod gallery;
@@ -9,6 +10,7 @@ mod paging;
 pub mod server;
 pub mod tool;
 pub mod trace;
+pub mod users;
 
 use jiff::Timestamp;
 use yard_api::{Error, ServerView, State};

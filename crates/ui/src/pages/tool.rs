@@ -54,7 +54,7 @@ pub async fn show(
 ) -> UiResult {
     let view = find(&user, &server, &query).await?;
     let (tool, parameters) = (Tool::new(&view, user.journal()), parameters_of(&view, &user));
-    Ok(html(&ToolPage { layout: Layout::new(&tool.name, "/"), server, tool, parameters }))
+    Ok(html(&ToolPage { layout: Layout::new(&tool.name, "/", &user.viewer), server, tool, parameters }))
 }
 
 pub async fn call(

@@ -1,0 +1,69 @@
+//! Where a sign-in is kept: in a file of the hub's, or among one user's credentials. Access to either blocks.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::Error;
+use crate::grant::Grant;
+
+/// One user's encrypted credentials.
+pub trait Vault: Send + Sync {
+    /// Distinct among users.
+    fn id(&self) -> &str;
+    fn read(&self, name: &str) -> Option<String>;
+    /// `None` deletes it.
+    fn write(&self, name: &str, value: Option<&str>) -> Result<(), String>;
+}
+
+#[derive(Clone)]
+pub(crate) enum Place {
+    File(PathBuf),
+    Vault(Arc<dyn Vault>, String),
+}
+
+/// How the names of one server's sign-ins begin in a vault. No secret's name has a colon.
+pub fn sign_in_prefix(server: &str) -> String {
+    format!("sign-in:{server}:")
+}
+
+impl Place {
+    pub fn key(&self) -> PathBuf {
+        match self {
+            Place::File(path) => path.clone(),
+            Place::Vault(vault, name) => [vault.id(), name].iter().collect(),
+        }
+    }
+
+    pub fn load(&self) -> Result<Option<Grant>, Error> {
+        match self {
+            Place::File(path) => Ok(yard_os::fs::load(path)?),
+            Place::Vault(vault, name) => {
+                Ok(vault.read(name).and_then(|text| serde_json::from_str(&text).ok()))
+            }
+        }
+    }
+
+    pub fn save(&self, grant: &Grant) -> Result<(), Error> {
+        match self {
+            Place::File(path) => Ok(yard_os::fs::save(path, grant)?),
+            Place::Vault(vault, name) => vault
+                .write(name, Some(&serde_json::to_string(grant).expect("plain data")))
+                .map_err(Error::Vault),
+        }
+    }
+
+    /// Returns whether there was a sign-in.
+    pub fn delete(&self) -> Result<bool, Error> {
+        match self {
+            Place::File(path) => match fs_err::remove_file(path) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
+                removed => Ok(removed.map(|()| true).map_err(yard_os::fs::Error::from)?),
+            },
+            Place::Vault(vault, name) => {
+                let was_there = vault.read(name).is_some();
+                vault.write(name, None).map(|()| was_there).map_err(Error::Vault)
+            }
+        }
+    }
+}
