@@ -12,7 +12,9 @@ use crate::WAIT_TIMEOUT;
 #[derive(Debug, Default)]
 pub struct Head {
     pub words: Vec<String>,
+    /// Of a header that repeats, the last.
     pub headers: BTreeMap<String, String>,
+    pub cookies: Vec<String>,
 }
 
 impl Head {
@@ -23,6 +25,7 @@ impl Head {
         for line in lines {
             let line = line?;
             let Some((name, value)) = line.split_once(':') else { break };
+            head.cookies.extend(name.eq_ignore_ascii_case("set-cookie").then(|| value.trim().into()));
             head.headers.insert(name.to_lowercase(), value.trim().into());
         }
         Ok(head)

@@ -5,8 +5,10 @@
 
 mod agents;
 mod auth_server;
+pub mod browser;
 mod client;
 pub mod http;
+mod identity_provider;
 mod mock;
 #[cfg(target_os = "linux")]
 pub mod namespace;
@@ -21,6 +23,7 @@ mod yard;
 pub use agents::Agent;
 pub use auth_server::AuthServer;
 pub use client::{Client, ClientOptions, Era, text_of};
+pub use identity_provider::IdentityProvider;
 pub use mock::{Mock, Remote, mock_server};
 #[cfg(target_os = "linux")]
 pub use namespace::offline;

@@ -23,6 +23,8 @@ pub struct Workload {
 #[derive(Clone, Copy)]
 pub enum Expected {
     AnyResult,
+    /// A result that may have `isError`.
+    AnyOutcome,
     Value(Shape),
     /// This many of the echo server's generated items, whole, under this key.
     Generated(&'static str, usize),
@@ -113,11 +115,15 @@ impl Expected {
         };
         let id = match serde_json::from_slice(remainder.as_deref().unwrap_or(message)).with_context(shown)? {
             Envelope { method: Some(method), .. } => return Ok(Received::Notification { method }),
-            Envelope { id: Some(id), result: Some(Outcome { is_error: false }), error: None, .. } => id,
+            Envelope { id: Some(id), result: Some(Outcome { is_error }), error: None, .. }
+                if !is_error || matches!(self, Expected::AnyOutcome) =>
+            {
+                id
+            }
             _ => bail!(shown()),
         };
         let is_right = match self {
-            Expected::AnyResult => true,
+            Expected::AnyResult | Expected::AnyOutcome => true,
             Expected::Value(_) => remainder.is_some(),
             Expected::Generated(key, count) => count_generated(message, key)? == count,
             Expected::Mentions(texts) => {

@@ -12,6 +12,7 @@ mod pairings;
 mod sandbox;
 mod sessions;
 mod side_by_side;
+mod teams;
 
 use std::fs::File;
 use std::io::{Write, stderr, stdout};
@@ -62,6 +63,8 @@ pub enum Scenario {
     Pages,
     /// The pages and filters with 5 million calls on record, and what recording costs
     Activity,
+    /// 1,000 signed-in users, and a token beside a key
+    Teams,
     /// Ten sessions' work with real servers, beside the same entries under `npx` and `uvx`
     Day,
 }
@@ -94,6 +97,7 @@ impl Scenario {
             Self::Growth => growth::measure(harness).await,
             Self::Pages => pages::measure(harness).await,
             Self::Activity => return activity::measure(harness).await,
+            Self::Teams => return teams::measure(harness).await,
             Self::Day => return day::measure(harness, day).await,
         };
         Ok(vec![table?])

@@ -29,6 +29,7 @@ mod secrets;
 mod serving;
 mod sharing;
 mod surviving;
+mod teams;
 mod upgrading;
 mod web_ui;
 

@@ -39,7 +39,7 @@ macro_rules! on_both_registries {
         }
     )+};
 }
-use on_both_registries;
+pub(crate) use on_both_registries;
 
 /// A yard with its own registry, in which `notes` 1.0.0 is published and configured.
 pub struct Stage {

@@ -9,6 +9,7 @@ mod pages;
 mod states;
 
 use yard_testkit::Yard;
+use yard_testkit::browser::between;
 use yard_testkit::http::{Request, Response};
 
 /// A browser that has signed in, without the script.
@@ -20,12 +21,6 @@ struct Visitor {
 
 fn link(yard: &Yard) -> String {
     yard.ok(&["ui", "--no-browser"]).trim().into()
-}
-
-#[track_caller]
-fn between<'a>(text: &'a str, start: &str, end: &str) -> &'a str {
-    let found = text.split_once(start).and_then(|(_, rest)| rest.split_once(end));
-    found.unwrap_or_else(|| panic!("no {start}…{end} in: {text}")).0
 }
 
 impl Visitor {
