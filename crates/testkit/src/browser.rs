@@ -38,8 +38,8 @@ fn form(url: &str, fields: &[(&str, &str)]) -> Request {
 
 #[track_caller]
 fn location(response: Response) -> String {
-    let found = response.header("location").map(String::from);
-    found.unwrap_or_else(|| panic!("{} is no redirect: {}", response.status, response.text()))
+    let (found, status) = (response.header("location").map(String::from), response.status);
+    found.unwrap_or_else(|| panic!("{status} is no redirect: {}", response.text()))
 }
 
 impl Browser {
