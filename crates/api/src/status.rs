@@ -103,6 +103,9 @@ pub struct ServerView {
     pub share: Share,
     #[serde(default)]
     pub is_stateless: bool,
+    /// The hub has users, and no two of them share a process of it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_per_user: bool,
     /// What a person should know: its profile's settings, withheld tools, variables that a session lacks.
     pub notes: Vec<String>,
     /// The notes about tools that are hidden from clients because their definitions are invalid.
@@ -120,7 +123,7 @@ pub struct ServerView {
 pub struct ProcessView {
     /// `None` for a connection to a remote server, and for a process that is queued to start.
     pub pid: Option<u32>,
-    /// A client's label, or `shared`.
+    /// A client's label, a user's name, or `shared`.
     pub owner: String,
     /// What the owner's program calls itself.
     pub client: Option<String>,

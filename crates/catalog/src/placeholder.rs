@@ -1,4 +1,4 @@
-//! What a user is shown of a server until it has their credentials. Its real lists may be another account's.
+//! What a user is shown of a server until it has listed with their credentials. Its real lists may be another account's.
 
 use std::sync::{Arc, LazyLock};
 
@@ -8,7 +8,7 @@ use crate::catalog::{Catalog, List};
 
 pub const CONNECT_TOOL: &str = "connect_account";
 
-const DEFINITION: &str = r#"{"name":"connect_account","description":"This server needs the user's own credentials, and lists its tools once it has them. Call this when the user wants to use it. It gives a link for the user to open.","inputSchema":{"type":"object","properties":{}},"annotations":{"readOnlyHint":true}}"#;
+const DEFINITION: &str = r#"{"name":"connect_account","description":"This server needs the user's own credentials, and lists its tools once it runs with them. Call this when the user wants to use it. It says what is in the way, and gives a link for the user to open.","inputSchema":{"type":"object","properties":{}},"annotations":{"readOnlyHint":true}}"#;
 /// A client learns capabilities once, so these are all that the real server may turn out to have.
 const CAPABILITIES: &str = r#"{"tools":{},"prompts":{},"resources":{"subscribe":true},"completions":{}}"#;
 

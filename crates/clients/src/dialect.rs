@@ -1,6 +1,6 @@
 //! Each client's way of writing a variable.
 
-use yard_config::{Template, WORKSPACE_FOLDER, is_variable_name};
+use yard_config::{Template, WORKSPACE_FOLDER, is_variable_name, user_secret};
 
 use crate::Error;
 use crate::naming::upper_snake_case;
@@ -82,6 +82,9 @@ impl Dialect {
             "workspaceFolder" | "workspaceRoot" if self == Self::Pasted => plain("workspace"),
             "workspaceFolder" | "workspaceRoot" => Some(format!("${{{WORKSPACE_FOLDER}:-${{workspace}}}}")),
             _ if self == Self::Pasted && plain(inner).is_some() => plain(inner),
+            _ if self == Self::Pasted && inner.split(":-").next().and_then(user_secret).is_some() => {
+                Some(format!("${{{}}}", Template::escape(inner)))
+            }
             _ if inner.starts_with(|first: char| first.is_ascii_lowercase()) && !inner.contains(':') => {
                 return Err(Error::new("it uses a variable that only the editor knows"));
             }

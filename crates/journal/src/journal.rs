@@ -17,11 +17,13 @@ use crate::history::History;
 use crate::logs::{LogLine, LogQuery, Logs};
 use crate::metrics::{Scrape, Totals};
 use crate::recorder::Recorder;
-use crate::secrets::Secrets;
+use crate::secrets::{Secrets, mask_all};
 use crate::truncate;
 
 const MAX_NAME_BYTES: usize = 200;
 const MAX_ERROR_BYTES: usize = 1000;
+const MAX_SECRETS: usize = 20_000;
+const MAX_SECRETS_OF_USER: usize = 1000;
 
 /// Its methods that record must be called inside a tokio runtime.
 pub struct Journal {
@@ -32,6 +34,8 @@ pub struct Journal {
     secrets: Mutex<Secrets>,
     /// The subset of `secrets` that are certainly credentials, and so are masked in results too.
     credentials: Mutex<Secrets>,
+    /// By the user's name. Users choose these values, so they must not blot out or displace what is anyone else's.
+    of_users: Mutex<HashMap<String, Secrets>>,
 }
 
 /// A tool call that has ended.
@@ -60,8 +64,9 @@ impl Journal {
             totals: Mutex::default(),
             logs: Mutex::default(),
             logged: Notify::new(),
-            secrets: Mutex::default(),
-            credentials: Mutex::default(),
+            secrets: Secrets::new(MAX_SECRETS).into(),
+            credentials: Secrets::new(MAX_SECRETS).into(),
+            of_users: Mutex::default(),
         })
     }
 
@@ -93,7 +98,7 @@ impl Journal {
             name: &name(call.tool),
             called_as: &name(call.called_as),
             outcome: call.outcome,
-            error: &call.cause.map(|cause| self.masked_error(cause)).unwrap_or_default(),
+            error: &call.cause.map(|cause| self.masked_error(call.user, cause)).unwrap_or_default(),
         };
         self.recorder.push(series, call.ended_at, micros);
     }
@@ -112,7 +117,8 @@ impl Journal {
         error: Option<&str>,
     ) {
         let (actor, action) = (self.masked_name(actor), self.masked_name(action));
-        let (server, error) = (server.map(|it| self.masked_name(it)), error.map(|it| self.masked_error(it)));
+        let (server, error) =
+            (server.map(|it| self.masked_name(it)), error.map(|it| self.masked_error(user, it)));
         let (server, error) = (server.as_deref(), error.as_deref());
         tracing::info!(actor, user, server, error, "{action}");
         let series = Series {
@@ -132,14 +138,21 @@ impl Journal {
         truncate(&self.mask_result(name), MAX_NAME_BYTES).into()
     }
 
-    fn masked_error(&self, error: &str) -> String {
-        truncate(&self.mask(error), MAX_ERROR_BYTES).into()
+    fn masked_error(&self, user: Option<&str>, error: &str) -> String {
+        truncate(&self.mask_for(user, error), MAX_ERROR_BYTES).into()
     }
 
     /// Adds to a server's log.
     pub fn log(&self, server: &str, text: &str) {
-        let masked = self.secrets.lock().mask(text);
-        masked.lines().for_each(|line| self.logs.lock().push(server, line));
+        self.log_of(None, server, text);
+    }
+
+    /// The same, for a process that may be one user's own. Its lines then start with that user's name.
+    pub fn log_of(&self, user: Option<&str>, server: &str, text: &str) {
+        for line in self.mask_for(user, text).lines() {
+            let named = user.map(|user| format!("[{user}] {line}"));
+            self.logs.lock().push(server, named.as_deref().unwrap_or(line));
+        }
         self.logged.notify_waiters();
     }
 
@@ -160,6 +173,13 @@ impl Journal {
         self.secrets.lock().add(value);
     }
 
+    /// Masks `value` only in what is that user's, or everywhere if it is no user's.
+    pub fn add_secret_of(&self, user: Option<&str>, value: &str) {
+        let Some(user) = user else { return self.add_secret(value) };
+        let new = || Secrets::new(MAX_SECRETS_OF_USER);
+        self.of_users.lock().entry(user.into()).or_insert_with(new).add(value);
+    }
+
     /// Masks certain credentials only. For results, descriptions and names.
     pub fn mask_result(&self, text: &str) -> String {
         self.credentials.lock().mask(text)
@@ -168,6 +188,20 @@ impl Journal {
     /// Masks every possible secret. For logs and errors.
     pub fn mask(&self, text: &str) -> String {
         self.secrets.lock().mask(text)
+    }
+
+    /// The same, and also the secrets of `user`.
+    pub fn mask_for(&self, user: Option<&str>, text: &str) -> String {
+        let (of_users, of_hub) = (self.of_users.lock(), self.secrets.lock());
+        match user.and_then(|user| of_users.get(user)) {
+            Some(own) => mask_all(&[&of_hub, own], text),
+            None => of_hub.mask(text),
+        }
+    }
+
+    /// Masks only the secrets of `user`.
+    pub fn mask_own(&self, user: &str, text: &str) -> String {
+        self.of_users.lock().get(user).map_or_else(|| text.into(), |own| own.mask(text))
     }
 
     /// Oldest first.

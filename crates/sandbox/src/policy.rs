@@ -31,6 +31,8 @@ pub struct UserFiles {
     pub install: Option<PathBuf>,
     /// Each of the user's folders, with the part of the install whose place it takes.
     pub copies: Vec<(PathBuf, PathBuf)>,
+    /// Each argument or variable that has a value of the user's in it, with what it would be without.
+    pub without_user_values: std::collections::BTreeMap<String, String>,
 }
 
 /// A `sandbox` block with its variables filled in.

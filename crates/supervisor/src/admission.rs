@@ -111,7 +111,8 @@ impl Admission {
         principal: &Principal,
     ) -> Result<(), String> {
         self.reconsider();
-        if principal.kind != PrincipalKind::Key || process.pool.settings().is_shared() {
+        let is_for_all = process.pool.settings().is_shared() && process.user_name().is_none();
+        if principal.kind != PrincipalKind::Key || is_for_all {
             return Ok(());
         }
         let (limit, mut own) = {

@@ -97,7 +97,7 @@ impl ServerHandle {
             let kept = lifecycle
                 .serving_pool(&old)
                 .filter(|pool| !rescans || lifecycle.has_own_process(pool, principal))
-                .filter(|pool| !pool.launch.personal.as_ref().is_some_and(|it| it.has_credentials));
+                .filter(|pool| !pool.launch.has_user_credentials());
             (self.epoch(lifecycle), lifecycle.entry().clone(), lifecycle.serving().cloned(), kept.cloned())
         });
         // The machine's owner operates every server, from any folder.
@@ -142,7 +142,7 @@ impl ServerHandle {
     pub fn snapshot(&self) -> ServerSnapshot {
         let binding = self.binding();
         let mut snapshot = self.server.read(|lifecycle| lifecycle.snapshot(&binding, &self.principal));
-        if snapshot.missing.is_none() {
+        if !snapshot.has_placeholder() {
             snapshot.catalog = snapshot.catalog.map(|catalog| self.server.reviewed(&snapshot.entry, catalog));
         }
         snapshot

@@ -107,7 +107,8 @@ impl Lease {
     /// The cause of a failure, as this lease's client may read it.
     pub fn explain(&self, failure: &yard_upstream::Failure) -> String {
         let cause = failure.to_string();
-        self.server.mask(if self.process.has_several_users() { &failure.cause().message } else { &cause })
+        let cause = if self.process.has_several_users() { failure.cause().message.clone() } else { cause };
+        self.server.mask_for(&self.process, &cause)
     }
 
     pub fn without_tokens(&self, error: RpcError) -> RpcError {

@@ -47,8 +47,21 @@ fn builder<'a>(server: &'a Server, revision: &'a ServerRevision) -> LaunchBuilde
 
 /// The journal forgets its oldest secrets past a bound, so each start tells it again.
 pub(crate) fn mask_secrets(server: &Server, launch: &Launch) {
-    launch.secrets().iter().for_each(|secret| server.journal().add_secret(secret));
-    launch.possible_secrets().for_each(|value| server.journal().add_possible_secret(value));
+    let journal = server.journal();
+    match launch.user_name().filter(|_| launch.has_user_credentials()) {
+        // Only the operator's variables are for the whole hub. Anything else may have a user's value in it.
+        user @ Some(_) => {
+            launch.values.secret.iter().for_each(|secret| journal.add_secret(secret));
+            launch.values.possibly_secret.iter().for_each(|value| journal.add_possible_secret(value));
+            let secrets = launch.secrets();
+            let all = launch.possible_secrets().chain(&secrets).chain(&launch.values.of_user);
+            all.for_each(|value| journal.add_secret_of(user, value));
+        }
+        None => {
+            launch.secrets().iter().for_each(|secret| journal.add_secret(secret));
+            launch.possible_secrets().for_each(|value| journal.add_possible_secret(value));
+        }
+    }
 }
 
 /// Reads the server's code and data files again, and returns their state.

@@ -21,6 +21,7 @@ pub enum Peer {
     Client {
         session: u64,
         label: Arc<str>,
+        user: Option<Arc<str>>,
         /// The server, if the session has only that one.
         server: Option<Arc<str>>,
         /// The client's request on whose stream the message goes out.
@@ -28,6 +29,8 @@ pub enum Peer {
     },
     Server {
         name: Arc<str>,
+        /// The user whose own process it is.
+        user: Option<Arc<str>>,
         process: u64,
         pid: Option<u32>,
     },

@@ -61,14 +61,16 @@ fn masked_record(Paired { message, request, server }: &Paired, journal: &Journal
         Direction::ToHub => (peer, "hub".into()),
         Direction::FromHub => ("hub".into(), peer),
     };
-    let mut text = journal.mask(&String::from_utf8_lossy(&message.head));
+    let (Peer::Client { user, .. } | Peer::Server { user, .. }) = &message.peer;
+    let mut text = journal.mask_for(user.as_deref(), &String::from_utf8_lossy(&message.head));
     let is_cut = message.head.len() < message.size;
     if is_cut {
         text.truncate(text.floor_char_boundary(text.len().saturating_sub(MASKING_MARGIN)));
     }
     // Masking a secret that is a bare number leaves text that is no JSON.
     let json = (!is_cut && message.kind != Kind::Output).then(|| Json::parse(&text).ok()).flatten();
-    let (asking, mask) = (request.as_ref().unwrap_or(message), |text: &String| journal.mask(text));
+    let (asking, mask) =
+        (request.as_ref().unwrap_or(message), |text: &String| journal.mask_for(user.as_deref(), text));
     let waited = request.as_ref().map(|request| message.at.duration_since(request.at).as_micros());
     Record {
         from: Some(from),
@@ -99,7 +101,7 @@ mod tests {
     use crate::capture::{Capture, MAX_SHOWN_BYTES};
 
     fn server() -> Peer {
-        Peer::Server { name: "a".into(), process: 1, pid: None }
+        Peer::Server { name: "a".into(), process: 1, pid: None, user: None }
     }
 
     #[test]

@@ -80,6 +80,11 @@ impl Admin {
                 "{name} has no `url`, so it has no sign-in. Give it its credentials in `env`"
             )));
         }
+        if server.entry().signs_in_per_user() && self.principal.user.is_none() {
+            return Err(Error(format!(
+                "{name} has `oauth.perUser`, so each user signs in to it on their own page of the hub, under /me"
+            )));
+        }
         let handle = self.handle(server);
         handle.refresh().await;
         match handle.target_with_secrets().await.map_err(Error)? {
@@ -92,7 +97,7 @@ impl Admin {
     }
 
     fn masked(&self, error: yard_oauth::Error) -> Error {
-        Error(self.hub.journal().mask(&error.to_string()))
+        Error(self.hub.journal().mask_for(self.principal.user_name(), &error.to_string()))
     }
 }
 

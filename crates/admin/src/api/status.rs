@@ -127,6 +127,10 @@ impl Admin {
         }
         if server.is_stalled() {
             notes.push("its files do not answer. Check the mounts that they are on".into());
+        } else if entry.takes_user_credentials() {
+            notes.push(
+                "each user gives it their own credentials under /me, and has their own tool list".into(),
+            );
         } else if state == State::Idle && catalog.is_none() {
             notes.push(format!(
                 "not listed yet. Its first session lists it, and so does `mcpyard tools {}`",
@@ -193,6 +197,7 @@ impl Admin {
             source: self.hub.journal().mask_result(&source(&entry)),
             share: settings.share,
             is_stateless: settings.is_stateless,
+            is_per_user: !settings.is_shared_by_users && self.hub.team().has_users(),
             notes,
             withheld,
             unapproved,
@@ -251,11 +256,11 @@ pub(super) fn package_view(
 fn process_view(status: &ProcessStatus, sessions: &[SessionInfo]) -> ProcessView {
     let profile =
         if status.is_isolated { "; isolated, as another session has this folder's profile" } else { "" };
-    let owner = status.owner.as_deref().unwrap_or(if status.reason == RunReason::Stopping {
-        "nobody"
-    } else {
-        "shared"
-    });
+    let owner = status
+        .owner
+        .as_deref()
+        .or(status.process.user_name())
+        .unwrap_or(if status.reason == RunReason::Stopping { "nobody" } else { "shared" });
     let mut principals = sessions.iter().map(|session| &session.principal);
     let session = principals.clone().find(|it| *it.session.label == *owner);
     let principal = session.or_else(|| principals.find(|it| *it.owner.label == *owner));

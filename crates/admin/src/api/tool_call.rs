@@ -5,7 +5,7 @@ use std::sync::Arc;
 use yard_api::Error;
 use yard_gateway::{Incoming, Session};
 use yard_wire::era::{Profile, is_input_required};
-use yard_wire::{Json, ListKind, Message, Object, Outcome, Revision};
+use yard_wire::{Json, ListKind, Message, Object, Outcome, Revision, RpcError};
 
 use super::Admin;
 
@@ -14,6 +14,7 @@ const CAPABILITIES_OF_A_PERSON: Json = Json::literal(r#"{"elicitation":{"form":{
 
 /// Dropping it cancels the call.
 pub struct ToolCall {
+    admin: Admin,
     session: Arc<Session>,
     params: Object,
     capabilities: Json,
@@ -47,7 +48,7 @@ impl Admin {
 
     fn tool_call(&self, tool: &str, arguments: Json, capabilities: Json) -> ToolCall {
         let params = Object::new().with("name", tool).with("arguments", arguments);
-        ToolCall { session: self.session(), params, capabilities }
+        ToolCall { admin: self.clone(), session: self.session(), params, capabilities }
     }
 }
 
@@ -70,10 +71,18 @@ impl ToolCall {
             }
             Ok(mut result) => {
                 result.remove("resultType");
-                CallStep::Done(Ok(result))
+                CallStep::Done(Ok(self.without_own_secrets(result)?))
             }
-            Err(error) => CallStep::Done(Err(error)),
+            Err(error) => CallStep::Done(Err(RpcError(self.without_own_secrets(error.0)?))),
         })
+    }
+
+    /// No page shows a user's secret, not even to that user.
+    fn without_own_secrets(&self, answer: Object) -> Result<Object, Error> {
+        let Some(user) = self.admin.principal.user_name() else { return Ok(answer) };
+        let masked = self.admin.hub.journal().mask_own(user, answer.to_json().text());
+        let masked = Json::parse(&masked).ok().and_then(|json| json.object());
+        masked.ok_or_else(|| Error::new("its answer has one of your secrets, and cannot be shown without it"))
     }
 }
 

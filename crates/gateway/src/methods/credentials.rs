@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::timeout;
 use yard_catalog::{CONNECT_TOOL, could_name};
-use yard_supervisor::MissingCredentials;
+use yard_supervisor::{MissingCredentials, Requirement};
 use yard_wire::era::text_block;
 use yard_wire::{Json, ListKind, Object};
 
@@ -35,19 +35,35 @@ pub(super) async fn connect_account(
                 .filter(|row| row.snapshot.entry.takes_user_credentials())?
         }
     };
-    if let Some(missing) = &row.snapshot.missing
-        && let Err(cause) = Box::pin(ask_for_credentials(context, row, missing)).await
-    {
+    let own = match view.table.is_merged {
+        true => name.strip_prefix(&**row.name()).and_then(|rest| rest.strip_prefix('-')),
+        false => Some(name),
+    };
+    let given = match &row.snapshot.missing {
+        Some(missing) => Box::pin(ask_for_credentials(context, row, missing)).await,
+        None => Ok(()),
+    };
+    if own != Some(CONNECT_TOOL) {
+        let cause = given.err()?;
         record.failed("it lacks the user's own credentials");
         return Some(error_result(&cause));
     }
-    let own = if view.table.is_merged { name.strip_prefix(&**row.name())?.strip_prefix('-')? } else { name };
-    (own == CONNECT_TOOL).then(|| {
-        let text = format!("{} has the user's credentials. Its tools are in the tool list now.", row.name());
-        let outcome = Object::new().with("content", Json::array([&text_block(&text).into()]));
-        record.answered(&Ok(outcome.clone()));
-        outcome
-    })
+    let listed = match given {
+        Ok(()) => Box::pin(wait_for_list(&context.session, row)).await,
+        lacking => lacking,
+    };
+    // Saying what is in the way is this tool's job, and no error of the server's.
+    record.answered(&Ok(Object::new()));
+    let text = format!("{} has the user's credentials. Its tools are in the tool list now.", row.name());
+    let done = |()| Object::new().with("content", Json::array([&text_block(&text).into()]));
+    Some(listed.map_or_else(|cause| error_result(&cause), done))
+}
+
+/// The error says why the server has no list with the user's credentials, and has the link.
+async fn wait_for_list(session: &Session, row: &Row) -> Result<(), String> {
+    let listed = timeout(MAX_WAIT, row.handle.ensure(Requirement::AnyList)).await;
+    let listed = listed.map_err(|_| format!("{} is still starting. Call again in a moment.", row.name()))?;
+    listed.map_err(|cause| format!("{cause}\nOpen {} to give other credentials.", link(session, row)))
 }
 
 /// Returns once the server has them. Otherwise the error says what is missing, and has the link.

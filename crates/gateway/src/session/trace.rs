@@ -17,7 +17,8 @@ impl Session {
         let server =
             if let Endpoint::Single(name) = &self.endpoint { Some(self.hub_name(name)) } else { None };
         let label = self.principal.session.label.clone();
-        Peer::Client { session: self.number, label, server, request: request.cloned() }
+        let user = self.principal.user.as_ref().map(|user| user.name.clone());
+        Peer::Client { session: self.number, label, user, server, request: request.cloned() }
     }
 
     pub fn trace_received(&self, message: &Message) {

@@ -133,7 +133,7 @@ impl Session {
             server: row.name().clone(),
             entry: row.snapshot.entry.clone(),
             catalog: row.snapshot.catalog.clone(),
-            is_listed: row.snapshot.availability != Availability::Unavailable,
+            is_listed: row.snapshot.is_listed,
         };
         let table = self.shared.tables.get(
             self.endpoint == Endpoint::Merged,

@@ -35,3 +35,22 @@ fn secrets_are_masked_in_the_forms_that_servers_print() {
         assert_eq!(journal.mask(text), masked);
     }
 }
+
+#[tokio::test]
+async fn a_users_secrets_are_masked_only_in_what_is_theirs_and_displace_no_others() {
+    let folder = tempfile::tempdir().unwrap();
+    let journal = Journal::open(folder.path());
+    journal.add_secret("of-the-hub");
+    journal.add_secret_of(Some("bob"), "of-bob");
+    journal.add_secret_of(Some("ana"), &String::from_iter((0..21_000).map(|at| format!("filler-{at}\n"))));
+    journal.add_secret_of(Some("ana"), "sign in");
+    let masked =
+        [None, Some("ana"), Some("bob")].map(|user| journal.mask_for(user, "of-the-hub, of-bob, sign in"));
+    assert_eq!(
+        masked,
+        ["[secret], of-bob, sign in", "[secret], of-bob, [secret]", "[secret], [secret], sign in"]
+    );
+    journal.record_action_of(Some("ana"), "ana", "sign in", None, None);
+    let query = yard_api::ActivityQuery { limit: 1, ..Default::default() };
+    assert_eq!(journal.activity(query).await.unwrap().events[0].name, "sign in");
+}

@@ -53,10 +53,10 @@ pub fn check(locations: &Locations) -> Result<()> {
     };
     let dotenv = load_dotenv_with_timeout(&dotenv_path(&locations.config))?;
     let look_up = |name: &str| {
-        std::env::var(name)
-            .ok()
-            .or_else(|| dotenv.get(name).cloned())
-            .or((name == "workspace" || file.secrets.contains_key(name)).then(String::new))
+        std::env::var(name).ok().or_else(|| dotenv.get(name).cloned()).or((name == "workspace"
+            || yard_config::user_secret(name).is_some()
+            || file.secrets.contains_key(name))
+        .then(String::new))
     };
     for (name, entry) in file.servers.iter().filter(|(_, entry)| entry.enabled) {
         for missing in entry.templates().filter_map(|template| template.expand(&look_up).err()) {

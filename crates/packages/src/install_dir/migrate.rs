@@ -174,7 +174,7 @@ fn data_among(written: &FileSet, contents: &Contents) -> FileSet {
     data
 }
 
-fn link_old_memory_name(root: &Path) -> io::Result<()> {
+pub(super) fn link_old_memory_name(root: &Path) -> io::Result<()> {
     let old_name = root.join(MEMORY_FOLDER).join("memory.json");
     if old_name.with_file_name(MEMORY_FILE).exists() && !old_name.exists() {
         fs_err::os::unix::fs::symlink(MEMORY_FILE, old_name)?;

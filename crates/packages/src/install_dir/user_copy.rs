@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::contents::Contents;
-use super::migrate::files_of;
+use super::migrate::{files_of, link_old_memory_name};
 use super::{Install, METADATA_DIR, ignore_missing};
 use crate::Package;
 use crate::layout::{is_cache, python_folder};
@@ -50,12 +50,10 @@ impl Install {
             files.copy_for(staged, &self.dir, |_| true)?;
         }
         let copy = Contents::record(staged, &[])?;
-        match Contents::read(current)? {
-            Some(earlier) => {
-                files_of(&earlier)?.copy_for(staged, &self.dir, |place| !copy.ships_code_at(place))
-            }
-            None => Ok(()),
+        if let Some(earlier) = Contents::read(current)? {
+            files_of(&earlier)?.copy_for(staged, &self.dir, |place| !copy.ships_code_at(place))?;
         }
+        link_old_memory_name(staged)
     }
 }
 

@@ -34,7 +34,7 @@ pub(super) fn apply(plan: &GuardPlan, is_final: bool) -> Result<()> {
     // Last, so that what they keep has all of the covers within it.
     for folder in plan.temporary.iter().filter(|_| is_final) {
         let kept = Kept::take(folder)?;
-        Mount::temporary_folder()?.attach(&folder.path)?;
+        Mount::temporary_folder(true)?.attach(&folder.path)?;
         kept.put_back()?;
     }
     Ok(())

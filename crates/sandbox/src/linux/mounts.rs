@@ -51,9 +51,12 @@ impl Mount {
         Mount::new("tmpfs", &[("mode", "755")])
     }
 
-    /// Its files take memory that no process is charged for.
-    pub fn temporary_folder() -> Result<Mount> {
-        Mount::new("tmpfs", &[("mode", "1777"), ("size", "25%")])
+    /// Its files take memory that no process is charged for, so one user of many gets little.
+    pub fn temporary_folder(is_of_user: bool) -> Result<Mount> {
+        match is_of_user {
+            true => Mount::new("tmpfs", &[("mode", "1777"), ("size", "128m"), ("nr_inodes", "32k")]),
+            false => Mount::new("tmpfs", &[("mode", "1777"), ("size", "25%")]),
+        }
     }
 
     /// With all mounts within it. It also stops taking the host's new mounts, which would be writable.

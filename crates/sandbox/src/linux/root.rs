@@ -37,7 +37,7 @@ pub(super) fn enter(rules: &RulesPlan) -> Result<&'static str> {
         let tops = needed.filter_map(|path| path.ancestors().find(|it| it.parent() == Some("/tmp".as_ref())));
         scaffolding
             .extend(tops.filter(|top| !mounts.contains_key(*top) && !top.is_symlink()).map(PathBuf::from));
-        mounts.insert("/tmp".into(), Mount::temporary_folder()?);
+        mounts.insert("/tmp".into(), Mount::temporary_folder(rules.is_of_user)?);
     }
     scaffolding.extend((!mounts.contains_key(Path::new("/"))).then(|| "/".into()));
     scaffolding.sort();
@@ -45,7 +45,7 @@ pub(super) fn enter(rules: &RulesPlan) -> Result<&'static str> {
     for path in &scaffolding {
         mounts.insert(path.clone(), Mount::empty_folder()?);
     }
-    mounts.extend(kernel_mounts()?);
+    mounts.extend(kernel_mounts(rules.is_of_user)?);
 
     mounts[Path::new("/")].attach("/tmp".as_ref())?;
     std::env::set_current_dir("/tmp")?;
@@ -90,13 +90,13 @@ fn granted(rules: &RulesPlan) -> Result<BTreeMap<PathBuf, Mount>> {
     Ok(mounts)
 }
 
-fn kernel_mounts() -> Result<Vec<(PathBuf, Mount)>> {
+fn kernel_mounts(is_of_user: bool) -> Result<Vec<(PathBuf, Mount)>> {
     let processes = Mount::new("proc", &[])?;
     // Root could change the kernel's settings through it, with no capability.
     let processes = if rustix::process::geteuid().is_root() { processes.read_only()? } else { processes };
     let mut mounts = vec![
         ("/proc".into(), processes),
-        ("/dev/shm".into(), Mount::temporary_folder()?),
+        ("/dev/shm".into(), Mount::temporary_folder(is_of_user)?),
         ("/dev/pts".into(), Mount::new("devpts", &[("ptmxmode", "666")])?),
     ];
     for device in DEVICES {

@@ -11,7 +11,7 @@ use std::process::Command;
 use serde::{Deserialize, Serialize};
 use yard_config::Network;
 
-use crate::policy::{Level, Rules, Sandbox};
+use crate::policy::{Guard, Level, Rules, Sandbox};
 pub(crate) use grants::{Access, Grants};
 pub(crate) use guard::GuardPlan;
 #[cfg(target_os = "linux")]
@@ -35,6 +35,8 @@ pub(crate) struct RulesPlan {
     /// The folder above all `write` folders, where renames among them must work.
     pub rename_scope: Option<PathBuf>,
     pub has_any_network: bool,
+    /// The process is one user's own.
+    pub is_of_user: bool,
     /// Those of [`GuardPlan::pinned`] that it could otherwise rename.
     pub pinned: BTreeSet<PathBuf>,
 }
@@ -57,10 +59,24 @@ impl Invocation {
             env: command.get_envs().filter_map(|(name, value)| Some((text(name), text(value?)))).collect(),
         }
     }
+
+    /// What a launch names decides which files it gets, and a user must have no say in that.
+    fn without_user_values(&self, guard: &Guard) -> Invocation {
+        let operators = |text: &String| {
+            guard.user.as_ref().and_then(|user| user.without_user_values.get(text)).unwrap_or(text).clone()
+        };
+        Invocation {
+            program: self.program.clone(),
+            args: self.args.iter().map(operators).collect(),
+            cwd: self.cwd.clone(),
+            env: self.env.iter().map(|(name, value)| (name.clone(), operators(value))).collect(),
+        }
+    }
 }
 
 impl Plan {
     pub fn new(sandbox: &Sandbox, invocation: &Invocation) -> Plan {
+        let invocation = &invocation.without_user_values(&sandbox.guard);
         let guard = GuardPlan::new(&sandbox.guard, invocation);
         let mut rules = sandbox.rules.as_ref().map(|rules| RulesPlan::new(sandbox, rules, invocation));
         if let Some(RulesPlan { grants, pinned, .. }) = &mut rules {
@@ -89,6 +105,13 @@ impl RulesPlan {
         let is_above_all = |folder: &&Path| writable.iter().all(|path| path.starts_with(folder));
         let scope = writable.first().filter(|_| sandbox.level() == Level::RulesWithRenames);
         let rename_scope = scope.and_then(|first| first.ancestors().find(is_above_all)).map(PathBuf::from);
-        RulesPlan { grants, empty_folders, rename_scope, has_any_network, pinned: BTreeSet::new() }
+        RulesPlan {
+            grants,
+            is_of_user: sandbox.guard.user.is_some(),
+            empty_folders,
+            rename_scope,
+            has_any_network,
+            pinned: BTreeSet::new(),
+        }
     }
 }

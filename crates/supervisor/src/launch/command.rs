@@ -48,8 +48,12 @@ impl LaunchBuilder<'_> {
         let places = [&program, &cwd].map(|path| path.to_string_lossy().into_owned());
         let command_line = [&places, &args[..]].concat();
         let mut command = Command { program, args, cwd, env, sandbox: None };
-        command.sandbox =
-            self.sandbox(&command, &command.args[command.args.len() - entry.args.len()..], expander)?;
+        // A sandbox may grant the folders that the arguments name, and a user must not choose those.
+        let without_user_values = expander.without_user_values();
+        let own_args = command.args[command.args.len() - entry.args.len()..].iter();
+        let own_args =
+            Vec::from_iter(own_args.map(|arg| without_user_values.get(arg).unwrap_or(arg).clone()));
+        command.sandbox = self.sandbox(&command, &own_args, expander)?;
         let rules = command.sandbox.as_ref().and_then(|sandbox| sandbox.rules.clone());
         Ok((Target::Command(command), Identity { command_line, private, base, rules, ..Identity::default() }))
     }

@@ -107,7 +107,11 @@ impl LaunchBuilder<'_> {
             data_dir: host.data_dir.clone(),
             own,
             is_required: expander.principal.user.is_some() && !host.accepts_shared_files(),
-            user: expander.personal.map(|_| UserFiles { install: install.cloned(), copies: Vec::new() }),
+            user: expander.personal.map(|_| UserFiles {
+                install: install.cloned(),
+                copies: Vec::new(),
+                without_user_values: expander.without_user_values(),
+            }),
         }
     }
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use yard_auth::{Principal, PrincipalKind, Variables};
 use yard_config::{
     Entry, Folder, PROJECT_VARIABLE, PassEnv, SecretCommand, Template, WORKSPACE_FOLDER, is_credential,
@@ -16,6 +17,8 @@ use yard_store::stable_id;
 use super::host::Host;
 use super::personal::{FOR_USERS_ONLY, Personal};
 use super::projects::Projects;
+
+const RESERVED_IN_URL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 /// What an entry's variables stood for.
 #[derive(Default)]
@@ -29,6 +32,8 @@ pub(crate) struct Values {
     pub secret: Vec<String>,
     /// Those to mask in logs and errors only.
     pub possibly_secret: Vec<String>,
+    /// Those from `${user.NAME}`, to mask in what is that user's.
+    pub of_user: Vec<String>,
 }
 
 impl Values {
@@ -45,6 +50,11 @@ impl Values {
 
     pub fn awaits_secrets(&self) -> bool {
         !self.deferred.is_empty() && self.fetched.lock().is_empty()
+    }
+
+    fn add_of_user(&mut self, value: &str) {
+        self.of_user.push(value.into());
+        self.given.push(value.into());
     }
 
     fn add(&mut self, name: &str, value: &str) {
@@ -70,6 +80,7 @@ pub(super) struct Expander<'a> {
     pub project_root: Option<PathBuf>,
     values: RefCell<Values>,
     uses_workspace: Cell<bool>,
+    without_user_values: RefCell<BTreeMap<String, String>>,
 }
 
 pub(crate) fn is_folder_variable(name: &str) -> bool {
@@ -92,8 +103,18 @@ impl<'a> Expander<'a> {
             project = own.is_none().then(|| Folder::open(&origin.root));
             project_root = Some(own.unwrap_or_else(|| origin.root.clone()));
         }
-        let (values, uses_workspace) = Default::default();
-        Expander { principal, personal, host, secrets, project, project_root, values, uses_workspace }
+        let (values, uses_workspace, without_user_values) = Default::default();
+        Expander {
+            principal,
+            personal,
+            host,
+            secrets,
+            project,
+            project_root,
+            values,
+            uses_workspace,
+            without_user_values,
+        }
     }
 
     /// Where the entry's relative paths start: beside the file that has it.
@@ -133,10 +154,8 @@ impl<'a> Expander<'a> {
             return root.to_str().map(String::from);
         }
         if let Some(secret) = user_secret(name) {
-            let (value, mut values) =
-                (self.personal?.user.credentials.get(secret)?, self.values.borrow_mut());
-            values.secret.push(value.clone());
-            values.given.push(value.clone());
+            let value = self.personal?.user.credentials.get(secret)?;
+            self.values.borrow_mut().add_of_user(&value);
             return Some(value);
         }
         if let Some(personal) = self.personal.filter(|_| name == "HOME") {
@@ -164,12 +183,44 @@ impl<'a> Expander<'a> {
         self.expand_with(template, &|name| if name == "HOME" { self.given(name) } else { self.look_up(name) })
     }
 
+    /// A user's value stays within its one path segment or query value, as the entry's headers go along.
+    pub fn expand_url(&self, template: &Template) -> Result<String, String> {
+        let is_dots = |name: &&str| self.look_up(name).is_some_and(|value| value == "." || value == "..");
+        if let Some(name) = template.variables().filter(|name| user_secret(name).is_some()).find(is_dots) {
+            return Err(format!(
+                "${{{name}}} is only dots, which cannot stand in its `url`. Give another value"
+            ));
+        }
+        self.expand_with(template, &|name| {
+            let value = self.look_up(name)?;
+            if user_secret(name).is_none() {
+                return Some(value);
+            }
+            let encoded = utf8_percent_encode(&value, RESERVED_IN_URL).to_string();
+            self.values.borrow_mut().add_of_user(&encoded);
+            Some(encoded)
+        })
+    }
+
+    /// Each expanded text that has a user's value in it, with what it would be without.
+    pub fn without_user_values(&self) -> BTreeMap<String, String> {
+        self.without_user_values.borrow().clone()
+    }
+
     fn expand_with(
         &self,
         template: &Template,
         look_up: &dyn Fn(&str) -> Option<String>,
     ) -> Result<String, String> {
-        template.expand(look_up).map_err(|missing| match missing.variable.as_str() {
+        let expanded = template.expand(look_up);
+        if let Ok(text) = &expanded
+            && template.variables().any(|name| user_secret(name).is_some())
+        {
+            let blank = |name: &str| user_secret(name).map(|_| String::new()).or_else(|| look_up(name));
+            let rest = template.expand(&blank).unwrap_or_default();
+            self.without_user_values.borrow_mut().insert(text.clone(), rest);
+        }
+        expanded.map_err(|missing| match missing.variable.as_str() {
             name if user_secret(name).is_some() => FOR_USERS_ONLY.into(),
             "workspace" => {
                 "it needs ${workspace}, which only a `connect` session or a key made with --workspace has"

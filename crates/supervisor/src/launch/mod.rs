@@ -135,6 +135,15 @@ impl Launch {
         matches!(self.target, Target::Remote(_))
     }
 
+    /// For a launch of one user alone.
+    pub fn user_name(&self) -> Option<&str> {
+        self.personal.as_ref().map(|it| &*it.user.name)
+    }
+
+    pub fn has_user_credentials(&self) -> bool {
+        self.personal.as_ref().is_some_and(|it| it.has_credentials)
+    }
+
     pub fn user_folder(&self) -> Option<&Path> {
         self.identity.user_folder.as_deref()
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use yard_auth::{Principal, User};
-use yard_config::{Entry, Share, Source, storage_name};
+use yard_config::{Entry, Source, storage_name};
 use yard_oauth::Vault;
 
 use super::{Confinement, LaunchBuilder};
@@ -96,10 +96,8 @@ impl LaunchBuilder<'_> {
                 ));
             }
         }
-        // A profile's `share: all` is for one person's data, so only the operator's own counts here.
-        let is_for_team = !is_local || entry.share == Some(Share::All) || self.settings.is_stateless;
         let folder = user_folder(&self.host.data_dir, user);
-        Ok((has_credentials || !is_for_team).then(|| Personal {
+        Ok((!self.settings.is_shared_by_users).then(|| Personal {
             user: user.clone(),
             has_credentials,
             folder: if principal.is_trial { folder.join("trial") } else { folder },

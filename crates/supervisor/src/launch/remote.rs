@@ -15,7 +15,7 @@ impl LaunchBuilder<'_> {
         remote: &yard_config::Remote,
         expander: &Expander,
     ) -> Result<(Target, Identity), String> {
-        let written = expander.expand(&remote.url)?;
+        let written = expander.expand_url(&remote.url)?;
         let placeholder = || url::Url::parse(&format!("https://{:x}.invalid", stable_id(&written))).ok();
         let url = if expander.has_placeholders() { placeholder() } else { url::Url::parse(&written).ok() };
         let url = url.filter(|url| matches!(url.scheme(), "http" | "https"));
@@ -65,7 +65,8 @@ impl LaunchBuilder<'_> {
         });
         if let Some(account) = &account {
             let journal = self.host.journal.clone();
-            account.report_secrets(move |secret| journal.add_secret(secret));
+            let user = expander.personal.map(|it| it.user.name.clone());
+            account.report_secrets(move |secret| journal.add_secret_of(user.as_deref(), secret));
         }
         private.extend(account.as_ref().and_then(|account| Some(("sign-in:".into(), account.identity()?))));
         let transport = remote.transport.map(|transport| match transport {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use yard_auth::{Owner, Principal};
 use yard_catalog::Item;
-use yard_config::{Entry, Globs, Period, Share};
+use yard_config::{Entry, Globs, Period, Share, Source};
 use yard_packages::Install;
 use yard_profiles::{Profile, profile_of};
 
@@ -17,6 +17,8 @@ static NO_PROFILE: LazyLock<Profile> = LazyLock::new(Profile::default);
 pub struct Settings {
     pub share: Share,
     pub is_stateless: bool,
+    /// One launch serves all users of a team.
+    pub is_shared_by_users: bool,
     /// One call holds up all others, so clients share a process only in turns.
     pub takes_turns: bool,
     /// Each call counts as a write.
@@ -57,10 +59,17 @@ impl Settings {
             entry.stateless.unwrap_or(claims.stateless && !(entry.roots && profile.keeps_roots));
         let share = entry.share.or(profile.share).unwrap_or(Share::Auto);
         let is_shared = is_shared(share, is_stateless);
+        // Only the operator may put users into the same folders. A profile's word is about one person's sessions.
+        let reaches_folders =
+            claims.uses_folder != Some(false) || entry.variables().any(|name| name == "HOME");
+        let is_shared_by_users = matches!(entry.source, Source::Remote(_))
+            || entry.share == Some(Share::All)
+            || entry.stateless.unwrap_or(is_stateless && !reaches_folders);
         let period = |given: Option<Period>, usual| given.map_or(Some(usual), Period::duration);
         let mut settings = Settings {
             share,
             is_stateless,
+            is_shared_by_users: is_shared_by_users && !entry.takes_user_credentials(),
             takes_turns: profile.blocks && is_stateless && share == Share::Auto,
             keeps_state: profile.keeps_state && !is_stateless,
             keeps_state_on_disk: profile.state_on_disk,

@@ -146,6 +146,7 @@ pub(crate) enum Action {
     Stop(Arc<Process>),
     SaveLists(Arc<Pool>, ListFiles),
     Log(Cause),
+    LogFailure(Arc<Process>, Cause),
     Run(Job),
 }
 

@@ -42,6 +42,14 @@ pub struct ServerSnapshot {
     pub relisting: Option<Arc<Process>>,
     /// With any, the catalog is a placeholder.
     pub missing: Option<Arc<MissingCredentials>>,
+    /// Whether the catalog is shown. A user keeps seeing a server that their own credentials may have broken.
+    pub is_listed: bool,
+}
+
+impl ServerSnapshot {
+    pub fn has_placeholder(&self) -> bool {
+        self.catalog.as_ref().and_then(|it| it.tools().items.first()).is_some_and(|tool| tool.is_placeholder)
+    }
 }
 
 /// What a client needs to know, which decides whether a process has to be started for it.
@@ -109,8 +117,11 @@ impl Lifecycle {
             _ => Availability::Starting,
         };
         let is_stale = catalog.as_ref().is_some_and(|catalog| is_stale(catalog, principal));
+        let stays_listed = self.stays_listed(binding, principal);
         let catalog = catalog.or_else(|| self.interim_catalog(binding, principal));
+        let catalog = catalog.or_else(|| stays_listed.then(placeholder_catalog));
         ServerSnapshot {
+            is_listed: stays_listed || availability != Availability::Unavailable,
             availability,
             entry: self.entry.clone(),
             settings: self.settings.clone(),
@@ -120,6 +131,18 @@ impl Lifecycle {
             relisting,
             missing,
         }
+    }
+
+    fn stays_listed(&self, binding: &Binding, principal: &Principal) -> bool {
+        let is_in_project = match binding {
+            Binding::OtherProject => false,
+            Binding::Unbound => self.entry.projects.is_empty(),
+            _ => true,
+        };
+        principal.user.is_some()
+            && is_in_project
+            && !self.is_disabled()
+            && self.entry.takes_user_credentials()
     }
 
     /// What the client's user has to give before the server can be reached.

@@ -139,7 +139,7 @@ impl Lifecycle {
             Ending::NeverReady(failure) => (failure, false),
             Ending::Crashed(failure) => (failure, true),
         };
-        self.actions.push(Action::Log(cause.clone()));
+        self.actions.push(Action::LogFailure(process.clone(), cause.clone()));
         if self.serves(&pool.revision) {
             (self.last_error, self.starting_since) = (Some(cause.to_string()), None);
             self.needs_scripts = remedy == Some(Remedy::AllowScripts);

@@ -102,6 +102,11 @@ impl Process {
         self.launch_with_secrets.get().map_or(&self.pool.launch, |launch| launch)
     }
 
+    /// The user whose own process it is.
+    pub fn user_name(&self) -> Option<&str> {
+        self.pool.launch.user_name()
+    }
+
     pub fn pid(&self) -> Option<u32> {
         Some(self.pid.load(Relaxed)).filter(|&pid| pid != 0)
     }

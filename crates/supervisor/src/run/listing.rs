@@ -58,8 +58,11 @@ pub(super) async fn follow_list_changes<T>(
                 server.send(Event::Relisted { process, catalog: catalog.clone() });
                 server.record_listed(&process.pool, &catalog).await;
             }
-            Ok(Err(cause)) => server
-                .report(Progress::Problem(format!("its changed lists could not be read: {cause}").into())),
+            Ok(Err(cause)) => {
+                let cause =
+                    server.mask_for(process, &format!("its changed lists could not be read: {cause}"));
+                server.report_of(process.user_name(), Progress::Problem(cause.into()));
+            }
             Err(_) => process.list_changes.finish(count, false),
         }
         server.routes_changed();
@@ -79,7 +82,7 @@ async fn read_catalog(
     let kept = |kind| {
         Some(earlier?.list(kind)).filter(|list| changes.is_current(kind) && !list.items.is_empty()).cloned()
     };
-    let lists = read_lists(server, connection, hello, kept).await;
+    let lists = read_lists(server, process, connection, hello, kept).await;
     changes.finish(count, lists.is_ok());
     let mut catalog = Catalog::of_lists(hello.clone(), lists?);
     // A catalog is as old as its tools.
@@ -92,6 +95,7 @@ async fn read_catalog(
 /// Only a failure to list the tools is an error. Any other is logged, and gives an empty list.
 async fn read_lists(
     server: &Server,
+    process: &Process,
     connection: &Connection,
     hello: &ServerHello,
     kept: impl Fn(ListKind) -> Option<Arc<List>>,
@@ -103,7 +107,12 @@ async fn read_lists(
             let listed = timeout(LIST_TIMEOUT, connection.list(kind)).await;
             let listed = listed.unwrap_or_else(|_| Err(format!("{} got no answer", kind.method())));
             let listed = listed
-                .inspect_err(|cause| server.report(Progress::Problem(cause.as_str().into())))
+                .inspect_err(|cause| {
+                    server.report_of(
+                        process.user_name(),
+                        Progress::Problem(server.mask_for(process, cause).into()),
+                    )
+                })
                 .unwrap_or_default();
             index(kind, listed).await
         }

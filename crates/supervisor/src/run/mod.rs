@@ -96,7 +96,7 @@ impl Run {
         if let Some((deployment, install)) = server.deployment().zip(process.pool.revision.install.clone()) {
             server.write_in_background(async move { _ = deployment.came_up(&install.version).await });
         }
-        server.report(Progress::Ready { tools: catalog.tools().items.len() });
+        server.report_of(process.user_name(), Progress::Ready { tools: catalog.tools().items.len() });
         _ = process.outcome.set(Ok(connection.clone()));
         server.send(Event::Ready { process, catalog });
         process.settled.cancel();
@@ -187,7 +187,7 @@ impl Run {
             Exit::Stopped => Ending::Stopped,
             Exit::Refused(cause) => Ending::Refused(cause),
             Exit::NoSecret(cause) => Ending::NeverReady(Failure {
-                cause: self.server.mask(&cause).into(),
+                cause: self.server.mask_for(&self.process, &cause).into(),
                 remedy: Some(Remedy::Unlock),
             }),
             Exit::NeverReady(Closed::Lost(cause)) if self.falls_back(&cause).await => Ending::Stopped,
@@ -224,7 +224,11 @@ impl Run {
     /// Returns whether the install is being resolved again, as it may do if it has never come up.
     async fn falls_back(&self, cause: &Cause) -> bool {
         let Run { server, process, requester, .. } = self;
-        let Some(deployment) = server.deployment() else { return false };
+        // One user's wrong token must not have the server installed again for all.
+        let Some(deployment) = server.deployment().filter(|_| !process.pool.launch.has_user_credentials())
+        else {
+            return false;
+        };
         server.flushed().await;
         let is_unproven = deployment.on_disk(Deployment::record).await.is_ok_and(|record| !record.came_up);
         let cause = self.mask(cause);
@@ -249,6 +253,7 @@ impl Run {
     }
 
     fn mask(&self, Cause { message, stderr }: &Cause) -> Cause {
-        Cause { message: self.server.mask(message), stderr: stderr.as_ref().map(|it| self.server.mask(it)) }
+        let mask = |text: &String| self.server.mask_for(&self.process, text);
+        Cause { message: mask(message), stderr: stderr.as_ref().map(mask) }
     }
 }

@@ -29,12 +29,15 @@ pub(super) struct ProcessObserver {
     server: Weak<Server>,
     process: Weak<Process>,
     tracer: Arc<Tracer>,
+    /// Its last lines may come when the process is gone.
+    user: Option<Arc<str>>,
 }
 
 impl ProcessObserver {
     pub fn new(server: &Arc<Server>, process: &Arc<Process>) -> ProcessObserver {
         let tracer = server.services.tracer.clone();
-        ProcessObserver { server: Arc::downgrade(server), process: Arc::downgrade(process), tracer }
+        let user = process.user_name().map(Arc::from);
+        ProcessObserver { server: Arc::downgrade(server), process: Arc::downgrade(process), tracer, user }
     }
 
     /// `None` while nobody traces.
@@ -42,9 +45,17 @@ impl ProcessObserver {
         let (server, process) = self.tracer.is_on().then(|| self.upgrade())??;
         if let Target::Remote(Remote { account: Some(account), .. }) = &process.pool.launch.target {
             // The tokens may have been renewed since the launch made them known.
-            account.secrets().iter().for_each(|token| server.journal().add_secret(token));
+            account
+                .secrets()
+                .iter()
+                .for_each(|token| server.journal().add_secret_of(process.user_name(), token));
         }
-        Some(Peer::Server { name: server.name.clone(), process: process.id, pid: process.pid() })
+        Some(Peer::Server {
+            name: server.name.clone(),
+            process: process.id,
+            pid: process.pid(),
+            user: self.user.clone(),
+        })
     }
 
     fn upgrade(&self) -> Option<(Arc<Server>, Arc<Process>)> {
@@ -77,7 +88,7 @@ impl Observer for ProcessObserver {
             self.tracer.output(peer, line.as_bytes());
         }
         if let Some(server) = self.server.upgrade() {
-            server.journal().log(&server.name, line);
+            server.journal().log_of(self.user.as_deref(), &server.name, line);
         }
     }
 

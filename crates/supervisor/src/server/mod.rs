@@ -102,6 +102,9 @@ impl Server {
             Action::TimerChanged => self.driver_wakeup.notify_one(),
             Action::Stop(process) => process.stop.cancel(),
             Action::Log(cause) => self.report(Progress::Problem(cause)),
+            Action::LogFailure(process, cause) => {
+                self.report_of(process.user_name(), Progress::Problem(cause))
+            }
             Action::SaveLists(pool, files) => {
                 let (store, name) = (self.services.lists.clone(), list_owner(&self.name, &pool.launch));
                 let save = move || files.iter().for_each(|(key, text)| store.save(&name, key, text));
@@ -298,9 +301,14 @@ impl Server {
     }
 
     pub(crate) fn report(&self, progress: Progress) {
-        let text = self.mask(&progress.to_string());
-        tracing::info!(server = &*self.name, "{text}");
-        self.journal().log(&self.name, &format!("mcpyard: {text}"));
+        self.report_of(None, progress);
+    }
+
+    /// For what concerns a process that may be one user's own.
+    pub(crate) fn report_of(&self, user: Option<&str>, progress: Progress) {
+        let text = self.journal().mask_for(user, &progress.to_string());
+        tracing::info!(server = &*self.name, user, "{text}");
+        self.journal().log_of(user, &self.name, &format!("mcpyard: {text}"));
         self.progress_listeners
             .lock()
             .retain(|it| it.upgrade().inspect(|listener| listener(&progress)).is_some());
@@ -312,6 +320,11 @@ impl Server {
 
     pub(crate) fn mask(&self, text: &str) -> String {
         self.journal().mask(text)
+    }
+
+    /// For what `process` has said, which may have its user's secrets.
+    pub(crate) fn mask_for(&self, process: &Process, text: &str) -> String {
+        self.journal().mask_for(process.user_name(), text)
     }
 }
 

@@ -25,6 +25,7 @@ pub(crate) struct Refusals(Mutex<VecDeque<Recorded>>);
 struct Recorded {
     refusal: Refusal,
     process: u64,
+    user: Option<String>,
     /// The entry that the process ran.
     entry: Arc<Entry>,
     at: Timestamp,
@@ -42,8 +43,8 @@ impl Server {
     pub fn refusals(&self) -> Vec<RefusalView> {
         let view = |it: &Recorded| RefusalView {
             at: it.at,
-            what: self.mask(&it.refusal.to_string()),
-            allowed_by: self.mask(&it.allowing_line()),
+            what: self.journal().mask_for(it.user.as_deref(), &it.refusal.to_string()),
+            allowed_by: self.journal().mask_for(it.user.as_deref(), &it.allowing_line()),
         };
         let entry = self.entry();
         self.refusals.0.lock().iter().filter(|it| it.entry.sandbox == entry.sandbox).map(view).collect()
@@ -52,17 +53,19 @@ impl Server {
     pub(crate) fn record_refusal(&self, process: &Process, refusal: Refusal) {
         let mut kept = self.refusals.0.lock();
         let earlier = kept.iter().position(|it| it.refusal == refusal).and_then(|at| kept.remove(at));
-        let news = earlier.is_none().then(|| format!("its sandbox refused {refusal}"));
+        let news =
+            earlier.is_none().then(|| self.mask_for(process, &format!("its sandbox refused {refusal}")));
         kept.push_front(Recorded {
             refusal,
             process: process.id,
+            user: process.user_name().map(String::from),
             entry: process.pool.revision.entry.clone(),
             at: Timestamp::now(),
             instant: Instant::now(),
         });
         kept.truncate(MAX_KEPT);
         drop(kept);
-        news.into_iter().for_each(|news| self.report(Progress::Problem(news.into())));
+        news.into_iter().for_each(|news| self.report_of(process.user_name(), Progress::Problem(news.into())));
     }
 
     /// What to add to `failure` if the process's sandbox may have caused it. Only refusals after `since` count.
@@ -106,7 +109,7 @@ impl Server {
             named => {
                 let describe =
                     |it: &&Recorded| format!("{} (to allow it, add `{}`)", it.refusal, it.allowing_line());
-                let what = self.mask(&Vec::from_iter(named.iter().map(describe)).join(", and "));
+                let what = self.mask_for(process, &Vec::from_iter(named.iter().map(describe)).join(", and "));
                 Some(format!(
                     "The sandbox of {name} refused {what}. `mcpyard sandbox {name}` shows what applies."
                 ))

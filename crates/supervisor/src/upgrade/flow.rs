@@ -103,7 +103,9 @@ impl Upgrade {
         let install = self.install(resolve).await?;
         match self.switch_to(&install).await {
             Err(first @ UpgradeError::DidNotStart(_))
-                if !self.is_rollback && install.resolved_as_of.is_none() =>
+                if !self.is_rollback
+                    && install.resolved_as_of.is_none()
+                    && !self.may_be_users_fault(&first) =>
             {
                 let second = async { self.switch_to(&self.install(Resolve::AsOfRelease).await?).await };
                 second.await.map_err(|second| {
@@ -124,6 +126,11 @@ impl Upgrade {
         Ok(install?)
     }
 
+    /// A version that was tried with users' credentials may have failed on those.
+    fn may_be_users_fault(&self, error: &UpgradeError) -> bool {
+        matches!(error, UpgradeError::DidNotStart(_)) && self.verifier.user.is_some()
+    }
+
     /// Leaves the error on the server, and nothing of the version on disk.
     async fn give_up(&self, error: UpgradeError) -> Error {
         let Upgrade { server, from, to, .. } = self;
@@ -137,8 +144,11 @@ impl Upgrade {
         let message = server.mask(&message);
         if !matches!(error, UpgradeError::Superseded(_)) {
             let failure = Failure { version: to.clone(), message: message.clone() };
-            let (is_blamed, is_rollback, install_dir) =
-                (error.blames_version(), self.is_rollback, self.install_dir.clone());
+            let (is_blamed, is_rollback, install_dir) = (
+                error.blames_version() && !self.may_be_users_fault(&error),
+                self.is_rollback,
+                self.install_dir.clone(),
+            );
             // Whoever named a version that cannot be installed gets this error, and the server is as it was.
             let is_lasting = !matches!((&self.goal, &error), (Goal::Version(_), UpgradeError::Package(_)));
             let noted = self.deployment.on_disk(move |it| {

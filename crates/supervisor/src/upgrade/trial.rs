@@ -1,5 +1,6 @@
 //! One process of an install that takes no calls yet, to show that the install works.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use yard_auth::Principal;
@@ -13,6 +14,9 @@ use crate::pools::{check_launch, pool_for};
 use crate::process::Process;
 use crate::revision::ServerRevision;
 use crate::server::Server;
+
+/// A broken version fails for each of them, and calls may be waiting.
+const MAX_OTHER_USERS: usize = 3;
 
 /// It is stopped when it is dropped, unless its revision has been promoted.
 pub(super) struct Trial {
@@ -49,9 +53,45 @@ pub(super) async fn find_verifier(
         .await
 }
 
+/// Users other than that of `tried` whose credentials can start the server. Those that it runs for come first.
+async fn other_users(server: &Arc<Server>, tried: &Principal) -> Vec<Arc<Principal>> {
+    let Some(tried) = tried.user.clone() else { return Vec::new() };
+    server
+        .on_disk(move |server| {
+            let (entry, mut seen) = (server.entry(), BTreeSet::from([tried.id.clone()]));
+            let bound = server.read(|it| it.serving().map(|serving| Vec::from_iter(it.pools_of(serving))));
+            let running = server.processes().into_iter().map(|process| process.pool.clone());
+            running
+                .chain(bound.into_iter().flatten())
+                .map(|pool| Arc::new(pool.first_principal.for_trial()))
+                .filter(|it| it.user.as_ref().is_some_and(|user| seen.insert(user.id.clone())))
+                .filter(|it| check_launch(server, &entry, it).is_ok())
+                .take(MAX_OTHER_USERS)
+                .collect()
+        })
+        .await
+}
+
 impl Trial {
-    /// Waits for its handshake and lists. After a failure, its process is gone.
+    /// Waits for its handshake and lists. After a failure, its process is gone. One user's token may be dead, so a
+    /// failure with it is tried again as others.
     pub async fn run(
+        server: &Arc<Server>,
+        install: &Install,
+        verifier: &Arc<Principal>,
+    ) -> Result<Trial, UpgradeError> {
+        let mut outcome = Trial::run_as(server, install, verifier).await;
+        if outcome.is_err() {
+            for other in other_users(server, verifier).await {
+                if matches!(outcome, Err(UpgradeError::DidNotStart(_))) {
+                    outcome = Trial::run_as(server, install, &other).await;
+                }
+            }
+        }
+        outcome
+    }
+
+    async fn run_as(
         server: &Arc<Server>,
         install: &Install,
         verifier: &Arc<Principal>,

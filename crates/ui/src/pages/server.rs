@@ -67,6 +67,8 @@ impl ServerPage<'_> {
 
     fn sharing(&self) -> &'static str {
         match self.server.share {
+            Share::Auto if self.server.is_stateless && self.server.is_per_user => "one for each user",
+            Share::All if self.server.is_per_user => "one for each user",
             Share::Auto if self.server.is_stateless => "shared, as it is stateless",
             Share::Auto => "one for each client",
             Share::All => "one for everybody",

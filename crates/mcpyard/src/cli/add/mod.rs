@@ -94,6 +94,9 @@ fn conclude(
     }
     print_added(locations, name, entry, secrets);
     match outcome {
+        Ok(_) if entry.takes_user_credentials() => {
+            print_line("Each user gives it their own credentials under /me, and then gets its tools.")
+        }
         Ok(_) => {
             print_line("");
             print_tools(&ask::<Vec<ToolView>>(locations, Command::Tools { name: Some(name.into()) })?);

@@ -16,6 +16,8 @@ mod path;
 mod pins;
 mod sequences;
 mod updates;
+#[cfg(target_os = "linux")]
+mod users;
 
 use std::fs;
 use std::ops::Deref;

@@ -96,8 +96,8 @@ fn each_users_calls_carry_their_own_sign_in() {
     bob.get(&authority.approve(&bob.submit("/me/servers/remote/login", &[])));
     let sent_by = |client: &Client| {
         client.text("remote-echo", json!({}));
-        let posts = mock.events("http").into_iter().filter(|event| event["verb"] == "POST");
-        posts.last().unwrap()["headers"]["authorization"].as_str().unwrap().replace("Bearer ", "")
+        let mut posts = mock.events("http").into_iter().filter(|event| event["verb"] == "POST");
+        posts.next_back().unwrap()["headers"]["authorization"].as_str().unwrap().replace("Bearer ", "")
     };
     let tokens = [0, 1, 0].map(|at| sent_by(&clients[at]));
     assert!(tokens[0] != tokens[1] && tokens[0] == tokens[2] && authority.accepts(&tokens[1]), "{tokens:?}");
@@ -181,4 +181,51 @@ fn secrets_move_to_a_given_key_and_are_never_opened_with_a_wrong_one() {
             .for_each(|wrong| assert_mentions(refusal(wrong), &["encrypted with another key"]));
     }
     assert!(!yard.data().join("secret-key.json").exists());
+}
+
+#[test]
+fn a_users_value_stays_in_its_place_in_a_url_and_a_bad_one_leaves_the_server_in_sight() {
+    let yard = crate::yard();
+    let mock = yard.mock("remote", json!({}));
+    let remote = mock.listen();
+    let entry =
+        json!({"url": format!("{}?id=${{user.ID}}", remote.url), "headers": {"X-Key": "${user.KEY:-none}"}});
+    let broken = yard.mock("broken", json!({"exitAtStart": 1, "stderr": "bad token"}));
+    let broken = broken.entry_with(json!({"env": {"ID": "${user.ID}"}}));
+    yard.configure(
+        json!({"auth": {"acceptSharedFiles": true}, "servers": {"remote": entry, "broken": broken}}),
+    );
+    let hub = yard.serve(&[]);
+    let ana = hub.client("/mcp", Some(&yard.key("laptop", &["--user", "ana"])), Era::Legacy);
+    ana.refusal("remote-connect_account", json!({}));
+    assert_eq!(yard.run(&["activity", "--json", "-n", "1"]).json()["events"][0]["outcome"], "ok");
+
+    set_secret(&yard, "ana", "ID", "../a&b=c#d");
+    ana.text("remote-echo", json!({}));
+    assert_mentions(json!(mock.events("http")), &["?id=..%2Fa%26b%3Dc%23d"]);
+    assert_mentions(ana.refusal("broken-connect_account", json!({})), &["bad token", "/me/servers/broken"]);
+    assert_mentions(yard.ok(&["logs", "broken"]), &["[ana] bad token", "[ana] mcpyard: "]);
+    assert!(!yard.data().join("definitions/remote.json").exists());
+    for (name, value, cause) in [("KEY", "two\nlines", "its header X-Key"), ("ID", "..", "only dots")] {
+        set_secret(&yard, "ana", name, value);
+        assert_eq!(tools_of(&ana, "remote"), ["remote-connect_account"]);
+        assert_eq!(tools_of(&ana, "broken"), ["broken-connect_account"]);
+        assert_mentions(ana.refusal("remote-connect_account", json!({})), &[cause, "/me/servers/remote"]);
+    }
+}
+
+#[test]
+fn the_operators_commands_know_an_entry_that_takes_users_credentials() {
+    let yard = crate::yard();
+    let remote = yard.mock("remote", json!({})).listen();
+    yard.servers(json!({"tracker": {"url": remote.url, "oauth": {"perUser": true}}}));
+    let added = yard.ok(&["add", "plain", "--url", &remote.url, "-H", "X-Key: ${user.K}"]);
+    assert_mentions(added, &["Added plain", "/me"]);
+    let snippet = json!({"mcpServers": {"pasted": {"url": remote.url, "headers": {"X-Key": "${user.T}"}}}});
+    let snippet = std::fs::File::open(yard.write("snippet.json", snippet.to_string())).unwrap();
+    assert!(yard.command(&["add"]).stdin(snippet).output().unwrap().status.success());
+    assert_mentions(std::fs::read_to_string(yard.config()).unwrap(), &["${user.T}"]);
+    assert_eq!(yard.run(&["check"]).success().stderr, "");
+    assert_mentions(&yard.server("plain")["notes"], &["under /me"]);
+    assert_mentions(yard.error(&["login", "tracker"]), &["under /me"]);
 }

@@ -154,3 +154,32 @@ fn where_files_cannot_be_kept_apart_users_get_local_servers_only_once_that_is_ac
         check(json!({}), "user namespaces are refused");
     });
 }
+
+#[test]
+fn a_users_secret_opens_no_folder_and_their_temporary_folders_are_small() {
+    let (yard, outside) = (yard(), tempfile::tempdir_in("/tmp").unwrap());
+    let script = yard.write("nosy.py", include_str!("../sandbox/nosy.py"));
+    yard.servers(
+        json!({"a": {"command": "/usr/bin/python3", "args": [script], "env": {"TOKEN": "${user.TOKEN}"}}}),
+    );
+    let hub = yard.serve(&[]);
+    let [ana, _] = clients(&yard, &hub);
+    set_secret(&yard, "ana", "TOKEN", &format!("x:{}", outside.path().display()));
+    let line = format!("test ! -e {} && df -m --output=size /tmp", outside.path().display());
+    assert_mentions(ana.text("a-try", json!({"do": "run", "with": ["sh", "-c", line]})), &[" 128"]);
+}
+
+#[test]
+fn a_users_own_stateless_processes_have_their_name_and_count_against_their_limit() {
+    let yard = yard();
+    let entry = yard.mock("a", json!({})).entry_with(json!({"stateless": true, "env": {"T": "${user.T:-}"}}));
+    yard.configure(json!({"limits": {"processesPerKey": 1}, "servers": {"a": entry, "b": entry}}));
+    let hub = yard.serve(&[]);
+    let [ana, _] = clients(&yard, &hub);
+    let has_process =
+        |server| yard.server(server)["processes"].as_array().unwrap().iter().any(|it| it["owner"] == "ana");
+    ana.text("a-echo", json!({}));
+    assert!(has_process("a"));
+    ana.text("b-echo", json!({}));
+    yard_testkit::wait_until("her idle process has stopped", || !has_process("a"));
+}

@@ -107,7 +107,7 @@ fn ping(hub: &Hub, path: &str, token: &str) -> Request {
 }
 
 #[track_caller]
-fn set_secret(yard: &Yard, user: &str, name: &str, value: &str) {
+pub fn set_secret(yard: &Yard, user: &str, name: &str, value: &str) {
     let mut command = yard.command(&["secret", "set", name, "--user", user]);
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
     child.stdin.take().unwrap().write_all(value.as_bytes()).unwrap();

@@ -73,6 +73,8 @@ impl Server {
         let record = move || server.record(&own, &catalog, false);
         match pool.revision.entry.approve {
             Approve::Changes => blocking(record).await,
+            // What a user's own process lists may tell of that user's account, and differs from the next user's.
+            Approve::None if pool.launch.personal.is_some() => {}
             Approve::None => self.write_in_background(yard_os::compute(record)),
         }
     }
