@@ -11,8 +11,8 @@ import Provider from "oidc-provider";
 
 const SCOPE = "notes";
 
-async function listen(server) {
-  await once(server.listen(0, "127.0.0.1"), "listening");
+export async function listen(server, port = 0) {
+  await once(server.listen(port, "127.0.0.1"), "listening");
   server.unref().on("connection", (socket) => socket.unref());
   return `${server instanceof https.Server ? "https" : "http"}://127.0.0.1:${server.address().port}`;
 }

@@ -21,6 +21,8 @@ mod real_import;
 #[cfg(target_os = "linux")]
 mod real_search;
 mod real_sharing;
+#[cfg(target_os = "linux")]
+mod real_teams;
 mod real_updates;
 mod remotes;
 mod sandbox;
