@@ -67,6 +67,7 @@ impl Hub {
         let keyring = Arc::new(Keyring::open(&data_dir));
         _ = team.add_users(keyring.users()).await.inspect_err(|error| tracing::error!("{error}"));
         tokio::spawn(keyring.clone().keep_last_use());
+        stop_users_without_access(&team, supervisor.clone());
         tokio::spawn(run_schedules(supervisor.clone()));
         tokio::spawn(enforce_memory_limit(supervisor.clone()));
 
@@ -221,4 +222,12 @@ impl Hub {
             self.journal.flush().await;
         }
     }
+}
+
+fn stop_users_without_access(team: &Team, supervisor: Arc<Supervisor>) {
+    let runtime = tokio::runtime::Handle::current();
+    team.on_access_ended(move |user| {
+        let supervisor = supervisor.clone();
+        runtime.spawn(async move { supervisor.stop_user(&user).await });
+    });
 }

@@ -68,6 +68,8 @@ pub enum Command {
     ApplyEdits,
     /// Nothing. `keys.json` has changed, and `action` says how, for the journal.
     ReloadKeys { action: String, user: Option<String> },
+    /// The identity provider's issuer. A fault that keeps people from signing in is an error.
+    CheckProvider,
     /// `Vec<UserView>`.
     Users,
     /// Nothing.

@@ -16,7 +16,14 @@ pub struct KeysFile {
 }
 
 impl Document for KeysFile {
-    const FORMAT: u32 = 1;
+    const FORMAT: u32 = 2;
+    const OLDEST_FORMAT: u32 = 1;
+
+    /// A release that knows only format 1 would pass over these limits, and serve such a key as the operator's.
+    fn format(&self) -> u32 {
+        let needs_newer = |key: &StoredKey| key.user.is_some() || key.expires_at.is_some() || key.read_only;
+        if self.keys.iter().any(needs_newer) { Self::FORMAT } else { Self::OLDEST_FORMAT }
+    }
 }
 
 // A misspelt or missing field must not widen a policy, so each one that every release has written is required.

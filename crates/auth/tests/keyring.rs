@@ -70,3 +70,25 @@ fn a_server_that_no_allow_glob_can_match_is_outside_the_scope() {
     assert_eq!(["files", "mail", "notes"].map(|server| policy.has_server(server)), [true, false, false]);
     assert!(!policy.oversees("mail") && Policy { admin: true, ..policy }.oversees("mail"));
 }
+
+#[test]
+fn the_file_has_format_2_only_while_a_key_has_a_limit_that_format_1_lacks() {
+    let folder = tempfile::tempdir().unwrap();
+    let has_format = |format: u32| {
+        fs::read_to_string(folder.path().join("keys.json"))
+            .unwrap()
+            .contains(&format!("\"format\": {format},"))
+    };
+    let (keyring, plain) = (Keyring::open(folder.path()), named("limited", Policy::default()));
+    let token = keyring.create(named("plain", Policy::default())).unwrap();
+    for limited in [
+        NewKey { user: Some("ana".into()), ..plain.clone() },
+        NewKey { expires_at: NewKey::expiry_after("1d").ok(), ..plain },
+        named("limited", Policy { read_only: true, ..Policy::default() }),
+    ] {
+        assert!(has_format(1) && Keyring::open(folder.path()).check(&token).is_ok());
+        let token = keyring.create(limited).unwrap();
+        assert!(has_format(2) && Keyring::open(folder.path()).check(&token).is_ok());
+        keyring.revoke("limited", None).unwrap();
+    }
+}

@@ -116,7 +116,7 @@ impl Http {
 }
 
 /// Reads a document whose address a stranger chose. It follows no redirect, and reaches no private address. Only a hub
-/// whose `own` address is on loopback reaches loopback.
+/// whose `own` address is on loopback reaches loopback. An error may tell of the hub's network, so it is not for them.
 pub async fn fetch_public_document(url: &Url, own: &Url, proxies: &Proxies) -> Result<Vec<u8>, String> {
     let policy = OAuthAddressPolicy::new(if is_loopback(own) { own } else { &PUBLIC_ORIGIN });
     let http = Http {
@@ -127,11 +127,9 @@ pub async fn fetch_public_document(url: &Url, own: &Url, proxies: &Proxies) -> R
         filter: AddressFilter { policy, hosts: Arc::default() },
         clients: Default::default(),
     };
-    // One cause for all, so that the answer tells nothing of the hub's network.
-    const UNREACHABLE: &str = "it is not at a public address that answers";
-    let client = http.client_for(url).await.map_err(|_| UNREACHABLE)?;
+    let client = http.client_for(url).await?;
     let response = client.get(url.clone()).header(ACCEPT, "application/json").send().await;
-    let reply = read(response.map_err(|_| UNREACHABLE)?).await?;
+    let reply = read(response.map_err(describe)?).await?;
     if reply.status == StatusCode::OK {
         Ok(reply.body)
     } else {

@@ -1,12 +1,11 @@
 //! The team's state, and its loading.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arc_swap::ArcSwap;
 use foldhash::HashMap;
 use parking_lot::{Mutex, RwLock};
-use tokio::sync::Semaphore;
 use tokio_util::task::TaskTracker;
 use yard_api::Error;
 use yard_config::Timeouts;
@@ -14,13 +13,10 @@ use yard_journal::Journal;
 use yard_store::TokenSigner;
 
 use crate::Settings;
-use crate::oauth::Grant;
+use crate::oauth::{Documents, Grant};
 use crate::provider::Provider;
 use crate::storage::Storage;
-use crate::users::{Member, StoredCredentials};
-
-/// Anyone can make the hub fetch a client's metadata document, so few are fetched at once.
-const PARALLEL_FETCHES: usize = 8;
+use crate::users::{AccessEnded, Member, StoredCredentials};
 
 pub struct Options {
     pub data_dir: PathBuf,
@@ -43,7 +39,8 @@ pub struct Team {
     pub(crate) members: RwLock<HashMap<String, Arc<Member>>>,
     /// By id.
     pub(crate) grants: RwLock<HashMap<String, Grant>>,
-    pub(crate) fetches: Semaphore,
+    pub(crate) documents: Documents,
+    pub(crate) access_ended: OnceLock<AccessEnded>,
     /// Held from the reading of a record until its change is stored and in memory.
     writing: Mutex<()>,
 }
@@ -81,7 +78,8 @@ impl Team {
             timeouts,
             tasks,
             settings: ArcSwap::default(),
-            fetches: Semaphore::new(PARALLEL_FETCHES),
+            documents: Documents::default(),
+            access_ended: OnceLock::new(),
             writing: Mutex::default(),
         }))
     }

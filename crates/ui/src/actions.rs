@@ -38,7 +38,10 @@ pub async fn on_server(
     Path((name, action)): Path<(String, Action)>,
     Form(fields): Form<Fields>,
 ) -> UiResult {
-    entry_of(&user, &name)?;
+    let entry = entry_of(&user, &name)?;
+    if !user.admin.oversees(&name) {
+        return Err(user.forbid("Your roles do not let you operate this server"));
+    }
     let (admin, jobs, server) = (user.admin.clone(), &user.ui.jobs, name.clone());
     match action {
         Action::Enable => return Ok(admin.enable(&name).await.map(|_| done())?),
@@ -72,6 +75,12 @@ pub async fn on_server(
         Action::Rollback => jobs.start(&user.admin, &name, "Rollback", |reporter| async move {
             admin.rollback(&server, reporter.steps()).await.map(Stage::Updated)
         })?,
+        // Any admin can finish a job, and their tokens would be stored for the one who began it.
+        Action::Login | Action::FinishLogin
+            if user.viewer.user.is_some() && entry.takes_user_credentials() =>
+        {
+            return Ok(redirect(&format!("/me/servers/{name}")));
+        }
         Action::Login => {
             jobs.start(&user.admin, &name, "Sign-in", |reporter| log_in(admin, server, reporter))?
         }

@@ -17,6 +17,8 @@ pub struct Viewer {
     /// They have signed in at the identity provider.
     pub has_identity: bool,
     pub can_operate: bool,
+    /// They may operate every server, and so have the keys, the users and all activity.
+    pub oversees_all: bool,
     pub can_edit: bool,
     /// Whether the hub has any.
     pub has_users: bool,
@@ -29,12 +31,12 @@ impl Layout {
 
     /// Each path with its label.
     pub fn navigation(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
-        let Viewer { user, can_operate, can_edit, has_users, .. } = &self.viewer;
+        let Viewer { user, can_operate, oversees_all, can_edit, has_users, .. } = &self.viewer;
         let links = [
             (*can_operate, "/", "Overview"),
-            (*can_operate, "/activity", "Activity"),
-            (*can_operate, "/keys", "Keys"),
-            (*can_operate && *has_users, "/users", "Users"),
+            (*oversees_all, "/activity", "Activity"),
+            (*oversees_all, "/keys", "Keys"),
+            (*oversees_all && *has_users, "/users", "Users"),
             (*can_edit, "/add", "Add server"),
             (user.is_some(), "/me", "Your page"),
         ];

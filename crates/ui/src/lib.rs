@@ -74,6 +74,12 @@ impl Ui {
             .route("/servers/{name}/snippet", post(edit::save_snippet))
             .route("/servers/{name}/remove", post(edit::remove))
             .route_layer(middleware::from_fn(auth::require_editor));
+        let overseeing = Router::new()
+            .route("/keys", get(keys::show).post(keys::create))
+            .route("/keys/revoke", post(keys::revoke))
+            .route("/activity", get(activity::show))
+            .route("/users", get(users::show).post(users::change))
+            .route_layer(middleware::from_fn(auth::require_overseer));
         let operating = Router::new()
             .route("/", get(overview::show))
             .route("/check", post(actions::check_all))
@@ -83,10 +89,7 @@ impl Ui {
             .route("/servers/{name}/tool/draft", post(tool::draft))
             .route("/calls/{id}", post(tool::answer))
             .route("/servers/{name}/{action}", post(actions::on_server))
-            .route("/keys", get(keys::show).post(keys::create))
-            .route("/keys/revoke", post(keys::revoke))
-            .route("/activity", get(activity::show))
-            .route("/users", get(users::show).post(users::change))
+            .merge(overseeing)
             .route_layer(middleware::from_fn(auth::require_operator));
         Router::new()
             .merge(editing)

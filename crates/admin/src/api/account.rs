@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use yard_api::{Activity, ActivityQuery, ClientView, Error};
+use yard_api::{Activity, ActivityQuery, ClientView, Error, State};
 use yard_auth::{KeyView, User};
 use yard_gateway::Row;
 use yard_supervisor::{Availability, MissingCredentials, Server};
@@ -22,6 +22,7 @@ pub struct OwnServer {
     /// Whether the user is signed in to it, where it takes their own sign-in.
     pub is_signed_in: Option<bool>,
     pub lacks_credentials: bool,
+    pub state: State,
     pub problem: Option<String>,
 }
 
@@ -56,6 +57,7 @@ impl Admin {
                     .collect(),
                 is_signed_in: has_own_sign_in.then_some(is_signed_in && !lacks_sign_in),
                 lacks_credentials: missing.is_some(),
+                state: row.handle.status().state,
                 problem: row
                     .handle
                     .refusal()

@@ -58,7 +58,17 @@ impl Admin {
             admin.editor().create_key(key).map(|token| (token, reach))
         });
         let created = created.await?;
-        self.hub.team().add_users(user.iter().cloned().collect()).await?;
+        match &self.principal.user {
+            None => self.hub.team().add_users(user.iter().cloned().collect()).await?,
+            Some(own) if self.hub.team().rights(own).is_some() => {}
+            // They may have been removed meanwhile, and this key would bring them back.
+            Some(own) => {
+                self.revoke_key(&name, Some(&own.name)).await?;
+                return Err(Error::new(
+                    "your access has ended, so no key was made. Ask whoever runs the hub",
+                ));
+            }
+        }
         self.record_about(user.as_deref(), &format!("create key {}", key_label(user.as_deref(), &name)));
         Ok(created)
     }

@@ -60,6 +60,14 @@ impl Admin {
         Admin { principal: Arc::new(console), ..self.clone() }
     }
 
+    pub fn oversees(&self, server: &str) -> bool {
+        self.policy.oversees(server)
+    }
+
+    pub fn oversees_all(&self) -> bool {
+        self.policy.oversees_all()
+    }
+
     /// A variable of the shell that the person acts from.
     pub fn variable(&self, name: &str) -> Option<&str> {
         self.principal.env.get(name).map(String::as_str)

@@ -49,6 +49,9 @@ servers:
       issuer: https://id.example.com
       resource: false
       params: { audience: search }
+  tracker:
+    url: https://tracker.example.com/mcp
+    oauth: { perUser: true }
 
 secrets:
   SEARCH_TOKEN: { command: [op, read, "op://dev/search/token"], ttl: 1h }
@@ -58,3 +61,21 @@ updates: { checkEvery: 12h, nightly: "02:00", minAge: 1w }
 activity: { maxAge: 7d, maxSize: 50MB }
 http: { publicUrl: "https://mcp.example.com" }
 limits: { memory: 4GB, processes: 10, processesPerKey: 5, parallelStarts: 2 }
+auth:
+  oidc:
+    issuer: https://id.example.com
+    clientId: mcpyard
+    clientSecret: ${OIDC_SECRET}
+    scopes: [email, offline_access]
+    groupsClaim: roles
+    params: { prompt: select_account }
+  roles:
+    platform: { groups: [platform], admin: true, edit: true }
+    engineers:
+      emails: ["*@Example.com"]
+      users: [Ana]
+      servers: [files, tracker]
+      allow: ["files-*", "tracker-*"]
+      deny: ["files-write_*"]
+      callsPerMinute: 600
+  acceptSharedFiles: true

@@ -8,7 +8,17 @@ use crate::EVERY_KEY;
 #[test]
 fn every_setting_is_read() {
     let file = ServerFile::parse(EVERY_KEY).unwrap();
-    assert_eq!(file.servers.keys().collect::<Vec<_>>(), ["time", "memory", "files", "search"]);
+    assert_eq!(file.servers.keys().collect::<Vec<_>>(), ["time", "memory", "files", "search", "tracker"]);
+    assert!(file.servers["tracker"].signs_in_per_user() && file.auth.accept_shared_files);
+    let (oidc, role) = (file.auth.oidc.as_ref().unwrap(), &file.auth.roles["engineers"]);
+    assert_eq!(
+        (&*oidc.groups_claim, &*oidc.params["prompt"], oidc.scopes.len()),
+        ("roles", "select_account", 2)
+    );
+    assert!(role.includes("ana", None, &[]) && role.includes("bob", Some("bob@example.com"), &[]));
+    assert!(role.tools.denies("files-write_file") && !role.admin && file.auth.roles["platform"].edit);
+    assert_eq!(role.calls_per_minute.unwrap().get(), 600);
+    assert_eq!(file.auth_warnings(), [""; 0]);
     let files = json!({
         "title": "Café files", "command": "/opt/My Tools/files-server",
         "args": ["${workspace}", "1.10"], "cwd": "~/café",

@@ -94,3 +94,26 @@ fn a_no_break_space_is_named_with_its_line() {
     }
     assert!(refusal("servers:\n  a:\n    title: a\u{a0}b\n    comand: x").contains("Did you mean"));
 }
+
+#[test]
+fn a_bad_auth_block_or_use_of_a_users_credentials_is_refused() {
+    for (good, bad, cause) in [
+        ("https://mcp.example.com", "http://mcp.example.com", "needs `http.publicUrl`"),
+        (
+            "https://id.example.com\n    clientId",
+            "http://hunter2.example\n    clientId",
+            "must start with https://",
+        ),
+        ("    clientId: mcpyard\n", "", "needs `clientId`"),
+        ("prompt: select_account", "state: hunter2", "is set by the hub"),
+        ("groups: [platform], ", "", "names nobody"),
+        ("*@Example.com", "*.example.com", "expected one address"),
+        ("servers: [files, tracker]", "servers:", "is empty"),
+        ("callsPerMinute: 600", "callsPerMinute: 0", "auth.roles.engineers.callsPerMinute"),
+        ("perUser: true }", "perUser: true }\n    headers: { Authorization: hunter2 }", "Keep one"),
+        ("https://tracker.example.com/mcp", "https://${user.HOST}/mcp", "may not choose the host"),
+    ] {
+        let message = refusal(&crate::EVERY_KEY.replace(good, bad));
+        assert!(message.contains(cause), "{message}");
+    }
+}

@@ -22,6 +22,9 @@ fn file_with(path: &[&str], value: Value) -> String {
     if path.contains(&"package") {
         file["servers"]["a"] = json!({});
     }
+    if path.contains(&"oidc") {
+        file["http"] = json!({ "publicUrl": "https://mcp.example.com" });
+    }
     *path.iter().fold(&mut file, |inner, key| &mut inner[key]) = value;
     file.to_string()
 }

@@ -20,28 +20,39 @@ use super::reply::Rejection;
 use crate::backpressure::ByteBudget;
 use crate::session_guard::SessionGuard;
 
-const MAX_SESSIONS_PER_KEY: usize = 10_000;
-const MAX_EVICTED_PER_KEY: usize = 10_000;
+const MAX_SESSIONS_PER_HOLDER: usize = 10_000;
+const MAX_EVICTED_PER_HOLDER: usize = 10_000;
 /// A client's capabilities go into its session id only up to this size, since proxies refuse long headers.
 const MAX_CAPABILITIES_BYTES: usize = 1024;
 
 pub struct Sessions {
     hub: Arc<Hub>,
     idle_timeout: Duration,
-    /// By the key's id.
-    by_key: Mutex<HashMap<String, KeySessions>>,
+    /// By [`holder_id`].
+    by_holder: Mutex<HashMap<String, Holder>>,
 }
 
-/// The budgets that all of a key's connections share.
+/// The budgets that all connections of a [`Holder`] share.
 #[derive(Clone, Default)]
 pub struct Budgets {
     pub requests: ByteBudget,
     pub unread: ByteBudget,
 }
 
+/// Whom the limits count against: a user with all their keys and clients, or one key of no user.
+#[derive(Default)]
+struct Holder {
+    budgets: Budgets,
+    /// By the key's id.
+    by_key: HashMap<String, KeySessions>,
+}
+
+fn holder_id(key: &Key) -> &str {
+    key.user.as_ref().map_or(&key.id, |user| &user.id)
+}
+
 struct KeySessions {
     key: Arc<Key>,
-    budgets: Budgets,
     stateless: HashMap<Endpoint, SessionGuard>,
     live: HashMap<String, LiveSession>,
     /// The state of evicted sessions that their ids do not hold, oldest first.
@@ -57,26 +68,33 @@ struct LiveSession {
     _expiry: AbortOnDropHandle<()>,
 }
 
-impl KeySessions {
-    fn evict(&mut self, id: &str) {
-        let Some((id, live)) = self.live.remove_entry(id) else { return };
+impl Holder {
+    /// Within [`Sessions::with_holder`], which has added the key.
+    fn of(&mut self, key: &Key) -> &mut KeySessions {
+        self.by_key.get_mut(&key.id).expect("the key was added")
+    }
+
+    fn evict(&mut self, key: &Key, id: &str) {
+        let Some((id, live)) = self.of(key).live.remove_entry(id) else { return };
         let Some(resume) = live.session.resume_if_needed() else { return };
-        if self.evicted.len() >= MAX_EVICTED_PER_KEY {
-            self.evicted.drain(..MAX_EVICTED_PER_KEY / 4);
+        if self.by_key.values().map(|it| it.evicted.len()).sum::<usize>() >= MAX_EVICTED_PER_HOLDER {
+            self.by_key.values_mut().for_each(|it| _ = it.evicted.drain(..it.evicted.len() / 4));
         }
-        self.evicted.insert(id, resume);
+        self.of(key).evicted.insert(id, resume);
     }
 
     fn make_room(&mut self) -> Result<(), Rejection> {
-        if self.live.len() >= MAX_SESSIONS_PER_KEY {
-            let idle = self.live.iter().filter(|(_, live)| !live.session.is_busy());
-            let (oldest, _) = idle.min_by_key(|(_, live)| live.used_at).ok_or_else(|| {
+        if self.by_key.values().map(|it| it.live.len()).sum::<usize>() >= MAX_SESSIONS_PER_HOLDER {
+            let all =
+                self.by_key.values().flat_map(|it| it.live.iter().map(|(id, live)| (&it.key, id, live)));
+            let idle = all.filter(|(.., live)| !live.session.is_busy());
+            let (key, oldest, _) = idle.min_by_key(|(.., live)| live.used_at).ok_or_else(|| {
                 Rejection::new(
                     StatusCode::TOO_MANY_REQUESTS,
-                    format!("This key has {MAX_SESSIONS_PER_KEY} busy sessions, which is the limit."),
+                    format!("This key or its user has {MAX_SESSIONS_PER_HOLDER} busy sessions, which is the limit."),
                 )
             })?;
-            self.evict(&oldest.clone());
+            self.evict(&key.clone(), &oldest.clone());
         }
         Ok(())
     }
@@ -96,17 +114,19 @@ fn not_found() -> Rejection {
 
 impl Sessions {
     pub fn new(hub: Arc<Hub>, idle_timeout: Duration) -> Arc<Sessions> {
-        Arc::new(Sessions { hub, idle_timeout, by_key: Mutex::default() })
+        Arc::new(Sessions { hub, idle_timeout, by_holder: Mutex::default() })
     }
 
-    fn with_key<T>(
+    fn with_holder<T>(
         self: &Arc<Self>,
         key: &Arc<Key>,
-        act: impl FnOnce(&mut KeySessions) -> Result<T, Rejection>,
+        act: impl FnOnce(&mut Holder) -> Result<T, Rejection>,
     ) -> Result<T, Rejection> {
-        let mut by_key = self.by_key.lock();
-        if let Some(of_key) = by_key.get_mut(&key.id).filter(|of_key| Arc::ptr_eq(&of_key.key, key)) {
-            return act(of_key);
+        let mut by_holder = self.by_holder.lock();
+        if let Some(holder) = by_holder.get_mut(holder_id(key))
+            && holder.by_key.get(&key.id).is_some_and(|of_key| Arc::ptr_eq(&of_key.key, key))
+        {
+            return act(holder);
         }
         if key.has_ended() {
             return Err(Rejection::new(StatusCode::UNAUTHORIZED, yard_auth::Refusal::Unknown.to_string()));
@@ -121,7 +141,7 @@ impl Sessions {
                 }
                 false => "This key was revoked, so its open requests were cancelled.",
             };
-            for (_, of_key) in sessions.by_key.lock().extract_if(|_, it| Arc::ptr_eq(&it.key, &watched)) {
+            if let Some(of_key) = sessions.remove(&watched) {
                 let open = of_key.stateless.values().chain(of_key.live.values().map(|live| &live.session));
                 open.for_each(|it| it.set_end_reason(reason));
             }
@@ -131,16 +151,28 @@ impl Sessions {
         });
         let of_key = KeySessions {
             key: key.clone(),
-            budgets: Budgets::default(),
             stateless: HashMap::default(),
             live: HashMap::default(),
             evicted: IndexMap::new(),
         };
-        act(by_key.entry(key.id.clone()).insert_entry(of_key).into_mut())
+        let holder = by_holder.entry(holder_id(key).into()).or_default();
+        holder.by_key.insert(key.id.clone(), of_key);
+        act(holder)
+    }
+
+    /// A key that has taken its place under the same id stays.
+    fn remove(&self, key: &Arc<Key>) -> Option<KeySessions> {
+        let mut by_holder = self.by_holder.lock();
+        let by_key = &mut by_holder.get_mut(holder_id(key))?.by_key;
+        let removed = by_key.extract_if(|_, it| Arc::ptr_eq(&it.key, key)).next();
+        if by_key.is_empty() {
+            by_holder.remove(holder_id(key));
+        }
+        removed.map(|(_, of_key)| of_key)
     }
 
     pub fn budgets(self: &Arc<Self>, key: &Arc<Key>) -> Result<Budgets, Rejection> {
-        self.with_key(key, |of_key| Ok(of_key.budgets.clone()))
+        self.with_holder(key, |holder| Ok(holder.budgets.clone()))
     }
 
     /// The key's shared session, for requests that have no session id.
@@ -158,7 +190,9 @@ impl Sessions {
                 None,
             )
         };
-        self.with_key(key, |of_key| Ok(of_key.stateless.entry(endpoint.clone()).or_insert_with(open).clone()))
+        self.with_holder(key, |holder| {
+            Ok(holder.of(key).stateless.entry(endpoint.clone()).or_insert_with(open).clone())
+        })
     }
 
     /// Makes the id for a new session, which is opened on its first use.
@@ -177,8 +211,8 @@ impl Sessions {
         id: &str,
         act: impl FnOnce(&mut LiveSession) -> T,
     ) -> Result<T, Rejection> {
-        self.with_key(key, |of_key| {
-            if let Some(live) = of_key.live.get_mut(id).filter(|live| live.endpoint == *endpoint) {
+        self.with_holder(key, |holder| {
+            if let Some(live) = holder.of(key).live.get_mut(id).filter(|live| live.endpoint == *endpoint) {
                 live.used_at = Instant::now();
                 return Ok(act(live));
             }
@@ -187,7 +221,8 @@ impl Sessions {
             if self.hub.gateway().is_session_deleted(id) {
                 return Err(not_found());
             }
-            of_key.make_room()?;
+            holder.make_room()?;
+            let of_key = holder.of(key);
             let resume = of_key.evicted.shift_remove(id).unwrap_or(profile.into());
             let client = Principal::key(key, Some(id));
             let session =
@@ -229,8 +264,8 @@ impl Sessions {
 
     pub fn delete(self: &Arc<Self>, key: &Arc<Key>, endpoint: &Endpoint, id: &str) -> Result<(), Rejection> {
         self.find(key, endpoint, id)?;
-        self.with_key(key, |of_key| {
-            of_key.live.remove(id);
+        self.with_holder(key, |holder| {
+            holder.of(key).live.remove(id);
             self.hub.gateway().mark_session_deleted(id);
             Ok(())
         })
@@ -241,12 +276,12 @@ impl Sessions {
         let mut due = Instant::now() + self.idle_timeout;
         loop {
             tokio::time::sleep_until(due).await;
-            let mut by_key = self.by_key.lock();
-            let Some(of_key) = by_key.get_mut(&key.id) else { return };
-            let Some(live) = of_key.live.get(&id) else { return };
+            let mut by_holder = self.by_holder.lock();
+            let Some(holder) = by_holder.get_mut(holder_id(&key)) else { return };
+            let Some(live) = holder.by_key.get(&key.id).and_then(|it| it.live.get(&id)) else { return };
             due = if live.session.is_busy() { Instant::now() } else { live.used_at } + self.idle_timeout;
             if due <= Instant::now() {
-                return of_key.evict(&id);
+                return holder.evict(&key, &id);
             }
         }
     }

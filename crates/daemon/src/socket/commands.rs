@@ -106,6 +106,7 @@ async fn answer(
         Command::Discard { name, package } => json(admin.discard(&name, package).await),
         Command::ApplyEdits => json(admin.apply_edits().await),
         Command::Reload => json(admin.reload().await),
+        Command::CheckProvider => json(admin.check_provider().await),
         Command::Users => json(Ok(admin.users())),
         Command::BlockUser { user, is_blocked } => json(admin.set_blocked(&user, is_blocked).await),
         Command::RemoveUser { user } => json(admin.remove_user(&user).await),

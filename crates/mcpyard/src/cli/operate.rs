@@ -65,6 +65,14 @@ pub fn check(locations: &Locations) -> Result<()> {
             ));
         }
     }
+    let of_provider = file.auth.oidc.iter().flat_map(|it| it.client_secret.iter().chain([&it.client_id]));
+    let own = |name: &str| std::env::var(name).ok().or_else(|| dotenv.get(name).cloned());
+    for missing in of_provider.filter_map(|template| template.expand(&own).err()) {
+        print_stderr(format!(
+            "warning: auth.oidc: {missing}, here or in .env. `serve` does not start without it"
+        ));
+    }
+    file.auth_warnings().iter().for_each(|warning| print_stderr(format!("warning: {warning}")));
     print_line(format!("{path} is valid: {}.", file.servers.len().counted("server")));
     Ok(())
 }

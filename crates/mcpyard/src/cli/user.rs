@@ -40,13 +40,18 @@ pub fn run(locations: &Locations, action: Action) -> Result<()> {
         }
         Action::Unblock { name } => {
             ask::<()>(locations, Command::BlockUser { user: name.clone(), is_blocked: false })?;
-            print_line(format!("Unblocked {name}."));
+            print_line(format!(
+                "Unblocked {name}. Their keys work again. Their clients and browsers have to sign in anew."
+            ));
         }
         Action::Remove { name } => {
             let kept: Option<PathBuf> = ask(locations, Command::RemoveUser { user: name.clone() })?;
-            print_line(format!(
-                "Removed {name}. If a role still includes them, a sign-in makes them a new user."
-            ));
+            let users: Vec<UserView> = ask(locations, Command::Users)?;
+            let outlook = match users.iter().any(|user| user.is_blocked && user.name == name.to_lowercase()) {
+                true => "They stay blocked, and listed, until `mcpyard user unblock`",
+                false => "If a role still includes them, a sign-in makes them a new user",
+            };
+            print_line(format!("Removed {name}. {outlook}."));
             kept.iter().for_each(|folder| print_line(format!("Their files are in {}.", folder.display())));
         }
     }

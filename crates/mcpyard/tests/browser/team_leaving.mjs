@@ -18,6 +18,9 @@ await withPeople(async (ana, bob) => {
   await isServed(leaving);
   await bob.page.goto("/me");
   await bob.sees("h1", "bob@example.com");
+  await bob.page.setViewportSize({ width: 375, height: 700 });
+  const linesOfNames = await bob.page.$$eval(".keys .name", (names) => names.map((it) => it.getClientRects().length));
+  assert.deepEqual(linesOfNames, [1, 1]);
 
   accounts.delete("bob");
   // The SDK tries its refresh token first, so it asks for a browser only when both tokens are refused.

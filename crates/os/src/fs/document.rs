@@ -9,6 +9,13 @@ use serde::{Deserialize, Serialize};
 /// A struct that is stored as one JSON object, with `"format": FORMAT` beside its fields.
 pub trait Document: Serialize + DeserializeOwned {
     const FORMAT: u32;
+    /// The oldest format that is read too.
+    const OLDEST_FORMAT: u32 = Self::FORMAT;
+
+    /// The format that it is saved with. An older one lets an older release read it.
+    fn format(&self) -> u32 {
+        Self::FORMAT
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -46,14 +53,14 @@ pub fn load<T: Document>(path: &Path) -> Result<Option<T>, Error> {
     };
     let damaged = |error: serde_json::Error| Error::Damaged { path: path.into(), line: error.line().max(1) };
     let Header { format } = serde_json::from_slice(&content).map_err(damaged)?;
-    if format != T::FORMAT {
+    if !(T::OLDEST_FORMAT..=T::FORMAT).contains(&format) {
         return Err(Error::Format { path: path.into(), found: format, known: T::FORMAT });
     }
     serde_json::from_slice(&content).map(Some).map_err(damaged)
 }
 
 pub fn save<T: Document>(path: &Path, document: &T) -> Result<(), Error> {
-    let versioned = Versioned { format: T::FORMAT, document };
+    let versioned = Versioned { format: document.format(), document };
     let mut content = serde_json::to_vec_pretty(&versioned).map_err(io::Error::from)?;
     content.push(b'\n');
     Ok(super::write(path, &content)?)

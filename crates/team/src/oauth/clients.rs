@@ -7,6 +7,7 @@ use url::Url;
 use yard_config::is_loopback;
 
 use super::OAuthError;
+use super::documents::Fault;
 use crate::Team;
 
 const MAX_NAME_CHARS: usize = 60;
@@ -17,7 +18,7 @@ const SIGNED_AS: &str = "oauth client";
 const BROWSER_SCHEMES: [&str; 10] =
     ["about", "blob", "data", "file", "filesystem", "ftp", "javascript", "vbscript", "view-source", "ws"];
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Client {
     pub name: String,
     pub redirect_uris: Vec<String>,
@@ -132,19 +133,26 @@ impl Team {
 
     pub(super) async fn find_client(&self, id: &str) -> Result<Client, OAuthError> {
         let Some(url) = document_url(id) else { return self.registered_client(id) };
-        let invalid = |problem: String| {
-            OAuthError::new(
-                "invalid_client",
-                format!("the client's metadata document cannot be used: {problem}"),
-            )
+        let found = self.documents.get(&url, Box::pin(self.fetch_client(&url))).await;
+        let problem = |fault| match fault {
+            Fault::Unreachable(_) => format!(
+                "the hub cannot fetch the client's metadata document from {}. Try again, or give the client a key. \
+                 If it lasts, tell whoever runs the hub: it needs outbound HTTPS to that host, and its log has the cause",
+                url.host_str().unwrap_or_default()
+            ),
+            Fault::Invalid(cause) => format!(
+                "the client's metadata document cannot be used: {cause}. Tell the client's makers, or give it a key"
+            ),
         };
+        found.map_err(|fault| OAuthError::new("invalid_client", problem(fault)))
+    }
+
+    async fn fetch_client(&self, url: &Url) -> Result<Client, Fault> {
+        let (id, invalid) = (url.as_str(), Fault::Invalid);
         let provider = self.provider().ok_or_else(|| invalid("this hub has no identity provider".into()))?;
-        let _permit =
-            self.fetches.try_acquire().map_err(|_| invalid("too many are being read. Try again".into()))?;
-        let body =
-            yard_oauth::fetch_public_document(&url, &provider.settings.hub, &provider.settings.proxies)
-                .await
-                .map_err(invalid)?;
+        let body = yard_oauth::fetch_public_document(url, &provider.settings.hub, &provider.settings.proxies)
+            .await
+            .map_err(Fault::Unreachable)?;
         let metadata = Some(body)
             .filter(|body| body.len() <= MAX_DOCUMENT_BYTES)
             .and_then(|body| serde_json::from_slice(&body).ok());
@@ -155,7 +163,7 @@ impl Team {
         let is_public = metadata.token_endpoint_auth_method.as_deref().is_none_or(|method| method == "none")
             || metadata.token_endpoint_auth_methods_supported.iter().any(|method| method == "none");
         match is_public {
-            true => Client::of(&metadata, false),
+            true => Client::of(&metadata, false).map_err(|error| invalid(error.error_description)),
             false => Err(invalid("it must allow the authentication method `none`".into())),
         }
     }

@@ -2,6 +2,7 @@
 
 mod authorization;
 mod clients;
+mod documents;
 mod grants;
 mod tokens;
 
@@ -11,6 +12,7 @@ use url::Url;
 pub use authorization::AuthorizationRequest;
 pub(crate) use authorization::IssuedCode;
 pub use clients::ClientCredentials;
+pub(crate) use documents::Documents;
 pub(crate) use grants::Grant;
 pub use tokens::TokenRequest;
 

@@ -22,6 +22,8 @@ use yard_config::{Oidc, is_loopback};
 use yard_oauth::Proxies;
 use yard_oauth::network::{client_builder, describe, printable};
 
+use super::exchanges::Exchanges;
+
 const TIMEOUT: Duration = Duration::from_secs(10);
 const METADATA_MAX_AGE: Duration = Duration::from_mins(10);
 const OFFLINE_ACCESS: &str = "offline_access";
@@ -52,7 +54,12 @@ pub(crate) struct Provider {
     pub origin: String,
     http: OnceCell<reqwest::Client>,
     metadata: Mutex<Option<(Instant, Arc<CoreProviderMetadata>)>>,
+    /// Held during a discovery, with the end and the outcome of the last one.
+    discovery: Mutex<Option<(Instant, Discovered)>>,
+    pub(super) exchanges: Exchanges,
 }
+
+type Discovered = Result<Arc<CoreProviderMetadata>, Failure>;
 
 /// What a browser has to bring back from the provider. The hub keeps none of it.
 #[derive(Serialize, Deserialize)]
@@ -69,6 +76,7 @@ pub(crate) struct Claims {
     pub all: Map<String, Value>,
 }
 
+#[derive(Clone)]
 pub(crate) enum Failure {
     /// The provider has decided against the person, or their sign-in has ended.
     Refused(String),
@@ -86,7 +94,14 @@ impl AdditionalClaims for OtherClaims {}
 impl Provider {
     pub fn new(settings: ProviderSettings) -> Arc<Provider> {
         let origin = settings.hub.origin().ascii_serialization();
-        Arc::new(Provider { settings, origin, http: OnceCell::new(), metadata: Mutex::default() })
+        Arc::new(Provider {
+            settings,
+            origin,
+            http: OnceCell::new(),
+            metadata: Mutex::default(),
+            discovery: Mutex::default(),
+            exchanges: Exchanges::default(),
+        })
     }
 
     /// The page at the provider for the browser to open.
@@ -237,11 +252,23 @@ impl Provider {
             .set_auth_type(if takes_basic { AuthType::BasicAuth } else { AuthType::RequestBody })
     }
 
-    async fn metadata(&self, max_age: Duration) -> Result<Arc<CoreProviderMetadata>, Failure> {
+    pub(super) async fn metadata(&self, max_age: Duration) -> Discovered {
         if let Some((_, known)) = self.metadata.lock().await.as_ref().filter(|(at, _)| at.elapsed() < max_age)
         {
             return Ok(known.clone());
         }
+        // Those who wait for a discovery take its outcome, also a failure.
+        let (asked_at, mut last) = (Instant::now(), self.discovery.lock().await);
+        match last.as_ref().filter(|(ended_at, _)| *ended_at > asked_at) {
+            Some((_, outcome)) => outcome.clone(),
+            None => {
+                let outcome = self.discover().await;
+                last.insert((Instant::now(), outcome)).1.clone()
+            }
+        }
+    }
+
+    async fn discover(&self) -> Discovered {
         let (issuer, http) =
             (IssuerUrl::new(self.settings.oidc.issuer.clone()).map_err(unavailable)?, self.http().await?);
         let found = CoreProviderMetadata::discover_async(issuer, &http).await;

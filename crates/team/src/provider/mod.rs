@@ -2,8 +2,10 @@
 
 mod client;
 mod confirmation;
+mod exchanges;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use serde_json::Value;
@@ -27,6 +29,21 @@ impl Team {
         self.provider().ok_or_else(|| Error::new("this hub has no identity provider. Use a key"))
     }
 
+    /// Reads the provider's metadata anew, and returns its issuer.
+    pub async fn check_provider(&self) -> Result<String, Error> {
+        let provider = self.require_provider()?;
+        let ProviderSettings { oidc, client_id, client_secret, .. } = &provider.settings;
+        let secret = oidc.client_secret.as_ref().zip(client_secret.as_ref());
+        if let Some((empty, _)) =
+            secret.into_iter().chain([(&oidc.client_id, client_id)]).find(|it| it.1.is_empty())
+        {
+            let names = Vec::from_iter(empty.variables()).join(", ");
+            return Err(Error(format!("`auth.oidc` needs {names}, which is not set for the hub or in .env")));
+        }
+        provider.metadata(Duration::ZERO).await.map_err(|failure| self.explain(failure))?;
+        Ok(oidc.issuer.clone())
+    }
+
     /// Returns the provider's page to open.
     pub async fn begin_sign_in(&self) -> Result<(String, PendingSignIn), Error> {
         self.require_provider()?.begin().await.map_err(|failure| self.explain(failure))
@@ -43,6 +60,7 @@ impl Team {
         if issuer.is_some_and(|issuer| issuer != provider.settings.oidc.issuer) {
             return Err(Error::new("the answer is from another identity provider. Sign in again"));
         }
+        provider.exchanges.take_turn(&pending.state).await?;
         let (claims, refresh_token) = provider.finish(code, pending).await.map_err(|it| self.explain(it))?;
         if refresh_token.is_none() {
             tracing::warn!(

@@ -6,15 +6,22 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use tokio::time::Instant;
-use yard_auth::{Key, Refusal, key_label};
+use yard_auth::{Key, Refusal, User, key_label};
 
-use super::{Member, MemberState, Rights};
+use super::{Member, MemberState, Rights, browser_key_id};
 use crate::Team;
 
 /// A client that keeps being refused must not fill the activity record.
 const REFUSAL_RECORD_INTERVAL: Duration = Duration::from_secs(10);
 
+pub(crate) type AccessEnded = Box<dyn Fn(Arc<User>) + Send + Sync>;
+
 impl Team {
+    /// `notify` gets each user who loses all access. It is called on any thread, under that user's lock.
+    pub fn on_access_ended(&self, notify: impl Fn(Arc<User>) + Send + Sync + 'static) {
+        _ = self.access_ended.set(Box::new(notify));
+    }
+
     /// Returns the key that the request is served with. That of a user is within the user's roles.
     pub async fn admit(self: &Arc<Self>, key: Arc<Key>) -> Result<Arc<Key>, Refusal> {
         let Some(name) = &key.user_name else {
@@ -26,7 +33,7 @@ impl Team {
             Box::pin(self.confirm(&member)).await;
             admitted = self.admit_now(&member, &key);
         }
-        admitted.inspect_err(|refusal| self.record_refusal(&member, &key.name, refusal))
+        admitted.inspect_err(|refusal| self.record_refusal(&member, &key.name, cause(&member, &key, refusal)))
     }
 
     fn admit_now(self: &Arc<Self>, member: &Arc<Member>, key: &Arc<Key>) -> Result<Arc<Key>, Refusal> {
@@ -85,7 +92,10 @@ impl Team {
         match (&before, &rights) {
             (Ok(before), Ok(now)) if before.policies == now.policies => {}
             (_, Ok(_)) => state.admitted.drain().for_each(|(_, (_, key))| key.replace()),
-            (_, Err(_)) => state.end_admitted(),
+            (_, Err(_)) => {
+                state.end_admitted();
+                self.access_ended.get().into_iter().for_each(|notify| notify(member.user.clone()));
+            }
         }
         let name = &member.user.name;
         let action = match rights {
@@ -94,6 +104,17 @@ impl Team {
             Err(_) => format!("access of {name}: none"),
         };
         self.record(name, cause, &action, None);
+    }
+}
+
+/// A browser's sign-in is revoked like a key, but the activity record has to say what ended it.
+fn cause(member: &Member, key: &Key, refusal: &Refusal) -> String {
+    if *refusal != Refusal::Unknown || key.id != browser_key_id(&member.user.id) {
+        return refusal.to_string();
+    }
+    match &member.state.lock().rights {
+        Some(Err(refusal)) => refusal.to_string(),
+        _ => "this browser's sign-in has ended. Sign in again".into(),
     }
 }
 

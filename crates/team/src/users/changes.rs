@@ -11,7 +11,7 @@ use yard_store::random_id;
 
 use super::{Member, StoredCredentials, browser_key};
 use crate::Team;
-use crate::storage::UserRecord;
+use crate::storage::{Identity, UserRecord};
 
 /// A private key in PEM fits, and so does the value in a process's environment.
 const MAX_SECRET_BYTES: usize = 16 << 10;
@@ -94,8 +94,9 @@ impl Team {
         .await
     }
 
-    /// With their credentials and their clients' tokens.
-    pub async fn remove(self: &Arc<Self>, name: &str) -> Result<(), Error> {
+    /// With their credentials and their clients' tokens. With `keeps_block`, someone who could come back by signing in
+    /// stays known as blocked.
+    pub async fn remove(self: &Arc<Self>, name: &str, keeps_block: bool) -> Result<(), Error> {
         let member = self.member(name)?;
         self.write(move |team| {
             team.end_sign_ins(&member)?;
@@ -104,6 +105,12 @@ impl Team {
             let mut state = member.state.lock();
             state.rights = None;
             state.end_admitted();
+            let UserRecord { name, identity, .. } = state.record.clone();
+            drop(state);
+            if keeps_block && (identity.is_some() || team.has_provider()) {
+                let identity = identity.map(|it| Identity { groups: Vec::new(), confirmed_at: None, ..it });
+                team.add_member(UserRecord { identity, is_blocked: true, ..UserRecord::new(name) })?;
+            }
             Ok(())
         })
         .await

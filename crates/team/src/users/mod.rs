@@ -17,6 +17,7 @@ use yard_auth::{Key, Policy, Refusal, User};
 use crate::Team;
 use crate::oauth::IssuedCode;
 use crate::storage::UserRecord;
+pub(crate) use admission::AccessEnded;
 pub(crate) use credentials::StoredCredentials;
 pub use rights::Rights;
 
@@ -64,7 +65,11 @@ impl Member {
 
 fn browser_key(user: &UserRecord) -> Arc<Key> {
     let policy = Policy { admin: true, ..Policy::default() };
-    Arc::new(Key::new("web UI", &format!("web {}", user.id), policy).of_user(Some(&user.name)))
+    Arc::new(Key::new("web UI", &browser_key_id(&user.id), policy).of_user(Some(&user.name)))
+}
+
+fn browser_key_id(user_id: &str) -> String {
+    format!("web {user_id}")
 }
 
 impl Team {
@@ -84,7 +89,11 @@ impl Team {
     }
 
     pub fn rights(&self, user: &User) -> Option<Rights> {
-        self.member(&user.name).ok()?.state.lock().rights.clone()?.ok()
+        self.member(&user.name).ok().filter(|it| it.user.id == user.id)?.state.lock().rights.clone()?.ok()
+    }
+
+    pub fn is_blocked(&self, user: &User) -> bool {
+        self.member(&user.name).is_ok_and(|member| member.state.lock().record.is_blocked)
     }
 
     pub fn created_at(&self, user: &User) -> jiff::Timestamp {

@@ -82,6 +82,7 @@ impl SignedIn {
                 (hub.admin_within(Principal::key(&key, None), key.policy.clone()), Some(key))
             }
         };
+        viewer.oversees_all = viewer.can_operate && admin.oversees_all();
         Ok(SignedIn {
             ui: ui.clone(),
             admin,
@@ -151,6 +152,17 @@ pub async fn require_operator(Extension(user): Auth, request: Request, next: Nex
         false if request.uri().path() == "/" => axum::response::Redirect::to("/me").into_response(),
         false => user
             .forbid("This is for the hub's admins, once they have signed in at its identity provider")
+            .into_response(),
+    }
+}
+
+pub async fn require_overseer(Extension(user): Auth, request: Request, next: Next) -> Response {
+    match user.viewer.oversees_all {
+        true => next.run(request).await,
+        false => user
+            .forbid(
+                "This concerns the whole hub, so it takes an admin's role that is not limited by `servers`",
+            )
             .into_response(),
     }
 }

@@ -10,7 +10,7 @@ use super::mentions;
 use crate::auth::Auth;
 use crate::layout::Layout;
 use crate::live::live_layout;
-use crate::reply::{Fields, UiError, UiResult, done, html};
+use crate::reply::{Fields, UiError, UiResult, done, html, notice};
 use crate::text::DisplayText;
 
 const MAX_ROWS: usize = 200;
@@ -52,5 +52,9 @@ pub async fn change(Extension(user): Auth, Form(fields): Form<Fields>) -> UiResu
         _ => return Err(UiError::invalid("Choose to block or to unblock")),
     };
     user.admin.set_blocked(fields.get("name"), is_blocked).await?;
-    Ok(done())
+    Ok(if is_blocked {
+        done()
+    } else {
+        notice("Unblocked. Their clients and browsers have to sign in anew.")
+    })
 }

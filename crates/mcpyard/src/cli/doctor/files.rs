@@ -35,6 +35,9 @@ pub fn check_server_file(report: &mut Report, locations: &Locations) -> Option<S
             report.warning(SUBJECT, format!("the entry {name} seems to hold a secret"), fix);
         }
     }
+    for warning in file.auth_warnings() {
+        report.warning(SUBJECT, warning, "correct `auth`, as docs/teams.md describes it");
+    }
     Some(file)
 }
 

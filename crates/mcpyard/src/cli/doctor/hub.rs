@@ -16,7 +16,10 @@ pub fn check(report: &mut Report, locations: &Locations, file: &ServerFile) {
         locations.socket().and_then(|socket| Ok((socket, ask(locations, Command::Status { name: None })?)));
     let (socket, Status { hub, servers, .. }) = match answer {
         Ok(answer) => answer,
-        Err(error) => return report.problem("socket", format!("{error:#}"), RESTART),
+        Err(error) => {
+            let cause = format!("{error:#}");
+            return report.problem("socket", &cause, fix_for(&cause));
+        }
     };
     report.ok("socket", format!("the hub (pid {}) answers at {}", hub.pid, socket.display()));
     if hub.version != env!("CARGO_PKG_VERSION") {
@@ -24,6 +27,12 @@ pub fn check(report: &mut Report, locations: &Locations, file: &ServerFile) {
     }
     if real_path(&hub.config) != real_path(&locations.config) {
         report.problem("hub", format!("it runs another server file, {}", hub.config.display()), RESTART);
+    }
+    if let Some(error) = &hub.config_error {
+        let found = format!("it has not applied the server file: {error}");
+        report.problem("hub", found, "correct that, then run `mcpyard reload`");
+    } else if file.auth.oidc.is_some() {
+        check_provider(report, locations);
     }
     match &hub.sandbox_warning {
         Some(warning) => {
@@ -68,5 +77,28 @@ pub fn check(report: &mut Report, locations: &Locations, file: &ServerFile) {
         for note in withheld.into_iter().flatten() {
             report.warning(&subject, note, "update the server, or tell its authors");
         }
+    }
+}
+
+/// Stopping helps only where a hub runs.
+fn fix_for(cause: &str) -> &'static str {
+    match cause {
+        _ if cause.contains("MCPYARD_SECRET_KEY") => {
+            "set MCPYARD_SECRET_KEY in this shell to the key that `serve` last ran with, then run `mcpyard doctor` again"
+        }
+        _ if cause.contains("the hub did not start") => "correct that, then run `mcpyard doctor` again",
+        _ => RESTART,
+    }
+}
+
+fn check_provider(report: &mut Report, locations: &Locations) {
+    const SUBJECT: &str = "identity provider";
+    match ask::<String>(locations, Command::CheckProvider) {
+        Ok(issuer) => report.ok(SUBJECT, format!("{issuer} answers; only a sign-in tries the client secret")),
+        Err(error) => report.problem(
+            SUBJECT,
+            format!("nobody can sign in: {error:#}"),
+            "correct that, then run `mcpyard reload`. The issuer must be as the provider writes it, also in a last `/`",
+        ),
     }
 }

@@ -257,3 +257,23 @@ fn a_member_sees_and_changes_nothing_of_anothers() {
     ana.submit("/me/keys/revoke", &[("name", "anas-script")]);
     assert_eq!([team.status_of(&anas), team.status_of(&key)], [401, 401]);
 }
+
+#[test]
+fn an_admin_of_some_servers_has_nothing_of_the_whole_hub() {
+    let mut team = Team::new();
+    team.edit(|file| file["auth"]["roles"]["platform"]["servers"] = json!(["open", "own"]));
+    let (admin, _) = team.join("root");
+    for path in ["/activity", "/keys", "/users"] {
+        assert_eq!(admin.get(path).status, 403, "{path}");
+        assert!(
+            ["/", "/servers/open"].iter().all(|page| !admin.page(page).contains(&format!("href=\"{path}")))
+        );
+    }
+    for path in ["/keys", "/keys/revoke", "/users", "/servers/closed/finish-login"] {
+        assert_eq!(admin.post(path, &[]).status, 403, "{path}");
+    }
+    // No job is begun that another admin could finish.
+    for path in ["/servers/own/login", "/servers/own/finish-login"] {
+        assert_eq!(admin.submit(path, &[]), "/me/servers/own");
+    }
+}

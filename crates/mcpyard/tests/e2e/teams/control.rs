@@ -1,7 +1,8 @@
 //! Roles and limits, on a hub that has keys alone.
 
 use yard_testkit::browser::{Browser, between};
-use yard_testkit::{Era, assert_mentions, json};
+use yard_testkit::http::{Request, Response};
+use yard_testkit::{Era, assert_mentions, json, wait_until};
 
 use super::{activity, ping};
 use crate::yard;
@@ -91,9 +92,44 @@ fn a_key_that_expires_loses_its_open_calls() {
     assert_mentions(yard.error(&["key", "create", "k", "--expires", "soon"]), &["--expires"]);
     let key = yard.key("k", &["--expires", "4s"]);
     let body = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "a-block", "arguments": {"until": "never"}}});
-    let answer =
-        yard_testkit::http::Request::post(&hub.url("/mcp"), body.to_string()).bearer(&key).send().text();
+    let answer = Request::post(&hub.url("/mcp"), body.to_string()).bearer(&key).send().text();
     assert!(answer.contains("access has ended") || answer.contains("has expired"), "{answer}");
     assert_mentions(ping(&hub, "/mcp", &key).send().text(), &["has expired"]);
     assert_mentions(yard.ok(&["key", "list"]), &["expired"]);
+}
+
+#[test]
+fn a_users_keys_share_one_memory_budget() {
+    const MIB: usize = 1 << 20;
+    let yard = yard();
+    let [first, second, other] = [("one", "ana"), ("two", "ana"), ("one", "bob")]
+        .map(|(name, user)| yard.key(name, &["--user", user]));
+    let hub = yard.serve(&[]);
+    let post = |key: &str, bytes| Request::post(&hub.url("/mcp"), vec![b' '; bytes]).bearer(key);
+    let unfinished = post(&first, 63 * MIB).header("content-length", &(64 * MIB).to_string());
+    let _held = [(); 4].map(|()| unfinished.start().unwrap());
+    let status = |key| Some(Response::read(post(key, 8 * MIB).start().ok()?).ok()?.status);
+    wait_until("her other key is refused", || status(&second) == Some(429));
+    assert_eq!(status(&other), Some(400));
+}
+
+#[test]
+fn a_users_page_calls_no_server_ready_that_is_starting_or_has_crashed() {
+    let yard = yard();
+    let servers =
+        json!({"slow": {"command": "sleep", "args": ["600"]}, "a": yard.mock("a", json!({})).entry()});
+    yard.configure(json!({"auth": {"acceptSharedFiles": true}, "servers": servers}));
+    let (key, hub) = (yard.key("laptop", &["--user", "ana"]), yard.serve(&[]));
+    let browser = Browser::new(&hub.origin, "");
+    browser.submit("/sign-in/key", &[("key", &key)]);
+    let row =
+        |name: &str| between(&browser.page("/me"), &format!("id=\"server-{name}\""), "</tr>").to_owned();
+    let client = hub.client("/mcp/a", Some(&key), Era::Modern);
+    client.text("echo", json!({}));
+    assert_mentions(row("a"), &[">ready<"]);
+    client.refusal("crash", json!({}));
+    assert!(!row("a").contains(">ready<"), "{}", row("a"));
+    let client = hub.client("/mcp", Some(&key), Era::Modern);
+    let _call = client.start_call("slow-echo", json!({}));
+    wait_until("it is shown as starting", || row("slow").contains(">starting<"));
 }

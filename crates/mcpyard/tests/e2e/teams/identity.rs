@@ -104,3 +104,38 @@ fn an_admin_ends_a_users_access_at_once() {
     admin.submit("/users", &[("name", "ana@example.com"), ("action", "unblock")]);
     assert_eq!([team.status_of(&token), team.status_of(&team.join("ana").1)], [401, 200]);
 }
+
+#[test]
+fn a_blocked_user_stays_blocked_when_removed_and_their_browser_is_refused_for_that() {
+    let team = Team::new();
+    let [(ana, _), (bob, _)] = ["ana", "bob"].map(|name| team.join(name));
+    let key = team.key("script", &["--user", "ana@example.com"]);
+    team.ok(&["user", "block", "ana@example.com"]);
+    assert_eq!(ana.get("/me").status, 401);
+    assert_mentions(activity(&team), &["access refused: ana@example.com is blocked"]);
+    assert_mentions(team.ok(&["user", "remove", "ana@example.com"]), &["stay blocked"]);
+    assert_mentions(ana.sign_in().unwrap_err(), &["is blocked"]);
+    assert_mentions(team.ok(&["user", "unblock", "ana@example.com"]), &["sign in anew"]);
+    assert_eq!([team.status_of(&team.join("ana").1), team.status_of(&key)], [200, 401]);
+
+    std::thread::scope(|scope| {
+        let bob = &bob;
+        let make_key = |at: &usize| bob.post("/me/keys", &[("name", &format!("k{at}"))]).status != 401;
+        let making = scope.spawn(move || (0..50).take_while(make_key).count());
+        assert_mentions(team.ok(&["user", "remove", "bob@example.com"]), &["a new user"]);
+        making.join().unwrap();
+    });
+    team.ok(&["reload"]);
+    assert!(["key", "user"].iter().all(|kind| !team.ok(&[kind, "list"]).contains("bob@")));
+}
+
+#[test]
+fn losing_the_last_role_stops_the_processes_of_a_client_that_is_not_in_use() {
+    let mut team = Team::new();
+    let (_, token) = team.join("ana");
+    let pid = team.hub.client("/mcp", Some(&token), yard_testkit::Era::Modern).pid("open-whoami");
+    team.edit(|file| file["auth"]["roles"]["engineers"]["deny"] = json!([]));
+    assert!(yard_testkit::is_alive(pid));
+    team.edit(|file| file["auth"]["roles"]["engineers"]["groups"] = json!(["other"]));
+    wait_until("her process stops", || !yard_testkit::is_alive(pid));
+}

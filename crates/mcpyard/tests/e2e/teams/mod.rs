@@ -7,6 +7,7 @@ mod identity;
 #[cfg(target_os = "linux")]
 mod isolation;
 mod oauth;
+mod setup;
 
 use std::io::Write;
 use std::ops::Deref;

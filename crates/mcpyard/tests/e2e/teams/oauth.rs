@@ -174,3 +174,13 @@ fn refresh_tokens_rotate_outlast_a_restart_and_end_their_client_when_an_old_one_
     );
     assert_mentions(activity(&team), &["an old refresh token was used"]);
 }
+
+#[test]
+fn a_metadata_document_that_cannot_be_fetched_gets_a_next_step() {
+    let team = Team::new();
+    // The hub's own port speaks no TLS.
+    let id = format!("https://127.0.0.1:{}/client.json", team.hub.port());
+    let client = OAuthClient { origin: team.hub.origin.clone(), id };
+    let page = team.browser("ana").get(&client.authorization_url("/mcp")).text();
+    assert_mentions(page, &["from 127.0.0.1", "outbound HTTPS", "give the client a key"]);
+}
