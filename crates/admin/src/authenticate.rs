@@ -15,6 +15,20 @@ const REFUSAL_RECORD_INTERVAL: Duration = Duration::from_secs(10);
 impl Hub {
     /// `token` is a key, or for an MCP `endpoint` also an access token of the hub's.
     pub async fn authenticate(&self, token: &str, endpoint: Option<&Endpoint>) -> Result<Arc<Key>, Refusal> {
+        let outcome = self.authenticate_as_known(token, endpoint).await;
+        if outcome.is_ok() || yard_cluster::replica().is_none() {
+            return outcome;
+        }
+        // Another replica may have issued it a moment ago.
+        Box::pin(self.catch_up()).await;
+        Box::pin(self.authenticate_as_known(token, endpoint)).await
+    }
+
+    async fn authenticate_as_known(
+        &self,
+        token: &str,
+        endpoint: Option<&Endpoint>,
+    ) -> Result<Arc<Key>, Refusal> {
         let key = match endpoint.filter(|_| !is_key(token) && self.team().has_provider()) {
             Some(Endpoint::Merged) => self.team().check_token(token, None)?,
             Some(Endpoint::Single(server)) => self.team().check_token(token, Some(server))?,

@@ -47,7 +47,7 @@ pub(crate) fn forget_entry(data_dir: &Path, server: &str) -> Result<(), Error> {
         state.absent.remove(server);
         state.entries.iter_mut().for_each(|entries| _ = entries.remove(server));
     };
-    if DisabledServers::path(data_dir).exists() {
+    if DisabledServers::load(data_dir)? != DisabledServers::default() {
         yard_os::fs::update(&DisabledServers::path(data_dir), forget).map_err(Error::new)
     } else {
         Ok(())

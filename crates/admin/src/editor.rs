@@ -88,7 +88,7 @@ impl Editor {
 
     /// Forgets an entry that has left the file, so that the hub does not take a later one for its rename.
     pub fn forget(&self, name: &str) -> Result<(), Error> {
-        _ = std::fs::remove_file(yard_supervisor::definitions_path(&self.data_dir, name));
+        _ = yard_os::fs::remove_document(&yard_supervisor::definitions_path(&self.data_dir, name));
         forget_entry(&self.data_dir, name)
     }
 

@@ -13,9 +13,9 @@ use yard_config::ServerFile;
 use yard_gateway::Gateway;
 use yard_journal::Journal;
 use yard_os::blocking;
-use yard_store::TokenSigner;
+use yard_store::{SECRET_KEY_VARIABLE, TokenSigner};
 use yard_supervisor::{Options, Supervisor, enforce_memory_limit, run_schedules, scan_children};
-use yard_team::{SECRET_KEY_VARIABLE, Team};
+use yard_team::Team;
 
 use crate::reload::{Reloader, Renamer};
 
@@ -31,6 +31,7 @@ pub struct Hub {
     team: Arc<Team>,
     /// When a key that is nobody's was last put on record.
     pub(crate) refusal_recorded_at: parking_lot::Mutex<Option<tokio::time::Instant>>,
+    pub(crate) follower: crate::replica::Follower,
     config: PathBuf,
     data_dir: PathBuf,
     is_on_demand: bool,
@@ -43,10 +44,18 @@ impl Hub {
         let (config, data_dir) = (options.config.clone(), options.data_dir.clone());
         yard_oauth::preload(&data_dir);
         let (is_on_demand, timeouts, tasks) = (options.is_on_demand, options.timeouts, TaskTracker::new());
-        let (journal, signer) = (Journal::open(&data_dir), Arc::new(TokenSigner::open(&data_dir)));
+        let shared = yard_cluster::replica().map(|replica| replica.shared.clone());
+        let (journal, signer) = match &shared {
+            Some(shared) => (
+                Journal::shared(&shared.database).map_err(Error::new)?,
+                Arc::new(TokenSigner::open_shared(&data_dir).map_err(Error::new)?),
+            ),
+            None => (Journal::open(&data_dir), Arc::new(TokenSigner::open(&data_dir))),
+        };
         let team = Team::open(yard_team::Options {
             data_dir: data_dir.clone(),
             secret_key: options.env.get(SECRET_KEY_VARIABLE).filter(|key| !key.is_empty()).cloned(),
+            shared,
             signer: signer.clone(),
             journal: journal.clone(),
             timeouts,
@@ -71,7 +80,7 @@ impl Hub {
         tokio::spawn(run_schedules(supervisor.clone()));
         tokio::spawn(enforce_memory_limit(supervisor.clone()));
 
-        Ok(Arc::new(Hub {
+        let hub = Arc::new(Hub {
             supervisor,
             gateway,
             reloader,
@@ -81,11 +90,14 @@ impl Hub {
             keyring,
             team,
             refusal_recorded_at: Default::default(),
+            follower: Default::default(),
             config,
             data_dir,
             is_on_demand,
             started_at: Timestamp::now(),
-        }))
+        });
+        yard_cluster::replica().into_iter().for_each(|replica| _ = tokio::spawn(hub.clone().follow(replica)));
+        Ok(hub)
     }
 
     pub fn gateway(&self) -> &Gateway {

@@ -9,6 +9,7 @@ mod hub;
 mod key_reach;
 mod mcp_tools;
 mod reload;
+mod replica;
 mod tool_definitions;
 mod trust;
 
@@ -18,4 +19,4 @@ pub use hub::Hub;
 pub use key_reach::KeyReach;
 pub use trust::Trust;
 pub use yard_gateway::OnStep;
-pub use yard_supervisor::Options;
+pub use yard_supervisor::{CalledServers, Options};

@@ -133,6 +133,12 @@ impl Error {
     }
 }
 
+impl From<Error> for String {
+    fn from(error: Error) -> String {
+        error.0
+    }
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(&self.0)

@@ -23,12 +23,21 @@ pub struct Key {
     pub user: Option<Arc<User>>,
     pub expires_at: Option<Timestamp>,
     pub revoked: CancellationToken,
+    /// It stands for a client of another replica, which has checked that client and records its calls.
+    pub is_relayed: bool,
     is_replaced: AtomicBool,
 }
 
 impl Key {
     pub fn new(name: &str, id: &str, policy: Policy) -> Key {
         Key { name: name.into(), id: id.into(), policy, ..Key::default() }
+    }
+
+    pub fn relayed(client: &str) -> Key {
+        Key {
+            is_relayed: true,
+            ..Key::new("another replica", &format!("relayed {client}"), Policy::default())
+        }
     }
 
     pub fn of_user(self, name: Option<&str>) -> Key {

@@ -159,7 +159,10 @@ impl Keyring {
     /// The times are only a convenience, so a failure to write them is passed over.
     pub fn save_last_use(&self) {
         if self.loaded.load().by_id.values().any(|slot| slot.last_use.load(Relaxed) != 0) {
-            _ = yard_os::fs::save(&self.use_path, &self.uses());
+            let merge = |saved: &mut UseFile| *saved = self.uses_with(saved);
+            if let Err(yard_os::fs::Error::Damaged { .. }) = yard_os::fs::update(&self.use_path, merge) {
+                _ = yard_os::fs::save(&self.use_path, &self.uses_with(&UseFile::default()));
+            }
         }
     }
 
@@ -178,11 +181,17 @@ impl Keyring {
     }
 
     fn uses(&self) -> UseFile {
-        let saved: UseFile = yard_os::fs::load(&self.use_path).ok().flatten().unwrap_or_default();
+        self.uses_with(&yard_os::fs::load(&self.use_path).ok().flatten().unwrap_or_default())
+    }
+
+    /// Another replica may have saved a later use.
+    fn uses_with(&self, saved: &UseFile) -> UseFile {
         let loaded = self.loaded.load();
-        let uses = loaded.by_id.iter().filter_map(|(id, slot)| match slot.last_use.load(Relaxed) {
-            0 => Some((id.clone(), *saved.last_used_at.get(id)?)),
-            second => Some((id.clone(), Timestamp::from_second(second).ok()?)),
+        let uses = loaded.by_id.iter().filter_map(|(id, slot)| {
+            let own = Some(slot.last_use.load(Relaxed))
+                .filter(|second| *second != 0)
+                .and_then(|it| Timestamp::from_second(it).ok());
+            Some((id.clone(), own.max(saved.last_used_at.get(id).copied())?))
         });
         UseFile { last_used_at: uses.collect() }
     }

@@ -43,6 +43,8 @@ pub struct Principal {
     pub user: Option<Arc<User>>,
     /// It tries a new version with its user's credentials, and has none of that user's files.
     pub is_trial: bool,
+    /// See [`Key::is_relayed`].
+    pub is_relayed: bool,
     pub owner: Owner,
     /// The owner under `share: session`.
     pub session: Owner,
@@ -77,6 +79,7 @@ impl Principal {
             client: OnceLock::new(),
             user: None,
             is_trial: false,
+            is_relayed: false,
             session: owner.clone(),
             owner,
             env: Variables::new(),
@@ -103,6 +106,7 @@ impl Principal {
         let name = key_label(key.user_name.as_deref(), &key.name);
         let mut principal = Principal::new(PrincipalKind::Key, &format!("key {}", key.id), &name);
         principal.user.clone_from(&key.user);
+        principal.is_relayed = key.is_relayed;
         if key.user.is_none() {
             principal.owner.label = format!("key {name}").into();
         }

@@ -17,6 +17,10 @@ const PARALLEL_STARTS: usize = 2;
 /// A user's secrets and sign-ins, by name.
 pub trait Credentials: Send + Sync {
     fn get(&self, name: &str) -> Option<String>;
+    /// As another replica may just have left it. It blocks.
+    fn get_stored(&self, name: &str) -> Result<Option<String>, String> {
+        Ok(self.get(name))
+    }
     /// `None` deletes it. It blocks.
     fn set(&self, name: &str, value: Option<&str>) -> Result<(), String>;
 }

@@ -49,6 +49,12 @@ impl HubClient {
         if let Some(client) = HubClient::to_running_hub(locations)? {
             return Ok(client);
         }
+        if crate::replica::variable(yard_cluster::DATABASE_VARIABLE).is_some() {
+            anyhow::bail!(
+                "no replica runs with {} as its data directory. Run this where one does, or start `mcpyard serve`",
+                locations.data_dir.display()
+            );
+        }
         let stderr = on_demand::spawn_hub(locations)?;
         HubClient::to_running_hub(locations)?.with_context(|| {
             format!("the hub did not start: {}", stderr.trim().trim_start_matches("error: "))

@@ -9,6 +9,7 @@ mod http;
 pub mod locations;
 pub mod on_demand;
 pub mod protocol;
+pub mod replica;
 pub mod serve;
 mod session_guard;
 mod socket;

@@ -12,7 +12,7 @@ use tokio::sync::Notify;
 use yard_api::{Activity, ActivityQuery, Error, EventKind, Outcome, Status};
 
 use crate::batch::Series;
-use crate::database::{self, FilterChoices, Retention};
+use crate::database::{self, Database, FilterChoices, Retention};
 use crate::history::History;
 use crate::logs::{LogLine, LogQuery, Logs};
 use crate::metrics::{Scrape, Totals};
@@ -59,8 +59,17 @@ pub struct Call<'a> {
 impl Journal {
     /// It touches no file until there is something to save or to read.
     pub fn open(data_dir: &Path) -> Arc<Journal> {
+        Journal::with(Database::in_folder(data_dir))
+    }
+
+    /// For a replica. It blocks.
+    pub fn shared(server: &Arc<yard_sql::Postgres>) -> Result<Arc<Journal>, Error> {
+        Database::shared(server).map(Journal::with)
+    }
+
+    fn with(database: Database) -> Arc<Journal> {
         Arc::new(Journal {
-            recorder: Recorder::new(data_dir),
+            recorder: Recorder::new(database),
             totals: Mutex::default(),
             logs: Mutex::default(),
             logged: Notify::new(),

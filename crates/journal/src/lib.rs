@@ -10,7 +10,7 @@ mod metrics;
 mod recorder;
 mod secrets;
 
-pub use database::{FilterChoices, Retention};
+pub use database::{FilterChoices, Retention, copy_activity};
 pub use history::{Bucket, History};
 pub use journal::{Call, Journal};
 pub use logs::{LogLine, LogQuery};

@@ -1,15 +1,14 @@
 //! Recording only touches memory. A short-lived task saves new events a moment later on the blocking pool, holding no
 //! lock that a call needs.
 
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use rusqlite::Connection;
 use yard_api::words::Quantity;
 use yard_api::{Error, EventKind, Outcome};
+use yard_sql::Transaction;
 
 use crate::batch::{Batch, Series};
 use crate::database::{Database, Retention};
@@ -35,10 +34,9 @@ struct Writer {
 }
 
 impl Recorder {
-    pub fn new(data_dir: &Path) -> Arc<Recorder> {
+    pub fn new(database: Database) -> Arc<Recorder> {
         let queue = Queue { batch: Batch::default(), is_save_due: false, retention: Retention::UNLIMITED };
-        let writer =
-            Writer { database: Database::new(data_dir), unsaved: Batch::default(), is_failing: false };
+        let writer = Writer { database, unsaved: Batch::default(), is_failing: false };
         Arc::new(Recorder { queue: queue.into(), writer: Arc::new(writer.into()) })
     }
 
@@ -72,7 +70,7 @@ impl Recorder {
     /// Saves first, so that `query` sees every event. Where that fails, its answer comes with a warning.
     pub async fn read<T: Send + 'static>(
         self: &Arc<Self>,
-        query: impl Fn(&Connection) -> rusqlite::Result<T> + Send + 'static,
+        query: impl Fn(&Transaction) -> yard_sql::Result<T> + Send + 'static,
     ) -> Result<(T, Option<String>), Error> {
         self.with_writer(move |writer, retention| {
             let warning = writer.save(retention);
@@ -122,7 +120,8 @@ impl Writer {
 
     /// The record itself says where it is incomplete.
     fn note_gap(&mut self, dropped: u64) {
-        let error = format!("{} went unrecorded, as the disk did not keep up", dropped.counted("event"));
+        let error =
+            format!("{} went unrecorded, as they could not be saved in time", dropped.counted("event"));
         let series = Series {
             kind: EventKind::Action,
             user: "",

@@ -31,4 +31,4 @@ pub use place::{Vault, sign_in_prefix};
 pub use proxies::Proxies;
 pub use rename::rename_server;
 pub use settings::{Flow, Resource, Settings};
-pub use store::{finish_refreshes, preload};
+pub use store::{finish_refreshes, follow_file, follow_vault, preload};

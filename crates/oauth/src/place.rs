@@ -1,6 +1,5 @@
 //! Where a sign-in is kept: in a file of the hub's, or among one user's credentials. Access to either blocks.
 
-use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -12,6 +11,8 @@ pub trait Vault: Send + Sync {
     /// Distinct among users.
     fn id(&self) -> &str;
     fn read(&self, name: &str) -> Option<String>;
+    /// As another replica may just have left it.
+    fn read_stored(&self, name: &str) -> Result<Option<String>, String>;
     /// `None` deletes it.
     fn write(&self, name: &str, value: Option<&str>) -> Result<(), String>;
 }
@@ -44,6 +45,19 @@ impl Place {
         }
     }
 
+    /// The same on every replica.
+    pub fn lock_name(&self) -> String {
+        match self {
+            Place::File(path) => format!("sign-in {}", path.file_name().unwrap_or_default().display()),
+            Place::Vault(vault, name) => format!("{} {name}", vault.id()),
+        }
+    }
+
+    pub fn load_stored(&self) -> Result<Option<Grant>, Error> {
+        let Place::Vault(vault, name) = self else { return self.load() };
+        Ok(vault.read_stored(name).map_err(Error::Vault)?.and_then(|text| serde_json::from_str(&text).ok()))
+    }
+
     pub fn save(&self, grant: &Grant) -> Result<(), Error> {
         match self {
             Place::File(path) => Ok(yard_os::fs::save(path, grant)?),
@@ -56,10 +70,7 @@ impl Place {
     /// Returns whether there was a sign-in.
     pub fn delete(&self) -> Result<bool, Error> {
         match self {
-            Place::File(path) => match fs_err::remove_file(path) {
-                Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
-                removed => Ok(removed.map(|()| true).map_err(yard_os::fs::Error::from)?),
-            },
+            Place::File(path) => Ok(yard_os::fs::remove_document(path).map_err(yard_os::fs::Error::from)?),
             Place::Vault(vault, name) => {
                 let was_there = vault.read(name).is_some();
                 vault.write(name, None).map(|()| was_there).map_err(Error::Vault)

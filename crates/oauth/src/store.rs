@@ -56,8 +56,7 @@ pub fn preload(data_dir: &Path) {
     static PRELOADED: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
     let mut preloaded = PRELOADED.lock();
     if preloaded.insert(data_dir.into()) {
-        let files = folder(data_dir).read_dir().into_iter().flatten().flatten();
-        files.for_each(|file| Store::preload_file(file.path()));
+        yard_os::fs::documents_in(&folder(data_dir)).into_iter().for_each(Store::preload_file);
     }
 }
 
@@ -76,7 +75,57 @@ pub async fn finish_refreshes() {
     }
 }
 
+/// Takes over a sign-in that another replica has stored in this file, or deleted.
+pub async fn follow_file(path: PathBuf) {
+    Store::at(Place::File(path)).follow().await;
+}
+
+/// The same for all in one vault. Returns whether any has begun or ended, and not only been renewed.
+pub async fn follow_vault(id: &str) -> bool {
+    let stores =
+        STORES.lock().values().filter(|it| it.place.key().starts_with(id)).cloned().collect::<Vec<_>>();
+    let mut has_changed = false;
+    for store in stores {
+        has_changed |= store.follow().await;
+    }
+    has_changed
+}
+
 impl Store {
+    async fn follow(&self) -> bool {
+        let _lock = self.write_lock.lock().await;
+        let identity = || self.grant().map(|grant| grant.identity.clone());
+        let before = identity();
+        _ = self.adopt_stored().await;
+        identity() != before
+    }
+
+    /// Waits until no other replica renews the grant, and takes over what one has stored. The caller must hold
+    /// `write_lock`.
+    pub async fn take_turn(&self) -> Result<Option<yard_cluster::Lock>, Error> {
+        let turn = yard_cluster::lock(&self.place.lock_name()).await;
+        let turn = turn.map_err(|cause| Error::Refresh(cause.to_string()))?;
+        if turn.is_some() {
+            self.adopt_stored().await?;
+        }
+        Ok(turn)
+    }
+
+    async fn adopt_stored(&self) -> Result<(), Error> {
+        // What could not be saved is newer than what is stored.
+        if self.state.lock().unsaved {
+            return self.save().await;
+        }
+        let place = self.place.clone();
+        let json = |grant: Option<&Grant>| serde_json::to_string(&grant).ok();
+        match blocking(move || place.load_stored()).await? {
+            stored if json(stored.as_ref()) == json(self.grant().as_deref()) => {}
+            Some(stored) => self.set_grant(stored),
+            None => self.state.lock().grant = None,
+        }
+        Ok(())
+    }
+
     /// The store in the file `name`. It reads the disk only if nothing has called [`preload`] for `data_dir`.
     pub fn open(data_dir: &Path, name: &str) -> Arc<Store> {
         preload(data_dir);

@@ -33,7 +33,7 @@ pub use deployment::Deployment;
 pub use environment::is_base_variable;
 pub use error::Error;
 pub use hint::{Hint, failure_hint};
-pub use install_dir::{FileSet, Install, InstallDir, Node, UnusedInstall};
+pub use install_dir::{FileSet, Install, InstallDir, Node, PackageCopy, UnusedInstall};
 pub use installer::Installer;
 pub use installer_env::installer_variables;
 pub use layout::is_cache;

@@ -17,6 +17,12 @@ struct Secret {
     secret: String,
 }
 
+impl Default for Secret {
+    fn default() -> Secret {
+        Secret { secret: hex::encode([(); 4].map(|()| random_id().to_le_bytes()).concat()) }
+    }
+}
+
 impl yard_os::fs::Document for Secret {
     const FORMAT: u32 = 1;
 }
@@ -26,10 +32,19 @@ impl TokenSigner {
     pub fn open(data_dir: &Path) -> TokenSigner {
         let path = data_dir.join("seal.json");
         let Secret { secret } = yard_os::fs::load(&path).ok().flatten().unwrap_or_else(|| {
-            let fresh = Secret { secret: hex::encode([(); 4].map(|()| random_id().to_le_bytes()).concat()) };
+            let fresh = Secret::default();
             _ = yard_os::fs::save(&path, &fresh);
             fresh
         });
+        TokenSigner::new(&secret)
+    }
+
+    /// For replicas, which must all end up with one secret. It blocks.
+    pub fn open_shared(data_dir: &Path) -> Result<TokenSigner, yard_os::fs::Error> {
+        yard_os::fs::update(&data_dir.join("seal.json"), |Secret { secret }| TokenSigner::new(secret))
+    }
+
+    fn new(secret: &str) -> TokenSigner {
         TokenSigner(Hmac::new_from_slice(secret.as_bytes()).expect("HMAC takes a key of any length"))
     }
 

@@ -108,8 +108,9 @@ impl ServerHandle {
                     || Projects::in_hub(&entry, &server.services.host).admit(principal.folders())
             }
         };
-        let is_in_project =
-            matches!(principal.kind, PrincipalKind::Console | PrincipalKind::Hub) || is_admitted();
+        let is_in_project = matches!(principal.kind, PrincipalKind::Console | PrincipalKind::Hub)
+            || principal.is_relayed
+            || is_admitted();
         let binding = match (kept, revision) {
             _ if !is_in_project => Binding::OtherProject,
             _ if let Some(missing) =

@@ -72,7 +72,25 @@ async fn prepare(
     }
     let _turn = server.turn.lock().await;
     server.installs_released().await;
+    // One replica chooses the version and its dependencies. The others then install those, all at once.
+    let is_chosen = async || {
+        let is_chosen = |it: &Deployment| {
+            let current = it.record().ok().and_then(|record| record.current);
+            current.is_some() && (it.package.version.is_none() || it.package.version == current)
+        };
+        deployment.on_disk(is_chosen).await
+    };
+    let mut _choosing = None;
+    if yard_cluster::replica().is_some() && !is_chosen().await {
+        let lock = lock_versions(server).await?;
+        _choosing = if is_chosen().await { None } else { lock };
+    }
     let install = deployment.prepare(&server.installer(requester)).await?;
     server.report(Progress::Installed { version: &install.version });
     Ok(install)
+}
+
+/// Keeps other replicas from changing the server's version.
+pub(crate) async fn lock_versions(server: &Server) -> std::io::Result<Option<yard_cluster::Lock>> {
+    yard_cluster::lock(&format!("versions of {}", server.name)).await.map_err(std::io::Error::other)
 }

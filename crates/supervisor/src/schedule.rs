@@ -88,6 +88,11 @@ async fn run_nightly_if_due(supervisor: &Supervisor) -> Result<Option<Duration>,
     }
     let wait = nightly.map(|nightly| nightly.until_run(&now));
     if wait == Some(Duration::ZERO) {
+        let Ok(among_replicas) = yard_cluster::lock("nightly").await else { return Ok(Some(MAX_SLEEP)) };
+        let reader = versions.clone();
+        if among_replicas.is_some() && blocking(move || reader.nightly()).await? != nightly {
+            return Ok(wait);
+        }
         run_nightly(supervisor).await;
         versions.set_nightly(nightly.map(|nightly| nightly.ran(Timestamp::now()))).await?;
     }

@@ -30,6 +30,10 @@ impl ServedKeys {
         self.0.read(|stored| stored.servers.get(server).cloned().unwrap_or_default())
     }
 
+    pub fn has(&self, server: &str, owner: OwnerId) -> bool {
+        self.0.read(|stored| stored.servers.get(server).is_some_and(|owners| owners.contains(&owner)))
+    }
+
     pub fn add(&self, server: &Arc<str>, owner: OwnerId) {
         self.0.change(|stored| stored.servers.entry(server.clone()).or_default().insert(owner));
     }

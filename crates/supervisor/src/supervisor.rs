@@ -37,6 +37,8 @@ pub struct Options {
     /// The server file.
     pub config: PathBuf,
     pub data_dir: PathBuf,
+    /// For a replica: the volume on which servers keep their files, if the hub has one.
+    pub volume: Option<PathBuf>,
     pub env: Variables,
     /// Such a hub installs and lists a server only once a client wants it.
     pub is_on_demand: bool,
@@ -66,13 +68,13 @@ impl Supervisor {
         signer: Arc<TokenSigner>,
         tasks: TaskTracker,
     ) -> Arc<Supervisor> {
-        let Options { config, data_dir, env, is_on_demand, spawner, timeouts } = options;
+        let Options { config, data_dir, volume, env, is_on_demand, spawner, timeouts } = options;
         let services = Services {
             secrets: SecretCache::new(spawner.clone(), timeouts.secret_command),
             spawner,
             timeouts,
             lists: ListStore::open(&data_dir),
-            signer,
+            signer: signer.clone(),
             tracer: Arc::default(),
             served_keys: ServedKeys::open(&data_dir, &tasks),
             written_files: WriteBehind::open(data_dir.join("written-files.json"), &tasks),
@@ -83,6 +85,9 @@ impl Supervisor {
             memory_may_grow: Default::default(),
             host: Host {
                 data_dir,
+                volume,
+                holders: Mutex::default(),
+                signer,
                 config,
                 is_on_demand,
                 env,
@@ -134,6 +139,11 @@ impl Supervisor {
 
     pub fn work_folder(&self, server: &str) -> PathBuf {
         self.services.host.work_folder(server)
+    }
+
+    /// The folder that has `users/`.
+    pub fn files_dir(&self) -> &std::path::Path {
+        self.services.host.files_dir()
     }
 
     pub fn servers(&self) -> Arc<IndexMap<String, Arc<Server>>> {

@@ -39,16 +39,16 @@ impl Supervisor {
     pub async fn forget_user(&self, user: &Arc<User>) -> std::io::Result<Option<std::path::PathBuf>> {
         self.stop_user(user).await;
         self.user_subscribers.lock().remove(&user.id);
-        let (user, lists, data_dir) =
-            (user.clone(), self.services().lists.clone(), self.services().host.data_dir.clone());
+        let (user, lists, files_dir) =
+            (user.clone(), self.services().lists.clone(), self.files_dir().to_owned());
         yard_os::blocking(move || {
             lists.forget_user(&user.id);
             let (folder, kept) =
-                (user_folder(&data_dir, &user), data_dir.join("kept").join(format!("user.{}", user.id)));
+                (user_folder(&files_dir, &user), files_dir.join("kept").join(format!("user.{}", user.id)));
             if !folder.exists() {
                 return Ok(None);
             }
-            yard_os::fs::create_dir(&data_dir.join("kept"))?;
+            yard_os::fs::create_dir(&files_dir.join("kept"))?;
             fs_err::rename(folder, &kept).map(|()| Some(kept))
         })
         .await

@@ -13,7 +13,9 @@ mod mock;
 #[cfg(target_os = "linux")]
 pub mod namespace;
 mod normalize;
+pub mod postgres;
 pub mod process;
+pub mod replicas;
 pub mod server;
 pub mod site;
 pub mod third_party;

@@ -69,7 +69,14 @@ impl Admin {
     async fn apply_sign_in(&self, server: &Server) {
         match self.principal.user.as_ref().filter(|_| server.entry().takes_user_credentials()) {
             Some(user) => self.hub.supervisor.credentials_changed(user, |name, _| *name == *server.name),
-            None => server.restart(STOP_GRACE).await,
+            None => {
+                _ = self
+                    .hub
+                    .announce_restart(&server.name)
+                    .await
+                    .inspect_err(|error| tracing::warn!("{error}"));
+                server.restart(STOP_GRACE).await
+            }
         }
     }
 

@@ -72,6 +72,7 @@ impl Admin {
     /// Stops every process of the server, and returns once a new one is ready.
     pub async fn restart(&self, name: &str) -> Result<ServerView, Error> {
         let server = self.server(name)?;
+        self.hub.announce_restart(name).await?;
         server.restart(STOP_GRACE).await;
         let handle = self.handle(&server);
         handle.refresh().await;

@@ -87,8 +87,12 @@ impl Renamer {
         Versions::new(&self.data_dir).rename(old, new)?;
         yard_oauth::rename_server(&self.data_dir, old, new)?;
         self.team.rename_server(old, new)?;
-        for user in self.data_dir.join("users").read_dir().into_iter().flatten() {
-            let (user, kept) = (user?.path(), Path::new("kept").join(new));
+        let files_dir = self.supervisor.files_dir();
+        let users =
+            files_dir.join("users").read_dir().into_iter().flatten().map(|user| user.map(|it| it.path()));
+        // The replicas' volume is laid out like a user's folder.
+        for user in users.chain((files_dir != self.data_dir).then(|| Ok(files_dir.into()))) {
+            let (user, kept) = (user?, Path::new("kept").join(new));
             let [from, to] = [old, new].map(|name| user.join("work").join(name));
             if from.exists() {
                 move_aside(&to, &user.join(kept), &from)?;
@@ -96,9 +100,7 @@ impl Renamer {
             }
         }
         let [from, to] = [old, new].map(|name| yard_supervisor::definitions_path(&self.data_dir, name));
-        if from.exists() {
-            fs_err::rename(from, to)?;
-        }
+        yard_os::fs::rename_document(&from, &to)?;
         let (from, to) = (self.supervisor.work_folder(old), self.supervisor.work_folder(new));
         if from.symlink_metadata().is_ok() && !is_forwarding_link(&from) {
             if let Some(kept) = move_aside(&to, &self.data_dir.join("kept").join(new), &from)? {

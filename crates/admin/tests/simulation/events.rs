@@ -65,6 +65,7 @@ impl World {
                 data_dir: folder.path().into(),
                 env: [("PATH".into(), place_npm(folder.path())), ("ACCOUNT".into(), "the hub's".into())]
                     .into(),
+                volume: None,
                 is_on_demand: rng.bool(),
                 spawner,
                 // Fake processes take no memory.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use bytes::{Bytes, BytesMut};
 use http::StatusCode;
 use http_body_util::BodyExt;
-use hyper::body::{Body, Incoming};
+use hyper::body::Body;
 use tokio::time::{Instant, timeout_at};
 use yard_wire::MAX_MESSAGE_BYTES;
 
@@ -16,7 +16,7 @@ use crate::backpressure::{self, ByteBudget, Reservation};
 const STALLS_PER_BODY: u32 = 10;
 
 pub async fn read(
-    mut body: Incoming,
+    mut body: impl Body<Data = Bytes> + Unpin,
     budget: &ByteBudget,
     stall: Duration,
 ) -> Result<(Bytes, Reservation), Rejection> {

@@ -44,7 +44,7 @@ pub fn bind(address: SocketAddr) -> Result<TcpListener> {
 /// `host` is the value of `--host`, which requests may then use as their Host header.
 pub fn start(daemon: &Arc<Daemon>, listener: TcpListener, no_auth: bool, host: &str) -> Result<()> {
     daemon.hub.set_url(format!("http://{}", listener.local_addr()?));
-    let router = Arc::new(Router::new(daemon, no_auth, host));
+    let router = Arc::new(Router::new(daemon, no_auth, host)?);
     tokio::spawn(connections::accept(daemon.clone(), router, listener));
     Ok(())
 }

@@ -33,7 +33,7 @@ impl McpHandler {
         &self,
         key: Arc<Key>,
         endpoint: Endpoint,
-        request: http::Request<hyper::body::Incoming>,
+        request: http::Request<impl hyper::body::Body<Data = Bytes> + Unpin>,
     ) -> Result<Response, Rejection> {
         let (head, body) = request.into_parts();
         let session_id = text(&head.headers, &SESSION);

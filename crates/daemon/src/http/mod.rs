@@ -10,10 +10,12 @@ mod listener;
 mod mcp;
 mod metrics;
 mod oauth;
+mod replicas;
 mod reply;
 mod router;
 mod sessions;
 mod ui_link;
 
 pub use listener::{address, bind, start};
+pub use replicas::Replicas;
 pub use ui_link::ui_link;

@@ -33,6 +33,10 @@ impl Rejection {
         }
     }
 
+    pub fn for_request(self, id: Json) -> Rejection {
+        Rejection { id, ..self }
+    }
+
     pub fn with_challenge(self, challenge: Option<HeaderValue>) -> Rejection {
         Rejection { challenge: challenge.map(Box::new), ..self }
     }

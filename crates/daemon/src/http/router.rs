@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use http::{Request, StatusCode};
-use hyper::body::Incoming;
+use hyper::body::{Body, Bytes, Incoming};
 use hyper::service::Service;
 use hyper_util::service::TowerToHyperService;
 use yard_gateway::Endpoint;
 
 use super::access::Access;
 use super::mcp::McpHandler;
+use super::replicas::Replicas;
 use super::reply::{self, Rejection, Response};
 use super::sessions::Sessions;
 use super::{metrics, oauth};
@@ -23,14 +24,17 @@ pub struct Router {
 }
 
 impl Router {
-    pub fn new(daemon: &Arc<Daemon>, no_auth: bool, host: &str) -> Router {
+    pub fn new(daemon: &Arc<Daemon>, no_auth: bool, host: &str) -> anyhow::Result<Router> {
         let sessions = Sessions::new(daemon.hub.clone(), daemon.timeouts.http_session_idle);
-        Router {
+        if let Some(replica) = yard_cluster::replica() {
+            _ = daemon.replicas.set(Replicas::start(daemon, &sessions, replica)?);
+        }
+        Ok(Router {
             daemon: daemon.clone(),
             access: Access::new(daemon.hub.clone(), no_auth, host),
             mcp: McpHandler { daemon: daemon.clone(), sessions },
             pages: TowerToHyperService::new(daemon.ui.router().merge(oauth::router(daemon.hub.team()))),
-        }
+        })
     }
 
     /// `ports` are the client's and the hub's.
@@ -41,10 +45,19 @@ impl Router {
             return Ok(reply::text(StatusCode::OK, "ok\n"));
         }
         if path == "/readyz" {
-            return Ok(match self.daemon.draining.is_cancelled() {
-                true => reply::text(StatusCode::SERVICE_UNAVAILABLE, "draining\n"),
-                false => reply::text(StatusCode::OK, "ok\n"),
+            return Ok(match yard_cluster::replica() {
+                _ if self.daemon.draining.is_cancelled() => {
+                    reply::text(StatusCode::SERVICE_UNAVAILABLE, "draining\n")
+                }
+                Some(replica) if !replica.is_valid() => {
+                    reply::text(StatusCode::SERVICE_UNAVAILABLE, "cut off from the database\n")
+                }
+                _ => reply::text(StatusCode::OK, "ok\n"),
             });
+        }
+        let replicas = self.daemon.replicas.get();
+        if let Some(replicas) = replicas.filter(|_| path.starts_with("/replica/")) {
+            return Box::pin(replicas.answer_peer(request, &self.mcp)).await;
         }
         self.access.check_host_and_origin(request.headers())?;
         if path == "/metrics" {
@@ -56,7 +69,11 @@ impl Router {
         let endpoint = match path.trim_end_matches('/').strip_prefix("/mcp") {
             Some("") => Endpoint::Merged,
             Some(server) if server.starts_with('/') => Endpoint::Single(server[1..].into()),
-            _ => return Ok(Box::pin(self.pages.call(request)).await.unwrap_or_else(|never| match never {})),
+            _ if let Some(replicas) = replicas => {
+                let here = async |request| Ok(self.page(request).await);
+                return Box::pin(replicas.route(None, request, here)).await;
+            }
+            _ => return Ok(self.page(request).await),
         };
         let key = self.access.key(request.headers(), Some(&endpoint)).await?;
         if let Endpoint::Single(name) = &endpoint
@@ -64,6 +81,15 @@ impl Router {
         {
             return Err(Rejection::new(StatusCode::NOT_FOUND, "This key has no server of that name."));
         }
-        self.mcp.handle(key, endpoint, request).await
+        let Some(replicas) = replicas else { return self.mcp.handle(key, endpoint, request).await };
+        let here = async |request| self.mcp.handle(key.clone(), endpoint, request).await;
+        Box::pin(replicas.route(Some(&key), request, here)).await
+    }
+
+    async fn page<B>(&self, request: Request<B>) -> Response
+    where
+        B: Body<Data = Bytes, Error: Into<axum::BoxError>> + Send + 'static,
+    {
+        Box::pin(self.pages.call(request)).await.unwrap_or_else(|never| match never {})
     }
 }

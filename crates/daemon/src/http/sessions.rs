@@ -22,6 +22,7 @@ use crate::session_guard::SessionGuard;
 
 const MAX_SESSIONS_PER_HOLDER: usize = 10_000;
 const MAX_EVICTED_PER_HOLDER: usize = 10_000;
+const MAX_EXPORTED_PER_KEY: usize = 1024;
 /// A client's capabilities go into its session id only up to this size, since proxies refuse long headers.
 const MAX_CAPABILITIES_BYTES: usize = 1024;
 
@@ -66,6 +67,13 @@ struct LiveSession {
     /// Dropping it ends the open GET stream.
     feed: Option<DropGuard>,
     _expiry: AbortOnDropHandle<()>,
+}
+
+impl KeySessions {
+    fn end(self, reason: &'static str) {
+        let open = self.stateless.values().chain(self.live.values().map(|live| &live.session));
+        open.for_each(|it| it.set_end_reason(reason));
+    }
 }
 
 impl Holder {
@@ -141,10 +149,7 @@ impl Sessions {
                 }
                 false => "This key was revoked, so its open requests were cancelled.",
             };
-            if let Some(of_key) = sessions.remove(&watched) {
-                let open = of_key.stateless.values().chain(of_key.live.values().map(|live| &live.session));
-                open.for_each(|it| it.set_end_reason(reason));
-            }
+            sessions.remove(&watched).into_iter().for_each(|of_key| of_key.end(reason));
             if !watched.is_replaced() {
                 sessions.hub.dismiss(&Principal::key(&watched, None));
             }
@@ -269,6 +274,31 @@ impl Sessions {
             self.hub.gateway().mark_session_deleted(id);
             Ok(())
         })
+    }
+
+    /// What another replica needs to go on with the key's sessions, by their ids. The latest come first.
+    pub fn export(&self, key: &Key) -> Vec<(String, Resume)> {
+        let by_holder = self.by_holder.lock();
+        let Some(of_key) = by_holder.get(holder_id(key)).and_then(|it| it.by_key.get(&key.id)) else {
+            return Vec::new();
+        };
+        let live =
+            of_key.live.iter().filter_map(|(id, it)| Some((id.clone(), it.session.resume_if_needed()?)));
+        let evicted = of_key.evicted.iter().rev().map(|(id, resume)| (id.clone(), resume.clone()));
+        live.chain(evicted).take(MAX_EXPORTED_PER_KEY).collect()
+    }
+
+    pub fn import(self: &Arc<Self>, key: &Arc<Key>, exported: Vec<(String, Resume)>) {
+        _ = self.with_holder(key, |holder| {
+            holder.of(key).evicted.extend(exported.into_iter().rev());
+            Ok(())
+        });
+    }
+
+    /// Ends the key's sessions here, and stops its processes.
+    pub fn close(&self, key: &Arc<Key>, reason: &'static str) {
+        self.remove(key).into_iter().for_each(|of_key| of_key.end(reason));
+        self.hub.dismiss(&Principal::key(key, None));
     }
 
     /// Evicts the session once it has been idle, since many clients leave without a DELETE.

@@ -10,15 +10,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use futures_util::future::OptionFuture;
 use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::task::AbortOnDropHandle;
 use yard_admin::Hub;
 use yard_auth::{Principal, Variables};
+use yard_cluster::SharedState;
 use yard_config::{Period, Timeouts};
 use yard_os::process::platform;
 
 use crate::daemon::Daemon;
 use crate::locations::Locations;
-use crate::{http, on_demand, protocol, socket};
+use crate::{http, on_demand, protocol, replica, socket};
 use instance_lock::InstanceLock;
 
 /// How long shutdown waits for the last responses to be written, after the servers have stopped.
@@ -37,6 +40,9 @@ pub struct Flags {
     /// The port to listen on; 0 takes a free one
     #[arg(long, env = "MCPYARD_PORT", default_value_t = 3000)]
     pub port: u16,
+    /// With MCPYARD_DATABASE_URL: where the other replicas reach this one [default: the address that it listens on]
+    #[arg(long, env = "MCPYARD_ADVERTISE_URL", value_name = "URL")]
+    advertise_url: Option<String>,
     /// How the hub writes its log to stderr
     #[arg(long, env = "MCPYARD_LOG_FORMAT", value_name = "FORMAT", default_value = "text")]
     log_format: log::Format,
@@ -57,7 +63,8 @@ fn duration(text: &str) -> Result<Duration, &'static str> {
     text.parse().ok().and_then(Period::duration).ok_or("expected a number with a unit, such as 30s or 2m")
 }
 
-pub fn run(locations: Locations, flags: Flags) -> Result<()> {
+/// With `shared`, it is one of several replicas.
+pub fn run(locations: Locations, flags: Flags, shared: Option<Arc<SharedState>>) -> Result<()> {
     platform::raise_open_file_limit();
     #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds wherever Rust does")]
     let _ = rustls::crypto::ring::default_provider().install_default();
@@ -86,10 +93,17 @@ pub fn run(locations: Locations, flags: Flags) -> Result<()> {
         if locations.is_read_only() {
             tracing::warn!("the data directory is read-only, so nothing is installed or saved");
         }
+        let (mut beats, mut volume) = (None, None);
+        if let Some((shared, listener)) = shared.zip(listener.as_ref()) {
+            let joined =
+                replica::join(shared, &locations, flags.advertise_url.as_deref(), listener.local_addr()?)?;
+            (beats, volume) = (Some(AbortOnDropHandle::new(tokio::spawn(joined.0.keep_alive()))), joined.1);
+        }
         let hub = Hub::open(
             yard_admin::Options {
                 config: locations.config.clone(),
                 data_dir: locations.data_dir.clone(),
+                volume,
                 env: protocol::environment(),
                 is_on_demand: flags.on_demand,
                 spawner: Arc::new(yard_os::process::SystemSpawner),
@@ -102,10 +116,19 @@ pub fn run(locations: Locations, flags: Flags) -> Result<()> {
         let outcome = serve(&daemon, &locations, &flags, lock, listener).await;
         daemon.stopping.cancel();
         daemon.connections.close();
-        daemon.hub.stop(flags.shutdown_timeout).await;
+        let relayed = async {
+            if let Some(replicas) = daemon.replicas.get() {
+                _ = tokio::time::timeout(flags.shutdown_timeout, replicas.forwarded_calls_ended()).await;
+            }
+        };
+        tokio::join!(daemon.hub.stop(flags.shutdown_timeout), relayed);
+        drop(beats);
         _ = tokio::time::timeout(FLUSH_TIMEOUT, daemon.connections.wait()).await;
         outcome
     });
+    if let Some(replica) = yard_cluster::replica() {
+        runtime.block_on(replica.leave());
+    }
     // Dropping the runtime would close `stop`'s connection before the process has exited.
     std::mem::forget(runtime);
     outcome
@@ -141,11 +164,19 @@ async fn serve(
     };
     let drain_on_terminate = async {
         terminate.recv().await;
-        if !flags.drain_delay.is_zero() {
-            daemon.draining.cancel();
-            tracing::info!("draining for {}", Period::After(flags.drain_delay));
-            // A second SIGTERM ends the wait.
-            _ = tokio::time::timeout(flags.drain_delay, terminate.recv()).await;
+        daemon.draining.cancel();
+        let delay = async {
+            if !flags.drain_delay.is_zero() {
+                tracing::info!("draining for {}", Period::After(flags.drain_delay));
+                tokio::time::sleep(flags.drain_delay).await;
+            }
+        };
+        let hand_over =
+            OptionFuture::from(daemon.replicas.get().map(|it| it.hand_over(flags.shutdown_timeout)));
+        // A second SIGTERM ends the wait.
+        tokio::select! {
+            _ = async { tokio::join!(delay, hand_over) } => {}
+            _ = terminate.recv() => {}
         }
     };
     tokio::select! {

@@ -93,7 +93,7 @@ async fn answer(
             json(finished.unwrap_or_else(|| Err(Error::new("the hub was stopped. Sign in again"))))
         }
         Command::Logout { name } => json(admin.logout(&name).await),
-        Command::Ui => json(crate::http::ui_link(daemon, admin).map_err(Error::new)),
+        Command::Ui => json(crate::http::ui_link(daemon, admin).await.map_err(Error::new)),
         Command::Outdated { name } => json(admin.outdated(name.as_deref()).await),
         Command::Update { name, version } => json(admin.update(&name, version.as_deref(), steps).await),
         Command::UpdateAll => json(admin.update_all(steps).await),

@@ -111,6 +111,9 @@ impl<'a> CallRecord<'a> {
 
 impl Drop for CallRecord<'_> {
     fn drop(&mut self) {
+        if self.session.principal.is_relayed {
+            return;
+        }
         if tokio::runtime::Handle::try_current().is_err() {
             return;
         }

@@ -1,10 +1,10 @@
 //! Carries over `activity.jsonl`, in which earlier releases kept the latest events and the charts' buckets.
 
-use rusqlite::{Connection, Result};
 use serde::Deserialize;
 use yard_api::Event;
+use yard_sql::{Result, Transaction, params};
 
-use super::write::add_events;
+use super::write::{add_events, add_to_bucket};
 use crate::batch::{Batch, Series};
 use crate::history::Bucket;
 
@@ -17,18 +17,20 @@ enum Line {
 }
 
 /// It skips lines that cannot be read. A second import of the same file adds nothing.
-pub(super) fn import_jsonl(database: &Connection, lines: &[u8]) -> Result<()> {
-    let newest: Option<i64> =
-        database.query_one("SELECT max(at_millis) FROM events", [], |row| row.get(0))?;
-    let mut set_bucket = database.prepare("INSERT OR REPLACE INTO buckets VALUES (?, ?, ?, ?, ?, ?)")?;
+pub(super) fn import_jsonl(database: &Transaction, lines: &[u8]) -> Result<()> {
+    let newest = database.integer("SELECT max(at_millis) FROM events", &[])?;
     let mut events = Vec::new();
     for line in lines.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()) {
         match line {
             Line::Event(event) if Some(event.at.as_millisecond()) > newest => events.push(event),
             Line::Event(_) => {}
             Line::Bucket(server, bucket) => {
-                let [calls, errors, total, slowest] = bucket.figures();
-                set_bucket.execute((server, bucket.start.as_second(), calls, errors, total, slowest))?;
+                let start = bucket.start.as_second();
+                database.execute(
+                    "DELETE FROM buckets WHERE server = ?1 AND start = ?2",
+                    params![&server, start],
+                )?;
+                add_to_bucket(database, &server, start, &bucket)?;
             }
         }
     }

@@ -1,6 +1,4 @@
-//! `activity.db`, the SQLite database of calls and actions. All of it blocks.
-//!
-//! It is open only during a save or a query, so it costs an idle hub no memory and a starting one no time.
+//! The database of calls and actions: `activity.db`, or the replicas' PostgreSQL. All of it blocks.
 
 mod import;
 mod prune;
@@ -8,49 +6,38 @@ mod read;
 mod write;
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::sync::Arc;
 
-use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction};
 use yard_api::Error;
+use yard_sql::{Postgres, Schema, Sqlite, Transaction};
 
 use crate::batch::Batch;
 pub use prune::Retention;
 pub use read::FilterChoices;
 pub(crate) use read::{filter_choices, find, history};
 
-const FILE_NAME: &str = "activity.db";
-const SCHEMA_VERSION: i32 = 2;
-const SCHEMA: &str =
-    concat!(include_str!("series.sql"), include_str!("schema.sql"), "PRAGMA user_version = 2;");
-/// Version 1 had no users.
-const FROM_VERSION_1: &str = concat!(
-    "ALTER TABLE series RENAME TO old_series;",
-    include_str!("series.sql"),
-    "INSERT INTO series SELECT *, '' FROM old_series; DROP TABLE old_series; PRAGMA user_version = 2;"
-);
+static SCHEMA: Schema = Schema {
+    name: "activity",
+    migrations: &[include_str!("migrations/1_events.sql"), include_str!("migrations/2_users.sql")],
+};
 
-#[derive(Debug, thiserror::Error)]
-enum DatabaseError {
-    #[error(transparent)]
-    Sqlite(#[from] rusqlite::Error),
-    #[error(transparent)]
-    Io(#[from] std::io::Error),
-    #[error("a newer mcpyard wrote it. Upgrade mcpyard, or move the file away")]
-    TooNew,
-}
-
-pub(crate) struct Database {
-    path: PathBuf,
-}
+pub(crate) struct Database(yard_sql::Database);
 
 impl Database {
-    pub fn new(data_dir: &Path) -> Database {
-        Database { path: data_dir.join(FILE_NAME) }
+    pub fn in_folder(data_dir: &Path) -> Database {
+        Database(yard_sql::Database::Sqlite(Sqlite { path: data_dir.join("activity.db"), schema: &SCHEMA }))
+    }
+
+    pub fn shared(server: &Arc<Postgres>) -> Result<Database, Error> {
+        server.migrate(&SCHEMA).map_err(Error::new)?;
+        Ok(Database(yard_sql::Database::Postgres(server.clone())))
     }
 
     /// Adds all of `batch` or nothing, and deletes what `retention` no longer allows.
     pub fn save(&self, batch: &Batch, retention: Retention) -> Result<(), Error> {
         self.transact(|transaction| {
+            transaction.lock("mcpyard activity")?;
             write::add_events(transaction, batch)?;
             write::add_to_buckets(transaction, batch)?;
             prune::prune(transaction, retention)
@@ -58,53 +45,40 @@ impl Database {
     }
 
     /// A damaged file is set aside, and `work` runs again on a new one.
-    pub fn transact<T>(&self, work: impl Fn(&Transaction) -> rusqlite::Result<T>) -> Result<T, Error> {
-        let outcome = match self.open_and_run(&work) {
-            Err(DatabaseError::Sqlite(error)) if is_damage(&error) => {
-                let aside = self.path.with_extension("damaged.db");
-                tracing::warn!("the activity record is damaged, and is moved to {}", aside.display());
-                fs::rename(&self.path, aside).map_err(Into::into).and_then(|()| self.open_and_run(&work))
-            }
-            outcome => outcome,
+    pub fn transact<T>(&self, work: impl Fn(&Transaction) -> yard_sql::Result<T>) -> Result<T, Error> {
+        let outcome = match &self.0 {
+            yard_sql::Database::Sqlite(file) => match run_on_file(file, &work) {
+                Err(error) if error.is_damage() => {
+                    let aside = file.path.with_extension("damaged.db");
+                    tracing::warn!("the activity record is damaged, and is moved to {}", aside.display());
+                    fs::rename(&file.path, aside).map_err(Into::into).and_then(|()| run_on_file(file, &work))
+                }
+                outcome => outcome,
+            },
+            shared => shared.transact(work),
         };
-        outcome.map_err(|error| Error(format!("cannot use {}: {error}", self.path.display())))
-    }
-
-    fn open_and_run<T>(
-        &self,
-        work: impl Fn(&Transaction) -> rusqlite::Result<T>,
-    ) -> Result<T, DatabaseError> {
-        // A hub whose data directory was deleted is about to exit, and must not bring it back.
-        self.path.parent().map(Path::metadata).transpose()?;
-        // SQLite would let others read a file that it creates.
-        let is_new = yard_os::fs::open_private(&self.path)?.metadata()?.len() == 0;
-        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-        let mut connection = Connection::open_with_flags(&self.path, flags)?;
-        // Sorting must not need a writable temporary folder.
-        connection.pragma_update(None, "temp_store", "MEMORY")?;
-        if is_new {
-            // The file then shrinks when events are deleted.
-            connection.pragma_update(None, "auto_vacuum", "FULL")?;
-        }
-        let transaction = connection.transaction()?;
-        match transaction.pragma_query_value(None, "user_version", |row| row.get(0))? {
-            0 => transaction.execute_batch(SCHEMA)?,
-            1 => transaction.execute_batch(FROM_VERSION_1)?,
-            SCHEMA_VERSION => {}
-            _ => return Err(DatabaseError::TooNew),
-        }
-        let old_file = self.path.with_extension("jsonl");
-        let old_lines = fs::read(&old_file).ok();
-        old_lines.iter().try_for_each(|lines| import::import_jsonl(&transaction, lines))?;
-        let answer = work(&transaction)?;
-        transaction.commit()?;
-        if old_lines.is_some() {
-            _ = fs::remove_file(old_file);
-        }
-        Ok(answer)
+        outcome.map_err(|error| Error(self.0.explain(error)))
     }
 }
 
-fn is_damage(error: &rusqlite::Error) -> bool {
-    matches!(error.sqlite_error_code(), Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
+fn run_on_file<T>(file: &Sqlite, work: impl Fn(&Transaction) -> yard_sql::Result<T>) -> yard_sql::Result<T> {
+    let old_file = file.path.with_extension("jsonl");
+    let old_lines = fs::read(&old_file).ok();
+    let answer = file.transact(|transaction| {
+        old_lines.iter().try_for_each(|lines| import::import_jsonl(transaction, lines))?;
+        work(transaction)
+    })?;
+    if old_lines.is_some() {
+        _ = fs::remove_file(old_file);
+    }
+    Ok(answer)
+}
+
+/// Copies a single hub's record into an empty database. It blocks.
+pub fn copy_activity(data_dir: &Path, to: &Arc<Postgres>) -> Result<(), Error> {
+    Database::shared(to)?;
+    let tables = ["series", "events", "names", "buckets"];
+    Database::in_folder(data_dir).transact(|source| {
+        to.transact(|target| tables.iter().try_for_each(|table| target.copy_table(source, table)))
+    })
 }

@@ -11,6 +11,7 @@ mod key;
 mod login;
 mod logs;
 mod machine;
+mod migrate;
 mod operate;
 mod project;
 mod prune;
@@ -184,6 +185,8 @@ enum Command {
     /// Manage users' own secrets
     #[command(subcommand)]
     Secret(secret::Action),
+    /// Copy this hub's state into a PostgreSQL database, for replicas to serve
+    Migrate(migrate::Flags),
     /// Validate the server file
     Check,
     /// Check runtimes, registries, permissions, servers and clients, and give the fixes
@@ -223,8 +226,13 @@ pub fn run() -> ExitCode {
 
 fn dispatch(cli: Cli) -> Result<()> {
     let locations = cli.locations.resolve()?;
+    let shared = match cli.command {
+        // A client gives `connect` few variables, and `migrate` reads the local files.
+        Command::Connect(_) | Command::Migrate(_) | Command::Completions { .. } => None,
+        _ => yard_daemon::replica::use_database(&locations)?,
+    };
     match cli.command {
-        Command::Serve(flags) => serve::run(locations, flags),
+        Command::Serve(flags) => serve::run(locations, flags, shared),
         Command::Connect(flags) => stdio_proxy::run(locations, flags),
 
         Command::Import(flags) => import::run(&locations, flags),
@@ -265,6 +273,7 @@ fn dispatch(cli: Cli) -> Result<()> {
         Command::Key(action) => key::run(&locations, action),
         Command::User(action) => user::run(&locations, action),
         Command::Secret(action) => secret::run(&locations, action),
+        Command::Migrate(flags) => migrate::run(&locations, flags),
         Command::Check => operate::check(&locations),
         Command::Doctor { json } => doctor::run(&locations, json),
         Command::Completions { shell } => print_completions(shell),

@@ -25,6 +25,8 @@ mod real_sharing;
 mod real_teams;
 mod real_updates;
 mod remotes;
+#[cfg(target_os = "linux")]
+mod replicas;
 mod sandbox;
 mod search;
 mod secrets;

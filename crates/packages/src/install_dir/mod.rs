@@ -14,9 +14,9 @@ mod file_set;
 mod links;
 mod marker;
 mod migrate;
+mod package_copy;
 mod transaction;
 mod unused;
-mod user_copy;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -29,6 +29,7 @@ pub(crate) use file_lock::FileLock;
 pub use file_set::FileSet;
 pub use marker::{Install, Node};
 pub(crate) use marker::{Lockfile, Resolution};
+pub use package_copy::PackageCopy;
 pub(crate) use transaction::{Transaction, Tree};
 pub use unused::UnusedInstall;
 
@@ -78,7 +79,7 @@ impl InstallDir {
     /// Deletes a version that never started, with its lockfile, so that the next attempt resolves afresh.
     pub fn forget(&self, version: &str) -> io::Result<()> {
         self.remove_install(&self.dir(version), |peer| self.dir(peer).exists())?;
-        ignore_missing(fs_err::remove_file(self.lockfile(version)))
+        yard_os::fs::remove_document(&self.lockfile(version)).map(drop)
     }
 
     /// The folder of its installs.

@@ -12,8 +12,8 @@ use super::runtime::is_script;
 use super::{Access, Invocation};
 use crate::policy::Guard;
 
-const DATA_FOLDERS: [&str; 9] =
-    ["definitions", "kept", "lists", "locks", "oauth", "packages", "tools", "users", "work"];
+const DATA_FOLDERS: [&str; 10] =
+    ["definitions", "kept", "lists", "locks", "oauth", "packages", "shared", "tools", "users", "work"];
 const TEMPORARY_FOLDERS: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
 const DATA_FILE_MARKS: [&str; 7] = [".json", ".lock", ".sock", ".log", ".db", ".sqlite", ".tmp"];
 

@@ -23,9 +23,9 @@ impl LaunchBuilder<'_> {
         private.remove("PATH");
         private.extend(expander.expand_all(&entry.env)?);
         let mut base = self.base_variables(expander.principal);
-        if let Some(personal) = expander.personal {
+        if let Some(folder) = expander.own_folder {
             base.retain(|name, _| !is_temporary_folder(name));
-            base.insert("HOME".into(), personal.home().to_string_lossy().into_owned());
+            base.insert("HOME".into(), folder.home().to_string_lossy().into_owned());
         }
         let env: Variables = base.clone().into_iter().chain(private.clone()).collect();
 
@@ -59,7 +59,9 @@ impl LaunchBuilder<'_> {
     }
 
     pub(super) fn work_folder(&self, expander: &Expander) -> PathBuf {
-        expander.personal.map_or_else(|| self.host.work_folder(self.server), |it| it.work_folder(self.server))
+        expander
+            .own_folder
+            .map_or_else(|| self.host.work_folder(self.server), |it| it.work_folder(self.server))
     }
 
     /// The client's, as in a direct launch, and the hub's where the client has none.

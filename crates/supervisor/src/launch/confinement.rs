@@ -95,8 +95,8 @@ impl LaunchBuilder<'_> {
     fn guard(&self, command: &Command, expander: &Expander) -> Guard {
         let (host, install) = (self.host, self.install.map(|install| &install.dir));
         let mut own = vec![self.work_folder(expander)];
-        own.extend(match expander.personal {
-            Some(personal) => Some(personal.home()),
+        own.extend(match expander.own_folder {
+            Some(folder) => Some(folder.home()),
             None => install.and_then(|dir| dir.parent()).map(PathBuf::from),
         });
         // An entry may name another server's work folder as its own.
@@ -106,8 +106,9 @@ impl LaunchBuilder<'_> {
             server_file: host.config.clone(),
             data_dir: host.data_dir.clone(),
             own,
-            is_required: expander.principal.user.is_some() && !host.accepts_shared_files(),
-            user: expander.personal.map(|_| UserFiles {
+            is_required: (expander.principal.user.is_some() && !host.accepts_shared_files())
+                || (install.is_some() && self.needs_volume()),
+            user: expander.own_folder.map(|_| UserFiles {
                 install: install.cloned(),
                 copies: Vec::new(),
                 without_user_values: expander.without_user_values(),

@@ -71,6 +71,7 @@ impl Values {
 pub(super) struct Expander<'a> {
     pub principal: &'a Principal,
     pub personal: Option<&'a Personal>,
+    pub own_folder: Option<&'a super::OwnFolder>,
     host: &'a Host,
     /// The values of the secrets whose commands have run.
     secrets: &'a Variables,
@@ -91,6 +92,7 @@ impl<'a> Expander<'a> {
     pub fn new(
         principal: &'a Principal,
         personal: Option<&'a Personal>,
+        own_folder: Option<&'a super::OwnFolder>,
         entry: &Entry,
         host: &'a Host,
         secrets: &'a Variables,
@@ -107,6 +109,7 @@ impl<'a> Expander<'a> {
         Expander {
             principal,
             personal,
+            own_folder,
             host,
             secrets,
             project,
@@ -158,8 +161,8 @@ impl<'a> Expander<'a> {
             self.values.borrow_mut().add_of_user(&value);
             return Some(value);
         }
-        if let Some(personal) = self.personal.filter(|_| name == "HOME") {
-            return personal.home().to_str().map(String::from);
+        if let Some(folder) = self.own_folder.filter(|_| name == "HOME") {
+            return folder.home().to_str().map(String::from);
         }
         let is_folder = is_folder_variable(name);
         self.uses_workspace.update(|uses| uses || is_folder);

@@ -1,6 +1,6 @@
 //! The hub's own paths and variables, against which entries are resolved.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -15,6 +15,10 @@ use yard_packages::is_base_variable;
 
 pub(crate) struct Host {
     pub data_dir: PathBuf,
+    pub volume: Option<PathBuf>,
+    /// For each `share: all` server, the replica that its launches lead to.
+    pub holders: parking_lot::Mutex<foldhash::HashMap<String, yard_cluster::Holder>>,
+    pub signer: Arc<yard_store::TokenSigner>,
     /// The server file.
     pub config: PathBuf,
     pub is_on_demand: bool,
@@ -35,6 +39,10 @@ impl Host {
     pub fn variable(&self, name: &str) -> Option<String> {
         let own = self.env.get(name).filter(|_| !self.is_on_demand || is_base_variable(name));
         own.cloned().or_else(|| self.dotenv.load().get(name).cloned())
+    }
+
+    pub fn files_dir(&self) -> &Path {
+        self.volume.as_deref().unwrap_or(&self.data_dir)
     }
 
     pub fn accepts_shared_files(&self) -> bool {

@@ -117,8 +117,13 @@ impl Launch {
 
     /// The one key of a user's own launch. It changes with that user's credentials.
     pub fn personal_key(&self, narrowest: &ListKey, signer: &TokenSigner) -> ListKey {
-        let Identity { user_folder, command_line, private, .. } = &self.identity;
-        let name = signer.fingerprint(&(&narrowest.name, user_folder, command_line, private));
+        let Identity { own_folder, command_line, private, .. } = &self.identity;
+        let name = signer.fingerprint(&(
+            &narrowest.name,
+            own_folder.as_ref().map(|it| &it.0),
+            command_line,
+            private,
+        ));
         ListKey { name, is_for_all_values: false, folders: KeyScope::This, is_borrowed: false }
     }
 

@@ -6,13 +6,15 @@ mod expander;
 mod host;
 mod inputs;
 mod key;
+mod own_folder;
 mod personal;
 mod projects;
+mod relay;
 mod remote;
 mod settings;
 mod watched;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use yard_auth::{Principal, Variables};
@@ -27,9 +29,11 @@ use expander::{Expander, Values};
 pub(crate) use host::Host;
 pub(crate) use inputs::{DataFile, Inputs, WrittenFiles};
 pub(crate) use key::{KeyScope, ListKey};
+use own_folder::OwnFolder;
 pub(crate) use personal::Personal;
 pub use personal::{MissingCredentials, user_folder};
 pub use projects::Projects;
+pub(crate) use relay::runs_once;
 pub use settings::Settings;
 pub(crate) use watched::{MAX_SCANNED_ENTRIES, WatchedFiles};
 
@@ -52,8 +56,7 @@ pub(crate) struct Launch {
 /// Only launches that agree in all of this can share a process.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Identity {
-    /// For a launch of one user alone.
-    user_folder: Option<PathBuf>,
+    own_folder: Option<OwnFolder>,
     /// The executable, cwd and arguments, or the URL.
     command_line: Vec<String>,
     /// The entry's `env` and `passEnv` or its `headers`, expanded, and the sign-in.
@@ -82,14 +85,18 @@ impl LaunchBuilder<'_> {
     /// `secrets` has the values of the launch's deferred variables.
     pub fn resolve_with(&self, principal: &Principal, secrets: &Variables) -> Result<Launch, String> {
         let personal = self.personal(principal)?;
-        let expander = Expander::new(principal, personal.as_ref(), self.entry, self.host, secrets);
-        let (target, mut identity) = match &self.entry.source {
-            Source::Remote(remote) => self.remote(remote, &expander)?,
-            _ => self.command(&expander)?,
+        let relay = if personal.is_none() { self.relay(principal)? } else { None };
+        let own_folder = self.own_folder(principal, personal.as_ref())?.filter(|_| relay.is_none());
+        let expander =
+            Expander::new(principal, personal.as_ref(), own_folder.as_ref(), self.entry, self.host, secrets);
+        let (target, mut identity) = match (relay, &self.entry.source) {
+            (Some(relay), _) => relay,
+            (None, Source::Remote(remote)) => self.remote(remote, &expander)?,
+            (None, _) => self.command(&expander)?,
         };
         let watched = self.watched_files(&target, &expander)?;
         identity.command_line.extend(watched.roots());
-        identity.user_folder = personal.as_ref().map(|it| it.folder.clone());
+        identity.own_folder.clone_from(&own_folder);
         let (values, workspace) = expander.finish();
         let has_own_code = matches!(self.entry.source, Source::Command(_));
         Ok(Launch {
@@ -144,8 +151,8 @@ impl Launch {
         self.personal.as_ref().is_some_and(|it| it.has_credentials)
     }
 
-    pub fn user_folder(&self) -> Option<&Path> {
-        self.identity.user_folder.as_deref()
+    pub fn own_folder(&self) -> Option<&OwnFolder> {
+        self.identity.own_folder.as_ref()
     }
 
     pub fn account(&self) -> Option<&Arc<yard_oauth::Account>> {

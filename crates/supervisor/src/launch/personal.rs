@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use yard_auth::{Principal, User};
-use yard_config::{Entry, Source, storage_name};
+use yard_config::{Entry, Source};
 use yard_oauth::Vault;
 
 use super::{Confinement, LaunchBuilder};
@@ -13,8 +13,6 @@ use super::{Confinement, LaunchBuilder};
 pub(crate) struct Personal {
     pub user: Arc<User>,
     pub has_credentials: bool,
-    /// It has the process's home, its work folder and its copy of the package.
-    pub folder: PathBuf,
 }
 
 /// What a user has yet to give a server.
@@ -40,19 +38,11 @@ impl MissingCredentials {
     }
 }
 
-pub fn user_folder(data_dir: &Path, user: &User) -> PathBuf {
-    data_dir.join("users").join(&*user.id)
+pub fn user_folder(files_dir: &Path, user: &User) -> PathBuf {
+    files_dir.join("users").join(&*user.id)
 }
 
 impl Personal {
-    pub fn home(&self) -> PathBuf {
-        self.folder.join("home")
-    }
-
-    pub fn work_folder(&self, server: &str) -> PathBuf {
-        self.folder.join("work").join(storage_name(server))
-    }
-
     pub(super) fn vault(&self) -> Arc<dyn Vault> {
         Arc::new(UserVault(self.user.clone()))
     }
@@ -67,6 +57,10 @@ impl Vault for UserVault {
 
     fn read(&self, name: &str) -> Option<String> {
         self.0.credentials.get(name)
+    }
+
+    fn read_stored(&self, name: &str) -> Result<Option<String>, String> {
+        self.0.credentials.get_stored(name)
     }
 
     fn write(&self, name: &str, value: Option<&str>) -> Result<(), String> {
@@ -96,12 +90,7 @@ impl LaunchBuilder<'_> {
                 ));
             }
         }
-        let folder = user_folder(&self.host.data_dir, user);
-        Ok((!self.settings.is_shared_by_users).then(|| Personal {
-            user: user.clone(),
-            has_credentials,
-            folder: if principal.is_trial { folder.join("trial") } else { folder },
-        }))
+        Ok((!self.settings.is_shared_by_users).then(|| Personal { user: user.clone(), has_credentials }))
     }
 }
 

@@ -17,6 +17,7 @@ static NO_PROFILE: LazyLock<Profile> = LazyLock::new(Profile::default);
 pub struct Settings {
     pub share: Share,
     pub is_stateless: bool,
+    pub may_keep_files: bool,
     /// One launch serves all users of a team.
     pub is_shared_by_users: bool,
     /// One call holds up all others, so clients share a process only in turns.
@@ -62,13 +63,14 @@ impl Settings {
         // Only the operator may put users into the same folders. A profile's word is about one person's sessions.
         let reaches_folders =
             claims.uses_folder != Some(false) || entry.variables().any(|name| name == "HOME");
-        let is_shared_by_users = matches!(entry.source, Source::Remote(_))
-            || entry.share == Some(Share::All)
-            || entry.stateless.unwrap_or(is_stateless && !reaches_folders);
+        let may_keep_files = !entry.stateless.unwrap_or(is_stateless && !reaches_folders);
+        let is_shared_by_users =
+            matches!(entry.source, Source::Remote(_)) || entry.share == Some(Share::All) || !may_keep_files;
         let period = |given: Option<Period>, usual| given.map_or(Some(usual), Period::duration);
         let mut settings = Settings {
             share,
             is_stateless,
+            may_keep_files,
             is_shared_by_users: is_shared_by_users && !entry.takes_user_credentials(),
             takes_turns: profile.blocks && is_stateless && share == Share::Auto,
             keeps_state: profile.keeps_state && !is_stateless,

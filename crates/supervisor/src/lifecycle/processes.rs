@@ -206,9 +206,9 @@ impl Lifecycle {
         let is_claimed = self.slot(process).is_some_and(|slot| slot.ownership != Ownership::Unused);
         let earlier =
             self.processes.iter().filter(|other| other.id < process.id && !other.pool.launch.is_remote());
-        let user_folder = process.pool.launch.user_folder();
+        let own_folder = process.pool.launch.own_folder();
         let mut earlier: Vec<_> =
-            earlier.filter(|it| it.pool.launch.user_folder() == user_folder).cloned().collect();
+            earlier.filter(|it| it.pool.launch.own_folder() == own_folder).cloned().collect();
         for other in
             earlier.iter().filter(|other| is_claimed && other.pool.revision.id == process.pool.revision.id)
         {
@@ -226,7 +226,7 @@ impl Lifecycle {
         };
         // A user's files follow the version, and move only while nothing runs on them.
         let version = |it: &Process| it.pool.revision.install.as_ref().map(|install| install.version.clone());
-        let has_its_files = |other: &Process| user_folder.is_some() && version(other) != version(process);
+        let has_its_files = |other: &Process| own_folder.is_some() && version(other) != version(process);
         earlier.retain(|other| has_its_files(other) || self.slot(other).is_none_or(is_in_the_way));
         earlier
     }

@@ -2,8 +2,8 @@
 
 mod listing;
 mod observer;
+mod own_files;
 mod side_effects;
-mod user_files;
 
 use std::future::pending;
 use std::panic::AssertUnwindSafe;
@@ -16,7 +16,7 @@ use tokio::time::{sleep, timeout};
 use yard_auth::Principal;
 use yard_catalog::Catalog;
 use yard_config::Period;
-use yard_packages::{Deployment, Hint};
+use yard_packages::{Deployment, Hint, PackageCopy};
 use yard_telemetry::{Parent, Span, start_span};
 use yard_upstream::{Cause, Closed, Command, Connection, Opening, Target, Upstream};
 
@@ -29,8 +29,8 @@ use crate::server::Server;
 use crate::services::INTERNAL_ERROR;
 use listing::{first_catalog, follow_list_changes};
 use observer::{ProcessObserver, declared_capabilities};
+use own_files::prepare_own_files;
 use side_effects::SideEffectScanner;
-use user_files::prepare_user_files;
 
 /// A start that takes longer than this is mostly waiting, so it gives its start permit to the next.
 const MAX_PERMIT_HOLD: Duration = Duration::from_secs(2);
@@ -42,6 +42,7 @@ struct Run {
     admission: Arc<Admission>,
     upstream: Upstream,
     side_effects: SideEffectScanner,
+    package_copy: Option<PackageCopy>,
 }
 
 enum Exit {
@@ -63,7 +64,7 @@ pub(crate) async fn run_process(
     let upstream = new_upstream(&server, &process, |_| {});
     let side_effects = SideEffectScanner::new(server.clone(), process.clone());
     let stop = process.stop.clone();
-    let mut run = Run { server, process, requester, admission, upstream, side_effects };
+    let mut run = Run { server, process, requester, admission, upstream, side_effects, package_copy: None };
     let exit = match stop.run_until_cancelled(AssertUnwindSafe(run.serve(span)).catch_unwind()).await {
         None => Exit::Stopped,
         Some(exit) => exit.unwrap_or(Exit::Crashed(Closed::Lost(INTERNAL_ERROR.into()))),
@@ -147,13 +148,14 @@ impl Run {
     }
 
     async fn open(&mut self) -> Result<(Connection, Catalog), Closed> {
-        let Run { server, process, upstream, side_effects, .. } = self;
+        let Run { server, process, upstream, side_effects, package_copy, .. } = self;
         if let Some(folder) = side_effects.before_start().await {
             *upstream = new_upstream(server, process, |command| command.cwd = folder);
         }
-        if process.pool.launch.personal.is_some() && !process.pool.launch.is_remote() {
-            let copies =
-                prepare_user_files(server, process).await.map_err(|cause| Closed::Lost(cause.into()))?;
+        if process.pool.launch.own_folder().is_some() && !process.pool.launch.is_remote() {
+            *package_copy =
+                prepare_own_files(server, process).await.map_err(|cause| Closed::Lost(cause.into()))?;
+            let copies = package_copy.as_ref().map(|it| it.folders.clone()).unwrap_or_default();
             *upstream = new_upstream(server, process, |command| {
                 command
                     .sandbox

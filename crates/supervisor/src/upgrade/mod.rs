@@ -50,7 +50,10 @@ pub fn upgrade(
         };
         let outcome = {
             let _turn = server.turn.lock().await;
-            Upgrade::run(&server, goal, &requester).await
+            match crate::install::lock_versions(&server).await {
+                Ok(_among_replicas) => Upgrade::run(&server, goal, &requester).await,
+                Err(error) => Err(Error::new(error)),
+            }
         };
         let record = |action: &str, error| {
             server.journal().record_action(requester.name(), action, Some(&server.name), error)

@@ -96,7 +96,8 @@ impl Upgrade {
             }
         };
         self.confirm()?;
-        self.record(!leaving.is_empty()).await?;
+        // On a replica no server keeps files in its install.
+        self.record(!leaving.is_empty() && yard_cluster::replica().is_none()).await?;
         held.take().into_iter().for_each(|held| held.promote(trial.revision.clone()));
         self.report(UpgradeStep::Switched(to));
         Ok(Switched {

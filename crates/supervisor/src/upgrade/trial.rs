@@ -44,8 +44,15 @@ pub(super) async fn find_verifier(
             let (users, others): (Vec<_>, Vec<_>) =
                 running.chain([requester.clone()]).chain(bound).partition(|it| it.user.is_some());
             let hub = users.first().map(|_| server.services.hub_principal.clone());
-            let mut candidates =
-                others.into_iter().chain(hub).chain(users.iter().map(|it| Arc::new(it.for_trial())));
+            // Nor do the files on the replicas' volume, which the old version may be using elsewhere.
+            let apart = |it: Arc<Principal>| {
+                if yard_cluster::replica().is_some() { Arc::new(it.for_trial()) } else { it }
+            };
+            let mut candidates = others
+                .into_iter()
+                .chain(hub)
+                .map(apart)
+                .chain(users.iter().map(|it| Arc::new(it.for_trial())));
             candidates
                 .find_map(|principal| check(principal).ok())
                 .ok_or_else(|| check(requester).err().unwrap_or_default())

@@ -1,30 +1,32 @@
-//! `users.db`, in SQLite. All of it blocks.
+//! Users, credentials and grants: in `users.db`, or in the replicas' database. All of it blocks.
 
-mod cipher;
 mod records;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use parking_lot::Mutex;
-use rusqlite::{Connection, Params};
+use parking_lot::{Mutex, ReentrantMutex};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use yard_api::Error;
+use yard_cluster::{Kind, SharedState};
+use yard_sql::{Database, Param, Row, Schema, Sqlite, params};
+use yard_store::{Cipher, SECRET_KEY_VARIABLE};
 
-use cipher::Cipher;
-pub use cipher::SECRET_KEY_VARIABLE;
 pub(crate) use records::{GrantRecord, Identity, UserRecord};
 
-const SCHEMA_VERSION: i32 = 1;
+static SCHEMA: Schema = Schema { name: "users", migrations: &[include_str!("migrations/1_users.sql")] };
+const KEY_FILE: &str = "secret-key.json";
 
 pub(crate) struct Storage {
-    path: PathBuf,
+    database: Database,
+    pub shared: Option<Arc<SharedState>>,
     key_path: PathBuf,
     /// The value of [`SECRET_KEY_VARIABLE`].
     given_key: Option<String>,
-    /// Opened at the first need.
-    database: Mutex<Option<Connection>>,
     cipher: Mutex<Option<Cipher>>,
+    /// A single hub's turn to change something. Replicas take turns in the database.
+    writing: ReentrantMutex<()>,
 }
 
 #[derive(Default)]
@@ -40,147 +42,160 @@ pub(crate) struct Credential {
     pub value: String,
 }
 
+/// Copies a single hub's users into the replicas' database, and leaves its own files as they are. Returns how many.
+pub fn copy_users(data_dir: &Path, secret_key: &str, to: &Arc<SharedState>) -> Result<usize, Error> {
+    let own_key = (!data_dir.join(KEY_FILE).exists()).then(|| secret_key.to_owned());
+    let Contents { users, credentials, grants } = Storage::new(data_dir, own_key, None).load()?;
+    let target = Storage::new(data_dir, Some(secret_key.into()), Some(to.clone()));
+    target.load()?;
+    users.iter().try_for_each(|user| target.save_user(user))?;
+    credentials.iter().try_for_each(|it| target.set_credential(&it.user_id, &it.name, Some(&it.value)))?;
+    grants.iter().try_for_each(|grant| target.save_grant(grant))?;
+    Ok(users.len())
+}
+
 impl Storage {
-    pub fn new(data_dir: &Path, given_key: Option<String>) -> Storage {
-        let (path, key_path) = (data_dir.join("users.db"), data_dir.join("secret-key.json"));
-        Storage { path, key_path, given_key, database: Mutex::default(), cipher: Mutex::default() }
+    pub fn new(data_dir: &Path, given_key: Option<String>, shared: Option<Arc<SharedState>>) -> Storage {
+        let database = match &shared {
+            Some(shared) => Database::Postgres(shared.database.clone()),
+            None => Database::Sqlite(Sqlite { path: data_dir.join("users.db"), schema: &SCHEMA }),
+        };
+        let (cipher, writing) = Default::default();
+        Storage { database, shared, key_path: data_dir.join(KEY_FILE), given_key, cipher, writing }
+    }
+
+    pub fn load(&self) -> Result<Contents, Error> {
+        self.given_key.as_deref().map(Cipher::new).transpose().map_err(Error)?;
+        match &self.database {
+            Database::Postgres(server) => server.migrate(&SCHEMA).map_err(Error::new)?,
+            Database::Sqlite(file) if !file.path.exists() => return Ok(Contents::default()),
+            Database::Sqlite(_) => self.change_to_given_key()?,
+        }
+        self.exclusively(|| self.read(None))
     }
 
     /// What the hub's own key has encrypted is encrypted anew once a key is given.
-    pub fn load(&self) -> Result<Contents, Error> {
-        self.given_key.as_deref().map(Cipher::new).transpose()?;
-        if !self.path.exists() {
-            return Ok(Contents::default());
+    fn change_to_given_key(&self) -> Result<(), Error> {
+        let earlier = self.given_key.as_ref().map(|_| Cipher::from_file(&self.key_path)).transpose();
+        let Some(earlier) = earlier.map_err(Error)?.flatten() else { return Ok(()) };
+        for row in self.query("SELECT user_id, name, encrypted FROM credentials", &[])? {
+            match earlier.decrypt(&context(row.text(0), row.text(1)), row.text(2)) {
+                Some(value) => self.set_credential(row.text(0), row.text(1), Some(&value))?,
+                None => _ = self.decrypt(&row)?,
+            }
         }
-        let earlier =
-            self.given_key.as_ref().map(|_| Cipher::from_file(&self.key_path)).transpose()?.flatten();
-        let had_key = self.given_key.is_some() || self.key_path.exists();
-        let rows: Vec<(String, String, String)> = self.with_database(|database| {
-            database
-                .prepare("SELECT user_id, name, encrypted FROM credentials")?
-                .query_map([], |row| row.try_into())?
-                .collect()
-        })?;
-        let mut credentials = Vec::new();
-        for (user_id, name, encrypted) in rows {
-            let decrypt = |cipher: &Cipher| cipher.decrypt(&context(&user_id, &name), &encrypted);
-            let current = had_key.then(|| self.with_cipher(decrypt)).transpose()?.flatten();
-            let value = match (current, earlier.as_ref().and_then(decrypt)) {
-                (Some(value), _) => value,
-                (None, Some(value)) => self.set_credential(&user_id, &name, Some(&value)).map(|()| value)?,
-                (None, None) => return Err(self.wrong_key()),
-            };
-            credentials.push(Credential { user_id, name, value });
-        }
-        if earlier.is_some() {
-            std::fs::remove_file(&self.key_path).map_err(Error::new)?;
-        }
-        Ok(Contents { users: self.records("users")?, credentials, grants: self.records("grants")? })
+        std::fs::remove_file(&self.key_path).map_err(Error::new)
     }
 
-    fn wrong_key(&self) -> Error {
-        Error(format!(
-            "the credentials in {} were encrypted with another key. Set {SECRET_KEY_VARIABLE} to that key, or put {} back",
-            self.path.display(),
-            self.key_path.display()
-        ))
+    /// All that is stored of one user, or of all.
+    pub fn read(&self, user_id: Option<&str>) -> Result<Contents, Error> {
+        let rows = |columns_and_table: &str, owner: &str| match user_id {
+            Some(id) => self.query(&format!("SELECT {columns_and_table} WHERE {owner} = ?1"), params![id]),
+            None => self.query(&format!("SELECT {columns_and_table}"), &[]),
+        };
+        let credentials = rows("user_id, name, encrypted FROM credentials", "user_id")?;
+        Ok(Contents {
+            users: self.records(rows("record FROM users", "id")?)?,
+            credentials: credentials.iter().map(|row| self.decrypt(row)).collect::<Result<_, _>>()?,
+            grants: self.records(rows("record FROM grants", "user_id")?)?,
+        })
     }
 
-    fn records<T: DeserializeOwned>(&self, table: &str) -> Result<Vec<T>, Error> {
-        let texts: Vec<String> = self.with_database(|database| {
-            database
-                .prepare(&format!("SELECT record FROM {table}"))?
-                .query_map([], |row| row.get(0))?
-                .collect()
+    fn decrypt(&self, row: &Row) -> Result<Credential, Error> {
+        let (user_id, name) = (row.text(0), row.text(1));
+        let decrypt = |cipher: &Cipher| cipher.decrypt(&context(user_id, name), row.text(2));
+        let has_key = self.given_key.is_some() || self.cipher.lock().is_some() || self.key_path.exists();
+        let value = has_key.then(|| self.with_cipher(decrypt)).transpose()?.flatten().ok_or_else(|| {
+            Error(format!(
+                "the users' credentials were encrypted with another key. Set {SECRET_KEY_VARIABLE} to that key, or put {} back",
+                self.key_path.display()
+            ))
         })?;
-        texts.iter().map(|text| serde_json::from_str(text).map_err(|cause| self.unusable(cause))).collect()
+        Ok(Credential { user_id: user_id.into(), name: name.into(), value })
+    }
+
+    fn records<T: DeserializeOwned>(&self, rows: Vec<Row>) -> Result<Vec<T>, Error> {
+        rows.iter().map(|row| serde_json::from_str(row.text(0)).map_err(|it| self.unusable(it))).collect()
     }
 
     pub fn save_user(&self, user: &UserRecord) -> Result<(), Error> {
-        self.execute(
-            "INSERT INTO users VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET record = excluded.record",
-            [&user.id, &json(user)],
-        )
+        let save = "INSERT INTO users VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET record = ?2";
+        self.change(&user.id, save, params![&user.id, &json(user)])
     }
 
     /// With their credentials and grants.
     pub fn delete_user(&self, id: &str) -> Result<(), Error> {
-        self.execute("DELETE FROM users WHERE id = ?", [id])
+        self.change(id, "DELETE FROM users WHERE id = ?1", params![id])
     }
 
     pub fn set_credential(&self, user_id: &str, name: &str, value: Option<&str>) -> Result<(), Error> {
         let Some(value) = value else {
-            return self.execute("DELETE FROM credentials WHERE user_id = ? AND name = ?", [user_id, name]);
+            let delete = "DELETE FROM credentials WHERE user_id = ?1 AND name = ?2";
+            return self.change(user_id, delete, params![user_id, name]);
         };
         let encrypted = self.with_cipher(|cipher| cipher.encrypt(&context(user_id, name), value))?;
-        self.execute(
-            "INSERT INTO credentials VALUES (?, ?, ?) ON CONFLICT (user_id, name) DO UPDATE SET encrypted = excluded.encrypted",
-            [user_id, name, &encrypted],
-        )
+        let save = "INSERT INTO credentials VALUES (?1, ?2, ?3) ON CONFLICT (user_id, name) DO UPDATE SET encrypted = ?3";
+        self.change(user_id, save, params![user_id, name, &encrypted])
     }
 
     pub fn save_grant(&self, grant: &GrantRecord) -> Result<(), Error> {
-        self.execute(
-            "INSERT INTO grants VALUES (?, ?, ?) ON CONFLICT (id) DO UPDATE SET record = excluded.record",
-            [&grant.id, &grant.user_id, &json(grant)],
-        )
+        let save = "INSERT INTO grants VALUES (?1, ?2, ?3) ON CONFLICT (id) DO UPDATE SET record = ?3";
+        self.change(&grant.user_id, save, params![&grant.id, &grant.user_id, &json(grant)])
     }
 
-    pub fn delete_grant(&self, id: &str) -> Result<(), Error> {
-        self.execute("DELETE FROM grants WHERE id = ?", [id])
+    pub fn delete_grant(&self, grant: &GrantRecord) -> Result<(), Error> {
+        self.change(&grant.user_id, "DELETE FROM grants WHERE id = ?1", params![&grant.id])
     }
 
-    fn execute(&self, statement: &str, values: impl Params) -> Result<(), Error> {
-        self.with_database(|database| database.prepare_cached(statement)?.execute(values).map(drop))
-    }
-
-    fn with_database<T>(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T, Error> {
-        let mut database = self.database.lock();
-        let database = match &mut *database {
-            Some(open) => open,
-            closed => closed.insert(self.connect()?),
+    /// No other change comes between the parts of `work`, on any replica. It may be nested.
+    pub fn exclusively<T>(&self, work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+        let Some(shared) = &self.shared else {
+            let _writing = self.writing.lock();
+            return work();
         };
-        work(database).map_err(|cause| self.unusable(cause))
+        let mut failure = None;
+        let committed = shared.write(|_| Ok(work().map_err(|error| failure = Some(error)).ok()));
+        failure.map_or(Ok(()), Err)?;
+        Ok(committed.map_err(Error::new)?.expect("it has not failed"))
     }
 
-    fn connect(&self) -> Result<Connection, Error> {
-        // SQLite would let others read a file that it creates.
-        yard_os::fs::open_private(&self.path).map_err(Error::new)?;
-        let open = || -> rusqlite::Result<_> {
-            let mut database = Connection::open(&self.path)?;
-            database.execute_batch(
-                "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY",
-            )?;
-            let transaction = database.transaction()?;
-            let version: i32 = transaction.pragma_query_value(None, "user_version", |row| row.get(0))?;
-            if version == 0 {
-                transaction.execute_batch(include_str!("schema.sql"))?;
+    /// The other replicas then read that user again.
+    fn change(&self, user_id: &str, statement: &str, params: &[Param]) -> Result<(), Error> {
+        self.exclusively(|| {
+            self.query(statement, params)?;
+            let announced = self.shared.as_ref().map(|shared| shared.set(Kind::User, user_id, None));
+            announced.transpose().map(drop).map_err(Error::new)
+        })
+    }
+
+    fn query(&self, statement: &str, params: &[Param]) -> Result<Vec<Row>, Error> {
+        let rows = self.database.transact(|transaction| {
+            if self.shared.is_none() {
+                transaction.execute("PRAGMA secure_delete = ON", &[])?;
             }
-            transaction.commit()?;
-            Ok((version <= SCHEMA_VERSION).then_some(database))
-        };
-        let database = open().map_err(|cause| self.unusable(cause))?;
-        database.ok_or_else(|| self.unusable("a newer mcpyard wrote it"))
+            transaction.query(statement, params)
+        });
+        rows.map_err(|cause| self.unusable(cause))
     }
 
     /// The given key, or else the hub's own, which is made at the first need.
     fn with_cipher<T>(&self, work: impl FnOnce(&Cipher) -> T) -> Result<T, Error> {
-        let open = || match (&self.given_key, Cipher::from_file(&self.key_path)?) {
-            (Some(key), _) => Cipher::new(key),
-            (None, Some(own)) => Ok(own),
-            (None, None) => Cipher::create_file(&self.key_path),
+        let open = || match &self.given_key {
+            Some(key) => Cipher::new(key),
+            None => {
+                Cipher::from_file(&self.key_path)?.map_or_else(|| Cipher::create_file(&self.key_path), Ok)
+            }
         };
         Ok(work(match &mut *self.cipher.lock() {
             Some(cipher) => cipher,
-            none => none.insert(open()?),
+            none => none.insert(open().map_err(Error)?),
         }))
     }
 
     fn unusable(&self, cause: impl std::fmt::Display) -> Error {
-        Error(format!(
-            "cannot use {}: {cause}. Check the disk, or restore the file from a backup",
-            self.path.display()
-        ))
+        let advice =
+            if self.shared.is_none() { ". Check the disk, or restore the file from a backup" } else { "" };
+        Error(self.database.explain(cause) + advice)
     }
 }
 

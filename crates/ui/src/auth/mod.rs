@@ -82,6 +82,8 @@ impl SignedIn {
                 (hub.admin_within(Principal::key(&key, None), key.policy.clone()), Some(key))
             }
         };
+        // Each replica has its own copy of the server file, so an edit would reach only this one.
+        viewer.can_edit &= !yard_os::fs::shares_documents();
         viewer.oversees_all = viewer.can_operate && admin.oversees_all();
         Ok(SignedIn {
             ui: ui.clone(),
@@ -170,6 +172,9 @@ pub async fn require_overseer(Extension(user): Auth, request: Request, next: Nex
 pub async fn require_editor(Extension(user): Auth, request: Request, next: Next) -> Response {
     match user.viewer.can_edit {
         true => next.run(request).await,
+        false if yard_os::fs::shares_documents() => user
+            .forbid("This hub has replicas. Change its server file where that is deployed from")
+            .into_response(),
         false => user
             .forbid("Changing what the machine launches takes its owner's link, or a role with `edit: true`")
             .into_response(),

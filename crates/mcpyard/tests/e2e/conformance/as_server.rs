@@ -1,11 +1,12 @@
 //! The server scenarios through `/mcp/<server>`, with the Python SDK's reference server behind the hub.
 
 use std::net::TcpStream;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use yard_testkit::replicas::{self, Replicas};
 use yard_testkit::third_party::{cached, installer, pypi, run};
-use yard_testkit::{Running, Yard, json, offline, wait_until};
+use yard_testkit::{Running, Value, Yard, json, offline, wait_until};
 
 use super::{REVISIONS, Suite};
 use crate::yard;
@@ -31,11 +32,20 @@ fn reference_server() -> (PathBuf, PathBuf) {
     (python, source.join("examples/servers/everything-server"))
 }
 
+fn on_stdio(python: &Path, folder: &Path) -> Value {
+    let start = "from mcp_everything_server.server import mcp; mcp.run()";
+    json!({"command": python, "args": ["-c", start], "cwd": folder, "roots": true})
+}
+
 /// One hub takes both revisions in turn, so the second meets whatever the first has left behind.
 fn assert_full_scores(suite: &Suite, yard: &Yard) {
     let hub = yard.serve(&["--no-auth"]);
     yard.ok(&["tools"]);
-    let url = hub.url("/mcp/reference");
+    assert_scores_at(suite, yard, &hub.origin);
+}
+
+fn assert_scores_at(suite: &Suite, yard: &Yard, origin: &str) {
+    let url = format!("{origin}/mcp/reference");
     assert_eq!(REVISIONS.map(|revision| suite.pass(yard, "server", revision, &["--url", &url])), [30, 37]);
 }
 
@@ -43,10 +53,8 @@ fn assert_full_scores(suite: &Suite, yard: &Yard) {
 fn a_server_on_stdio_keeps_its_scores() {
     let (suite, (python, folder)) = (Suite::install(), reference_server());
     offline(|| {
-        let (yard, start) = (yard(), "from mcp_everything_server.server import mcp; mcp.run()");
-        yard.servers(
-            json!({"reference": {"command": python, "args": ["-c", start], "cwd": folder, "roots": true}}),
-        );
+        let yard = yard();
+        yard.servers(json!({"reference": on_stdio(&python, &folder)}));
         assert_full_scores(&suite, &yard);
     });
 }
@@ -61,5 +69,18 @@ fn a_server_on_http_keeps_its_scores() {
         wait_until("the reference server listens", || TcpStream::connect("127.0.0.1:3001").is_ok());
         yard.servers(json!({"reference": {"url": "http://127.0.0.1:3001/mcp", "roots": true}}));
         assert_full_scores(&suite, &yard);
+    });
+}
+
+#[test]
+fn three_replicas_behind_a_balancer_keep_the_scores() {
+    let (suite, (python, folder)) = (Suite::install(), reference_server());
+    replicas::install();
+    offline(|| {
+        let yard = yard();
+        yard.servers(json!({"reference": on_stdio(&python, &folder)}));
+        let replicas = Replicas::new(&yard).with_volume().started(&["--no-auth"]);
+        (0..replicas::COUNT).for_each(|at| _ = replicas.ok(at, &["tools"]));
+        assert_scores_at(&suite, &yard, replicas::BALANCER);
     });
 }

@@ -108,12 +108,12 @@ impl Stage {
     }
 
     /// A release that `about` shows the library of.
-    fn release_with_library(&self, version: &str) -> Release {
+    pub fn release_with_library(&self, version: &str) -> Release {
         let source = format!("{}\n{}", self.pick("require('library');", "import library"), self.source());
         self.release(version).program("notes", &source).depends_on("library", ">=1")
     }
 
-    fn library(&self, version: &str, works: bool) -> Release {
+    pub fn library(&self, version: &str, works: bool) -> Release {
         let good = self.pick("globalThis.library = 'V'", "import builtins; builtins.library = 'V'");
         let bad =
             self.pick("throw new Error('the library changed')", "raise ImportError('the library changed')");

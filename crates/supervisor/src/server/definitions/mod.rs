@@ -126,13 +126,25 @@ impl Server {
     }
 
     /// The caller holds the file's lock. What cannot be saved is not approved.
-    fn edit_ledger(&self, edit: impl FnOnce(&mut Ledger) -> Result<(), Error>) -> Result<(), Error> {
+    fn edit_ledger(&self, edit: impl Fn(&mut Ledger) -> Result<(), Error>) -> Result<(), Error> {
         let before = self.load_ledger()?;
         let mut ledger = before.clone();
         edit(&mut ledger)?;
         if ledger != before {
-            yard_os::fs::save(&definitions_path(&self.services.host.data_dir, &self.name), &ledger)
-                .map_err(Error::new)?;
+            let save = |stored: &mut Ledger| {
+                // Another replica may have changed it meanwhile.
+                if *stored != before {
+                    ledger = stored.clone();
+                    edit(&mut ledger)?;
+                }
+                stored.clone_from(&ledger);
+                Ok::<_, Error>(())
+            };
+            let path = definitions_path(&self.services.host.data_dir, &self.name);
+            match yard_os::fs::shares_documents() {
+                true => yard_os::fs::update(&path, save).map_err(Error::new)??,
+                false => yard_os::fs::save(&path, &ledger).map_err(Error::new)?,
+            }
         }
         let (pending, approved) = (ledger.pending().len(), ledger.approved.unwrap_or_default());
         let mut state = self.definitions.state.lock();
@@ -149,6 +161,16 @@ impl Server {
     fn load_ledger(&self) -> Result<Ledger, Error> {
         let path = definitions_path(&self.services.host.data_dir, &self.name);
         Ok(yard_os::fs::load(&path).map_err(Error::new)?.unwrap_or_default())
+    }
+
+    /// After another replica has changed the ledger.
+    pub async fn reload_approvals(self: &Arc<Self>) {
+        let server = self.clone();
+        let reload = move || {
+            let _file = server.definitions.file.lock();
+            server.edit_ledger(|_| Ok(()))
+        };
+        _ = blocking(reload).await;
     }
 
     pub async fn definition_changes(self: &Arc<Self>) -> Result<Changes, Error> {

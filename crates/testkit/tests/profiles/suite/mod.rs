@@ -5,7 +5,6 @@
 mod claims;
 mod controls;
 mod install;
-mod postgres;
 mod profile;
 mod sandbox;
 mod server;
@@ -65,7 +64,7 @@ fn test_profile(name: &str) {
 fn in_each_world(test_name: &str, profile: &Profile, body: impl Fn(&World)) {
     let installs: Vec<_> = profile.checked.iter().map(|version| Install::new(profile, version)).collect();
     if profile.test.postgres.is_some() {
-        postgres::programs();
+        yard_testkit::postgres::programs();
     }
     let output = offline_as(test_name, || {
         let _leftovers = KillOnDrop;

@@ -9,9 +9,9 @@ use tempfile::TempDir;
 use yard_testkit::third_party::run;
 
 use super::install::Install;
-use super::postgres::{self, Postgres};
 use super::profile::Profile;
 use super::site;
+use yard_testkit::postgres::{self, Postgres};
 
 /// What an HTTPS client of Node or Python reads its trusted certificates from.
 const AUTHORITY_VARIABLES: [&str; 3] = ["NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"];

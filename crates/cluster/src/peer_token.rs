@@ -1,0 +1,21 @@
+//! How a request shows that another replica has sent it.
+
+use yard_store::TokenSigner;
+
+use crate::Peer;
+
+pub const PEER_HEADER: &str = "x-mcpyard-replica";
+/// On a request for a `share: all` server: which of the sender's clients it is from.
+pub const CLIENT_HEADER: &str = "x-mcpyard-client";
+/// Where the holder of such a server offers it to the others, under its name.
+pub const SERVERS_PATH: &str = "/replica/servers/";
+
+/// It names the receiver's id, so a replica that was taken for dead acts on nothing that was sent to it before.
+pub fn peer_token(signer: &TokenSigner, receiver: &Peer) -> String {
+    signer.sign(&&*receiver.id, &PEER_HEADER)
+}
+
+/// The id of the replica that it was made for.
+pub fn read_peer_token(signer: &TokenSigner, token: &str) -> Option<String> {
+    signer.verify(token, &PEER_HEADER)
+}

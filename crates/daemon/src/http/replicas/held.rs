@@ -1,0 +1,207 @@
+//! The leases that this replica holds: their open requests, and what their next holder has to know.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use foldhash::HashMap;
+use futures_util::future::join_all;
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use tokio::sync::{OnceCell, watch};
+use tokio::time::{Instant, sleep, timeout};
+use yard_admin::{CalledServers, Hub};
+use yard_auth::{Key, Principal};
+use yard_cluster::{Holder, Replica};
+use yard_gateway::Resume;
+use yard_os::blocking;
+
+use crate::http::sessions::Sessions;
+
+const SAVE_INTERVAL: Duration = Duration::from_millis(250);
+/// How long new requests wait for the open ones at a time. An open one may itself wait for a client's answer.
+const MAX_PAUSE: Duration = Duration::from_secs(1);
+const BETWEEN_PAUSES: Duration = Duration::from_millis(250);
+/// A key that has not returned in this time is forgotten.
+const MAX_ABSENT_DAYS: i64 = 30;
+const MOVED: &str =
+    "This client has moved to another replica of the hub, so its open requests were cancelled.";
+
+type ByName = HashMap<String, Arc<Lease>>;
+/// By the key's id.
+type Handover = BTreeMap<String, ClientState>;
+
+#[derive(Clone, Serialize, Deserialize)]
+struct ClientState {
+    servers: CalledServers,
+    sessions: Vec<(String, Resume)>,
+    /// Since the epoch.
+    day: i64,
+}
+
+pub(super) struct HeldLeases {
+    hub: Arc<Hub>,
+    sessions: Arc<Sessions>,
+    replica: &'static Arc<Replica>,
+    /// With the id under which they were taken.
+    leases: Mutex<(Arc<str>, ByName)>,
+}
+
+#[derive(Default)]
+struct Lease {
+    /// Each open request holds a receiver.
+    open: watch::Sender<()>,
+    is_paused: watch::Sender<bool>,
+    /// Set once the last holder's handover has been read.
+    state: OnceCell<Mutex<LeaseState>>,
+}
+
+#[derive(Default)]
+struct LeaseState {
+    /// Those that have made a request here.
+    keys: HashMap<String, Arc<Key>>,
+    /// The others, as the last holder left them.
+    absent: Handover,
+    is_used: bool,
+    saved: String,
+}
+
+impl HeldLeases {
+    pub fn new(hub: Arc<Hub>, sessions: Arc<Sessions>, replica: &'static Arc<Replica>) -> Arc<HeldLeases> {
+        Arc::new(HeldLeases {
+            hub,
+            sessions,
+            replica,
+            leases: Mutex::new((replica.id(), HashMap::default())),
+        })
+    }
+
+    /// The request counts as open until what is returned is dropped. `None` where the lease may have moved on.
+    pub async fn enter(
+        self: &Arc<Self>,
+        name: &str,
+        key: Option<&Arc<Key>>,
+    ) -> Result<Option<watch::Receiver<()>>, String> {
+        self.forget_if_expelled();
+        let lease = self.leases.lock().1.entry(name.into()).or_default().clone();
+        let state = lease.state.get_or_try_init(|| self.read_handover(name)).await?;
+        if *lease.is_paused.borrow() {
+            _ = lease.is_paused.subscribe().wait_for(|is_paused| !is_paused).await;
+            return Ok(None);
+        }
+        if self.replica.holder(name) != Holder::This || !self.replica.is_valid() {
+            return Ok(None);
+        }
+        let mut state = state.lock();
+        state.is_used = true;
+        if let Some(key) = key.filter(|key| !state.keys.get(&key.id).is_some_and(|it| Arc::ptr_eq(it, key))) {
+            state.keys.insert(key.id.clone(), key.clone());
+            if let Some(client) = state.absent.remove(&key.id) {
+                self.hub.inherit_client(&Principal::key(key, None), &client.servers, self.replica);
+                self.sessions.import(key, client.sessions);
+            }
+        }
+        Ok(Some(lease.open.subscribe()))
+    }
+
+    async fn read_handover(&self, name: &str) -> Result<Mutex<LeaseState>, String> {
+        let (replica, name) = (self.replica, name.to_owned());
+        let saved = blocking(move || replica.handover(&name))
+            .await
+            .map_err(|it| format!("This request was not sent, as {it}."))?;
+        let saved = saved.unwrap_or_else(|| "{}".into());
+        let mut absent: Handover = serde_json::from_str(&saved).unwrap_or_default();
+        absent.retain(|_, client| today() - client.day < MAX_ABSENT_DAYS);
+        Ok(LeaseState { absent, saved, ..LeaseState::default() }.into())
+    }
+
+    fn handover(&self, state: &mut LeaseState) -> String {
+        state.keys.retain(|_, key| !key.has_ended() || key.is_replaced());
+        let mut handover = state.absent.clone();
+        for (id, key) in &state.keys {
+            let servers = self.hub.servers_called_by(&Principal::key(key, None), self.replica);
+            let client = ClientState { servers, sessions: self.sessions.export(key), day: today() };
+            handover.extend(
+                (!client.servers.is_empty() || !client.sessions.is_empty()).then(|| (id.clone(), client)),
+            );
+        }
+        serde_json::to_string(&handover).expect("plain data")
+    }
+
+    fn all(&self) -> Vec<(String, Arc<Lease>)> {
+        self.leases.lock().1.iter().map(|(name, lease)| (name.clone(), lease.clone())).collect()
+    }
+
+    /// Saves each handover that has changed, in case this replica dies. A further call changes none. Never ends.
+    pub async fn keep_handovers(self: Arc<Self>) {
+        loop {
+            sleep(SAVE_INTERVAL).await;
+            self.forget_if_expelled();
+            for (name, lease) in self.all() {
+                let Some(state) = lease.state.get() else { continue };
+                // A request that is open now may change more before the next look.
+                if !std::mem::replace(&mut state.lock().is_used, !lease.open.is_closed()) {
+                    continue;
+                }
+                let (replica, handover) = (self.replica, self.handover(&mut state.lock()));
+                if handover != state.lock().saved && !*lease.is_paused.borrow() {
+                    match blocking(move || replica.save_handover(&name, &handover).map(|()| handover)).await {
+                        Ok(saved) => state.lock().saved = saved,
+                        Err(_) => state.lock().is_used = true,
+                    }
+                }
+            }
+        }
+    }
+
+    /// Others may have served these clients meanwhile, so what is left of them here must not be found again.
+    fn forget_if_expelled(self: &Arc<Self>) {
+        let (mut leases, id) = (self.leases.lock(), self.replica.id());
+        if leases.0 != id {
+            for lease in std::mem::replace(&mut *leases, (id, HashMap::default())).1.into_values() {
+                tokio::spawn(self.close(&lease));
+            }
+        }
+    }
+
+    /// The sessions end at once. What is returned waits for a user's processes to save their files.
+    fn close(&self, lease: &Lease) -> impl Future<Output = ()> + use<> {
+        let keys = lease.state.get().map(|state| std::mem::take(&mut state.lock().keys)).unwrap_or_default();
+        keys.values().for_each(|key| self.sessions.close(key, MOVED));
+        let (hub, user) = (self.hub.clone(), keys.values().find_map(|key| key.user.clone()));
+        async move {
+            if let Some(user) = user {
+                hub.stop_processes_of(&user).await;
+            }
+        }
+    }
+
+    pub async fn release_all(&self, grace: Duration) {
+        let deadline = Instant::now() + grace;
+        join_all(self.all().into_iter().map(|(name, lease)| self.release(name, lease, deadline))).await;
+    }
+
+    async fn release(&self, name: String, lease: Arc<Lease>, deadline: Instant) {
+        let Ok(state) = lease.state.get_or_try_init(|| self.read_handover(&name)).await else { return };
+        loop {
+            lease.is_paused.send_replace(true);
+            if timeout(MAX_PAUSE, lease.open.closed()).await.is_ok() || Instant::now() >= deadline {
+                break;
+            }
+            lease.is_paused.send_replace(false);
+            sleep(BETWEEN_PAUSES).await;
+        }
+        let (replica, handover) = (self.replica, self.handover(&mut state.lock()));
+        self.close(&lease).await;
+        // After a failure the lease is freed when this replica leaves, or is taken for dead.
+        _ = blocking(move || replica.release(&name, &handover))
+            .await
+            .inspect_err(|error| tracing::warn!("{error}"));
+        lease.is_paused.send_replace(false);
+    }
+}
+
+fn today() -> i64 {
+    Timestamp::now().as_second() / 86_400
+}

@@ -1,0 +1,180 @@
+//! Brings each request to the replica that has its client's lease.
+//!
+//! A user has one lease for all their clients, a key with no user has its own, and all pages share one. The replica
+//! that a client reaches first takes its lease.
+
+mod forward;
+mod held;
+mod outage;
+mod peers;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::{Method, Request, StatusCode};
+use http_body_util::{BodyExt, Full, Limited};
+use hyper::body::Incoming;
+use tokio::time::{Instant, sleep, timeout};
+use tokio_util::task::TaskTracker;
+use yard_auth::Key;
+use yard_cluster::{Holder, Replica};
+use yard_os::blocking;
+use yard_wire::{MAX_MESSAGE_BYTES, headers};
+
+use super::access::text;
+use super::body;
+use super::reply::{Rejection, Response};
+use super::sessions::Sessions;
+use crate::backpressure::ByteBudget;
+use crate::daemon::Daemon;
+use held::HeldLeases;
+
+const PAGES_LEASE: &str = "pages";
+const MAX_PAGE_BODY_BYTES: usize = 2 << 20;
+/// How long a request waits for a replica that will take it. A dead one's leases are free well within that.
+const PLACEMENT_TIMEOUT: Duration = Duration::from_secs(12);
+const RETRY_DELAY: Duration = Duration::from_millis(50);
+
+pub struct Replicas {
+    daemon: Arc<Daemon>,
+    replica: &'static Arc<Replica>,
+    sessions: Arc<Sessions>,
+    held: Arc<HeldLeases>,
+    client: reqwest::Client,
+    page_bodies: ByteBudget,
+    /// The calls that this replica passes on, for clients and for other replicas.
+    forwarded: TaskTracker,
+    relayed_keys: parking_lot::Mutex<foldhash::HashMap<u64, Arc<Key>>>,
+}
+
+impl Replicas {
+    pub fn start(
+        daemon: &Arc<Daemon>,
+        sessions: &Arc<Sessions>,
+        replica: &'static Arc<Replica>,
+    ) -> anyhow::Result<Arc<Replicas>> {
+        let this = Arc::new(Replicas {
+            daemon: daemon.clone(),
+            replica,
+            sessions: sessions.clone(),
+            held: HeldLeases::new(daemon.hub.clone(), sessions.clone(), replica),
+            client: forward::client()?,
+            page_bodies: ByteBudget::default(),
+            forwarded: TaskTracker::new(),
+            relayed_keys: Default::default(),
+        });
+        tokio::spawn(this.held.clone().keep_handovers());
+        tokio::spawn(this.clone().outlast_outages());
+        Ok(this)
+    }
+
+    /// Has the request answered by `here` or by another replica. With no `key` it is for a page.
+    pub(super) async fn route(
+        &self,
+        key: Option<&Arc<Key>>,
+        request: Request<Incoming>,
+        here: impl AsyncFnOnce(Request<Full<Bytes>>) -> Result<Response, Rejection>,
+    ) -> Result<Response, Rejection> {
+        let (head, body) = request.into_parts();
+        let is_from_peer = self.is_from_peer(&head.headers)?;
+        let (lease, budget, limit) = match key {
+            Some(key) => (lease_of(key), self.sessions.budgets(key)?.requests, MAX_MESSAGE_BYTES + 1),
+            None => (PAGES_LEASE.into(), self.page_bodies.clone(), MAX_PAGE_BODY_BYTES),
+        };
+        let (body, reservation) =
+            body::read(Limited::new(body, limit), &budget, self.daemon.timeouts.http_stall).await?;
+        let (deadline, mut has_caught_up) = (Instant::now() + PLACEMENT_TIMEOUT, false);
+        let unavailable = |message: &str| {
+            Rejection::new(StatusCode::SERVICE_UNAVAILABLE, message)
+                .for_request(forward::request_id(&body).unwrap_or(yard_wire::Json::NULL))
+        };
+        while Instant::now() < deadline {
+            let target = match self.holder(&lease).await.map_err(|cause| unavailable(&cause))? {
+                // The sender may have given this request up, if this replica was taken for dead meanwhile.
+                Holder::This if self.is_from_peer(&head.headers).is_ok() => {
+                    let entered = self.held.enter(&lease, key).await.map_err(|cause| unavailable(&cause))?;
+                    let Some(open) = entered else { continue };
+                    drop(reservation);
+                    let is_standing = is_standing(&head);
+                    let response = here(Request::from_parts(head, Full::new(body))).await?;
+                    return Ok(if is_standing { response } else { holding(response, open) });
+                }
+                _ if is_from_peer && has_caught_up => return Err(peers::misdirected()),
+                _ if is_from_peer => None,
+                Holder::Other(peer) => Some(peer),
+                _ => self
+                    .replica
+                    .peers()
+                    .into_iter()
+                    .find(|peer| self.replica.is_draining() && !peer.is_draining),
+            };
+            if let Some(peer) = target
+                && let Some(response) = self.forward(&peer, &head, &body).await
+            {
+                return Ok(response);
+            }
+            if std::mem::replace(&mut has_caught_up, true) {
+                sleep(RETRY_DELAY).await;
+            }
+            self.daemon.hub.catch_up().await;
+        }
+        Err(unavailable("No replica of the hub could take this request, so it was not sent. Try again."))
+    }
+
+    /// It takes a lease that is free. `Nobody` where it may not yet, or no longer.
+    async fn holder(&self, lease: &str) -> Result<Holder, String> {
+        let (replica, cut_off_for) =
+            (self.replica, self.replica.cut_off_since().map(|since| since.elapsed()));
+        match replica.holder(lease) {
+            Holder::This if replica.is_valid() => Ok(Holder::This),
+            other @ Holder::Other(_) => Ok(other),
+            _ if cut_off_for.is_some_and(|time| time > PLACEMENT_TIMEOUT) => {
+                Err("The hub cannot reach its database, so this request was not sent. Try again once that is back.".into())
+            }
+            Holder::Nobody if replica.is_valid() && !replica.is_draining() && cut_off_for.is_none() => {
+                let lease = lease.to_owned();
+                Ok(blocking(move || replica.acquire(&lease)).await.unwrap_or(Holder::Nobody))
+            }
+            _ => Ok(Holder::Nobody),
+        }
+    }
+
+    /// Gives the clients and servers to the other replicas, each once its open calls have ended or after `grace`.
+    pub async fn hand_over(&self, grace: Duration) {
+        self.replica.begin_draining();
+        if self.replica.peers().iter().any(|peer| !peer.is_draining) && self.replica.cut_off_since().is_none()
+        {
+            let servers = timeout(grace, self.daemon.hub.hand_over_servers(self.replica));
+            _ = tokio::join!(self.held.release_all(grace), servers);
+            // The others have to learn of it before this one stops listening.
+            sleep(peers::NOTICE).await;
+        }
+    }
+
+    pub async fn forwarded_calls_ended(&self) {
+        self.forwarded.close();
+        self.forwarded.wait().await;
+    }
+}
+
+fn lease_of(key: &Key) -> String {
+    key.user.as_ref().map_or_else(|| format!("key {}", key.id), |user| format!("user {}", user.id))
+}
+
+/// A stream that waits for news. Nothing waits for its end, and its client opens another.
+fn is_standing(head: &http::request::Parts) -> bool {
+    head.method == Method::GET || text(&head.headers, headers::METHOD) == Some("subscriptions/listen")
+}
+
+/// Keeps `guard` until a response that is a stream has ended.
+fn holding(response: Response, guard: impl Send + Sync + 'static) -> Response {
+    if !forward::is_event_stream(response.headers()) {
+        return response;
+    }
+    let keep = move |frame| {
+        let _guard = &guard;
+        frame
+    };
+    response.map(|body| axum::body::Body::new(body.map_frame(keep)))
+}

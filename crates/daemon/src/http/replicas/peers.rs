@@ -1,0 +1,93 @@
+//! `/replica/`: what only other replicas may ask.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::anyhow;
+use http::{HeaderMap, Request, StatusCode};
+use hyper::body::Incoming;
+use yard_auth::{Key, Principal, Variables};
+use yard_cluster::{CLIENT_HEADER, Holder, PEER_HEADER, Peer, SERVERS_PATH, peer_token, read_peer_token};
+use yard_gateway::Endpoint;
+
+use super::{PAGES_LEASE, Replicas, holding, is_standing};
+use crate::http::access::text;
+use crate::http::mcp::McpHandler;
+use crate::http::reply::{self, Rejection, Response};
+
+/// For how many milliseconds it has reached the database without a break.
+pub(super) const STATUS_PATH: &str = "/replica/status";
+const LINK_PATH: &str = "/replica/ui-link";
+/// Within this time every replica has read a change.
+pub(super) const NOTICE: Duration = Duration::from_millis(750);
+const ASK_TIMEOUT: Duration = Duration::from_secs(2);
+
+pub(super) fn misdirected() -> Rejection {
+    Rejection::new(StatusCode::MISDIRECTED_REQUEST, "This request is for another replica.")
+}
+
+fn forbidden() -> Rejection {
+    Rejection::new(StatusCode::FORBIDDEN, "Only the hub's own replicas may send this.")
+}
+
+impl Replicas {
+    /// A request that claims to be from one, and is not or is for an earlier life of this one, is an error.
+    pub(super) fn is_from_peer(&self, headers: &HeaderMap) -> Result<bool, Rejection> {
+        let Some(token) = text(headers, PEER_HEADER) else { return Ok(false) };
+        let receiver = read_peer_token(self.daemon.hub.signer(), token).ok_or_else(forbidden)?;
+        (*receiver == *self.replica.id()).then_some(true).ok_or_else(misdirected)
+    }
+
+    pub(in crate::http) async fn answer_peer(
+        &self,
+        request: Request<Incoming>,
+        mcp: &McpHandler,
+    ) -> Result<Response, Rejection> {
+        self.is_from_peer(request.headers())?.then_some(()).ok_or_else(forbidden)?;
+        let plain = |text: String| Ok(reply::with_type(StatusCode::OK, "text/plain", text));
+        let server = match request.uri().path() {
+            STATUS_PATH => return plain(self.replica.reaching_for().as_millis().to_string()),
+            _ if !self.replica.is_valid() => return Err(misdirected()),
+            LINK_PATH => {
+                let admin = self.daemon.hub.admin(Principal::console("CLI", Variables::new(), None));
+                return plain(self.daemon.ui.invite(&admin));
+            }
+            path => Endpoint::Single(path.strip_prefix(SERVERS_PATH).ok_or_else(forbidden)?.into()),
+        };
+        let client: u64 =
+            text(request.headers(), CLIENT_HEADER).and_then(|it| it.parse().ok()).ok_or_else(forbidden)?;
+        let key = self
+            .relayed_keys
+            .lock()
+            .entry(client)
+            .or_insert_with(|| Arc::new(Key::relayed(&client.to_string())))
+            .clone();
+        let (head, body) = request.into_parts();
+        let open = (!is_standing(&head)).then(|| self.forwarded.token());
+        Ok(holding(
+            mcp.handle(key, server, Request::from_parts(head, axum::body::Body::new(body))).await?,
+            open,
+        ))
+    }
+
+    pub(super) async fn ask(&self, peer: &Peer, path: &str) -> reqwest::Result<String> {
+        let request = self.client.post(format!("{}{path}", peer.url)).timeout(ASK_TIMEOUT);
+        let request = request.header(PEER_HEADER, peer_token(self.daemon.hub.signer(), peer));
+        request.send().await?.error_for_status()?.text().await
+    }
+
+    /// The path of a one-time link, unless this replica has the pages itself.
+    pub async fn link_from_holder(&self) -> anyhow::Result<Option<String>> {
+        self.daemon.hub.catch_up().await;
+        match self.holder(PAGES_LEASE).await.map_err(|cause| anyhow!(cause))? {
+            Holder::This => Ok(None),
+            Holder::Other(peer) => self.ask(&peer, LINK_PATH).await.map(Some).map_err(|_| {
+                anyhow!(
+                    "the replica at {}, which has the web UI, does not answer. Try again in 10 s",
+                    peer.url
+                )
+            }),
+            Holder::Nobody => Err(anyhow!("no replica has the web UI just now. Try again in 10 s")),
+        }
+    }
+}

@@ -1,0 +1,131 @@
+use yard_testkit::http::Request;
+use yard_testkit::process::{Signal, is_alive, wait_gone};
+use yard_testkit::replicas::{BALANCER, COUNT, Replicas, origin, ping};
+use yard_testkit::{Era, assert_mentions, json, wait_for, wait_until};
+
+use super::{LOST_STATE, recorded, with_tools};
+use crate::yard;
+
+#[test]
+fn a_client_finds_its_own_process_and_a_shared_server_runs_once() {
+    with_tools(|| {
+        let yard = yard();
+        let (own, all) = (yard.mock("own", json!({"resources": ["note://1"]})), yard.mock("all", json!({})));
+        yard.servers(json!({"own": own.entry(), "all": all.entry_with(json!({"share": "all"}))}));
+        let replicas = Replicas::new(&yard).with_volume().started(&[]);
+        let eras = [Era::Legacy, Era::Modern, Era::Legacy];
+        let clients: Vec<_> = (eras.into_iter().enumerate())
+            .map(|(at, era)| {
+                replicas.client(
+                    at,
+                    &replicas.key(&format!("k{at}"), &[]),
+                    era.with_capabilities(json!({"elicitation": {}})),
+                )
+            })
+            .collect();
+        for round in 0..COUNT {
+            for (at, client) in clients.iter().enumerate() {
+                assert_eq!(
+                    client.json("own-remember", json!({"value": at}))["values"],
+                    json!(vec![at; round + 1])
+                );
+                let together = client.json("all-remember", json!({"value": at}));
+                assert_eq!(together["values"].as_array().unwrap().len(), round * COUNT + at + 1);
+            }
+        }
+        assert_eq!(all.starts().into_iter().filter(|pid| is_alive(*pid)).count(), 1);
+        wait_until("each call is on record once", || {
+            recorded(&replicas, "remember").len() == 2 * COUNT * COUNT
+        });
+
+        for (at, client) in clients.iter().enumerate() {
+            for tool in ["own-elicit", "all-elicit"] {
+                let answer = |asked: &yard_testkit::Value| json!({"action": "accept", "content": {"answer": asked["params"]["message"]}});
+                let result = client.call_answering(tool, json!({"message": format!("for {at}")}), answer);
+                assert_mentions(result, &[&format!("for {at}")]);
+            }
+        }
+        clients[0].listen();
+        let uri = clients[0].result("resources/list", json!({}))["resources"][0]["uri"].take();
+        clients[0].result("resources/subscribe", json!({"uri": uri}));
+        clients[0].call("own-touch", json!({"uri": "note://1"}));
+        assert_eq!(clients[0].expect("notifications/resources/updated")["params"]["uri"], uri);
+
+        let token = replicas.key("forger", &[]);
+        assert_eq!(ping(BALANCER, &token).header("x-mcpyard-replica", "made.up").send().status, 403);
+        for path in ["status", "ui-link", "servers/all"] {
+            assert_eq!(
+                Request::post(&format!("{BALANCER}/replica/{path}"), "{}").bearer(&token).send().status,
+                403
+            );
+        }
+    });
+}
+
+#[test]
+fn a_client_outlives_its_replica_with_its_files_and_is_told_of_lost_state() {
+    with_tools(|| {
+        let yard = yard();
+        let (own, unused) =
+            (yard.mock("own", json!({"resources": ["note://1"]})), yard.mock("unused", json!({})));
+        yard.servers(json!({"own": own.entry(), "unused": unused.entry()}));
+        let mut replicas = Replicas::new(&yard).with_volume().started(&[]);
+        let token = replicas.key("laptop", &["--user", "ana"]);
+        let client = replicas.client(1, &token, Era::Legacy);
+        let uri = client.result("resources/list", json!({}))["resources"][0]["uri"].take();
+        client.result("resources/subscribe", json!({"uri": uri}));
+        client.call("own-append", json!({"name": "notes", "line": "kept"}));
+        let handovers =
+            || replicas.database.query(yard_testkit::postgres::URL, "SELECT count(*) FROM handovers");
+        wait_until("the handover is saved", || handovers().trim() == "1");
+
+        let open = yard_testkit::Client::http(&format!("{}/mcp", origin(0)), Some(&token), Era::Legacy);
+        let call = open.start_call("own-block", json!({"until": yard.path("never")}));
+        let old_process = own.wait_call("block");
+        replicas.hub(1).process.signal(Signal::STOP);
+        assert_mentions(open.reply(&call), &["is not sent again"]);
+        let result = wait_for("it is served elsewhere", || {
+            let reply =
+                client.request("tools/call", json!({"name": "own-append", "arguments": {"name": "notes"}}));
+            reply.get("result").cloned()
+        });
+        assert_mentions(result, &["kept", LOST_STATE]);
+        assert!(!client.call("unused-echo", json!({})).to_string().contains(LOST_STATE));
+        client.listen();
+        wait_until("the subscription is made again", || own.received("resources/subscribe").len() == 2);
+
+        replicas.hub(1).process.signal(Signal::CONT);
+        let returned = yard_testkit::Client::http(&format!("{}/mcp", origin(1)), Some(&token), Era::Legacy);
+        assert_eq!(returned.pid("own-whoami"), client.pid("own-whoami"));
+        wait_gone(old_process);
+        assert_eq!(own.calls("block").len(), 1);
+    });
+}
+
+#[test]
+fn files_need_one_volume() {
+    with_tools(|| {
+        let (yard, ok) = (yard(), |it: &Replicas, tool| it.run(0, &["call", tool]));
+        let mock = yard.mock("mock", json!({}));
+        yard.servers(json!({"keeps": mock.entry(), "plain": mock.entry_with(json!({"stateless": true}))}));
+        let mut replicas = Replicas::new(&yard);
+        replicas.start(0, &[]);
+        ok(&replicas, "plain-echo").success();
+        assert_mentions(
+            ok(&replicas, "keeps-echo").failure().stderr,
+            &["Mount one volume", "stateless: true"],
+        );
+
+        yard.folder("replica1/shared");
+        replicas.start(1, &[]);
+        for _ in ["with none", "with another"] {
+            assert_mentions(
+                replicas.run(2, &["serve", "--port", "0"]).failure().stderr,
+                &["is not the volume"],
+            );
+            yard.folder("replica2/shared");
+        }
+        let without_url = yard.error(&["key", "list", "--data-dir", yard.path("replica0").to_str().unwrap()]);
+        assert_mentions(without_url, &["a replica's data directory", "MCPYARD_DATABASE_URL"]);
+    });
+}
