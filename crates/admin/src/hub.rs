@@ -230,7 +230,8 @@ impl Hub {
         self.supervisor.stop(grace).await;
         yard_oauth::finish_refreshes().await;
         if self.data_dir.exists() {
-            self.keyring.save_last_use();
+            let keyring = self.keyring.clone();
+            blocking(move || keyring.save_last_use()).await;
             self.journal.flush().await;
         }
     }

@@ -98,9 +98,12 @@ impl Hub {
     async fn apply_switches(&self) {
         let _paused = self.reloader.pause().await;
         let Ok(state) = DisabledServers::load(self.data_dir()) else { return };
-        for (name, server) in self.supervisor.servers().iter() {
+        // A replica with a newer server file may have moved a switch to the entry's new name.
+        let (servers, is_known) =
+            (self.supervisor.servers(), |name| state.entries.iter().all(|all| all.contains_key(name)));
+        for (name, server) in servers.iter() {
             match (server.entry().enabled && !state.disabled.contains(name), server.is_disabled()) {
-                (true, true) => server.enable().await,
+                (true, true) if is_known(name) => server.enable().await,
                 (false, false) => server.disable(STOP_GRACE),
                 _ => {}
             }

@@ -77,7 +77,6 @@ impl Keyring {
     /// Reads `keys.json` again, and revokes what is no longer in it. While it is damaged, that is every key.
     pub fn reload(&self) -> Result<(), Error> {
         let _reloading = self.reloading.lock();
-        self.save_last_use();
         let (loaded, outcome) = match self.load_keys() {
             Ok(by_id) => (Loaded { by_id, damage: None }, Ok(())),
             Err(error) => (Loaded { damage: Some(error.to_string()), ..Loaded::default() }, Err(error)),
@@ -88,6 +87,7 @@ impl Keyring {
                 old.key.revoked.cancel();
             }
         }
+        self.save_last_use();
         outcome
     }
 

@@ -12,7 +12,7 @@ mod volume;
 
 pub use leases::{Holder, server_lease};
 pub use locks::{Lock, lock};
-pub use peer_token::{CLIENT_HEADER, PEER_HEADER, SERVERS_PATH, peer_token, read_peer_token};
+pub use peer_token::{CLIENT_HEADER, PEER_HEADER, Purpose, SERVERS_PATH, peer_token, read_peer_token};
 pub use replica::{Peer, Replica, replica};
 pub use shared_state::{Entry, Kind, SharedState};
 pub use volume::{VOLUME_FOLDER, check_volume, mark_volume};

@@ -128,9 +128,17 @@ impl Replica {
     }
 
     /// No other replica had reached the database without a break since before `since`, so none can expel this one yet.
+    /// Once it has lapsed, one may have, and only the database can say.
     pub fn extend_validity(&self, since: Instant) {
         let mut state = self.state.lock();
-        state.valid_until = state.valid_until.max(since + VALIDITY);
+        if Instant::now() < state.valid_until {
+            state.valid_until = state.valid_until.max(since + VALIDITY);
+        }
+    }
+
+    /// Another replica has said that this one is taken for dead.
+    pub fn end_validity(&self) {
+        self.state.lock().valid_until = Instant::now();
     }
 
     /// It takes no new leases, and the others learn that with its next beat.

@@ -4,7 +4,7 @@ use std::io;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, ReentrantMutex};
 use yard_os::fs::{Change, DocumentStore};
 use yard_sql::{Postgres, Result, Schema, Transaction, params};
 use yard_store::{Cipher, SECRET_KEY_VARIABLE};
@@ -48,6 +48,10 @@ pub struct Entry {
 
 pub struct SharedState {
     pub database: Arc<Postgres>,
+    /// Polls have a connection of their own, so that a revocation waits for no change.
+    polls: Postgres,
+    /// Only one of a replica's connections queues for the database's lock. A paused one would hold it once for each.
+    writing: ReentrantMutex<()>,
     pub(crate) cipher: Cipher,
     /// By kind and name.
     known: Mutex<[HashMap<String, Entry>; 4]>,
@@ -64,8 +68,10 @@ impl SharedState {
         let secret_key = secret_key.ok_or_else(|| {
             format!("a database needs {SECRET_KEY_VARIABLE}, the same for every replica. `openssl rand -hex 32` makes one")
         })?;
-        let (known, cursor, news) = Default::default();
+        let (known, cursor, news, writing) = Default::default();
         Ok(Arc::new(SharedState {
+            polls: database.apart(),
+            writing,
             database: Arc::new(database),
             cipher: Cipher::new(secret_key)?,
             known,
@@ -87,7 +93,7 @@ impl SharedState {
     /// Reads what has changed.
     pub fn poll(&self) -> Result<()> {
         let after = self.cursor.lock().unwrap_or(0);
-        let entries = self.select("version > ?1 ORDER BY version", params![after])?;
+        let entries = self.select(&self.polls, "version > ?1 ORDER BY version", params![after])?;
         let mut cursor = self.cursor.lock();
         for entry in entries.into_iter().filter(|entry| Some(entry.version) > *cursor).collect::<Vec<_>>() {
             *cursor = Some(entry.version);
@@ -110,12 +116,15 @@ impl SharedState {
 
     /// The entries of one kind that are newer than `version`, as the database has them.
     pub fn changed_since(&self, kind: Kind, version: i64) -> Result<Vec<Entry>> {
-        self.select("kind = ?1 AND version > ?2 ORDER BY version", params![kind.name(), version])
+        self.select(
+            &self.database,
+            "kind = ?1 AND version > ?2 ORDER BY version",
+            params![kind.name(), version],
+        )
     }
 
-    fn select(&self, condition: &str, params: &[yard_sql::Param]) -> Result<Vec<Entry>> {
-        let rows = self
-            .database
+    fn select(&self, database: &Postgres, condition: &str, params: &[yard_sql::Param]) -> Result<Vec<Entry>> {
+        let rows = database
             .query(&format!("SELECT kind, name, value, version FROM entries WHERE {condition}"), params)?;
         let mut entries = Vec::new();
         for row in rows {
@@ -146,13 +155,14 @@ impl SharedState {
 
     /// Changes run one at a time, so that their versions become visible in order.
     pub fn write<T>(&self, work: impl FnOnce(&Transaction) -> Result<T>) -> Result<T> {
+        let _writing = self.writing.lock();
         self.database
             .transact(|transaction| transaction.lock("mcpyard entries").and_then(|()| work(transaction)))
     }
 
     /// Call it within [`Self::write`].
     pub(crate) fn current(&self, kind: Kind, name: &str) -> Result<Option<Entry>> {
-        Ok(self.select("kind = ?1 AND name = ?2", params![kind.name(), name])?.pop())
+        Ok(self.select(&self.database, "kind = ?1 AND name = ?2", params![kind.name(), name])?.pop())
     }
 
     pub fn set(&self, kind: Kind, name: &str, value: Option<&str>) -> Result<Entry> {

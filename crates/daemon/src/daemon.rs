@@ -1,6 +1,6 @@
 //! The state that the transports of a running hub share.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::{Notify, watch};
@@ -16,8 +16,6 @@ pub const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(100);
 pub struct Daemon {
     pub hub: Arc<Hub>,
     pub ui: Arc<Ui>,
-    /// On a replica, once it listens.
-    pub replicas: OnceLock<Arc<crate::http::Replicas>>,
     pub timeouts: Timeouts,
     /// Cancelled when a load balancer should send no more clients. Requests are still served, until `stopping`.
     pub draining: CancellationToken,
@@ -36,7 +34,6 @@ impl Daemon {
         Arc::new(Daemon {
             ui: Ui::new(hub.clone()),
             hub,
-            replicas: OnceLock::new(),
             timeouts,
             draining: stopping.child_token(),
             stopping,

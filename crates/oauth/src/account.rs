@@ -169,7 +169,7 @@ impl Account {
 
     async fn renew_locked(&self, stale: Option<Arc<Grant>>) -> Result<Option<String>, Error> {
         let _lock = self.store.write_lock.lock().await;
-        let _turn = self.store.take_turn().await?;
+        let turn = self.store.take_turn().await?;
         let (current, credentials) = (self.store.grant(), self.settings.credentials_digest());
         // Another caller may have renewed meanwhile. Compare by identity, since a refresh may return the same token.
         if current.as_ref().map(Arc::as_ptr) != stale.as_ref().map(Arc::as_ptr) {
@@ -194,7 +194,7 @@ impl Account {
         if let Ok(Some(grant)) = renewed {
             let access = grant.tokens.access.clone();
             self.store.set_grant(grant);
-            self.store.save_or_warn().await;
+            self.store.save_renewed(turn).await;
             return Ok(Some(access));
         }
         // Keep the refresh token, since only this client's credentials may be wrong.

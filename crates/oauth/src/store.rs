@@ -15,6 +15,8 @@ use crate::place::Place;
 /// Global, so that two connections can never spend the same refresh token.
 static STORES: Mutex<BTreeMap<PathBuf, Arc<Store>>> = Mutex::new(BTreeMap::new());
 
+const SAVE_RETRY_DELAY: std::time::Duration = std::time::Duration::from_secs(1);
+
 pub(crate) struct Store {
     place: Place,
     pub state: Mutex<State>,
@@ -103,12 +105,29 @@ impl Store {
     /// Waits until no other replica renews the grant, and takes over what one has stored. The caller must hold
     /// `write_lock`.
     pub async fn take_turn(&self) -> Result<Option<yard_cluster::Lock>, Error> {
-        let turn = yard_cluster::lock(&self.place.lock_name()).await;
-        let turn = turn.map_err(|cause| Error::Refresh(cause.to_string()))?;
+        let turn = self.lock_among_replicas().await.map_err(|cause| Error::Refresh(cause.to_string()))?;
         if turn.is_some() {
             self.adopt_stored().await?;
         }
         Ok(turn)
+    }
+
+    async fn lock_among_replicas(&self) -> Result<Option<yard_cluster::Lock>, Error> {
+        yard_cluster::lock(&self.place.lock_name()).await.map_err(|cause| Error::Vault(cause.to_string()))
+    }
+
+    /// No other replica gets its turn until the grant is saved, as it would spend the old refresh token.
+    pub async fn save_renewed(self: &Arc<Self>, turn: Option<yard_cluster::Lock>) {
+        self.save_or_warn().await;
+        if let Some(turn) = turn.filter(|_| self.state.lock().unsaved) {
+            let this = self.clone();
+            tokio::spawn(async move {
+                while this.save().await.is_err() {
+                    tokio::time::sleep(SAVE_RETRY_DELAY).await;
+                }
+                drop(turn);
+            });
+        }
     }
 
     async fn adopt_stored(&self) -> Result<(), Error> {
@@ -179,6 +198,7 @@ impl Store {
 
     pub async fn sign_in(&self, grant: Grant) -> Result<(), Error> {
         let _lock = self.write_lock.lock().await;
+        let _turn = self.lock_among_replicas().await?;
         self.set_grant(grant);
         self.state.lock().challenges.scopes.clear();
         self.save().await
@@ -186,7 +206,7 @@ impl Store {
 
     pub async fn sign_out(&self) -> Result<bool, Error> {
         let _lock = self.write_lock.lock().await;
-        let place = self.place.clone();
+        let (_turn, place) = (self.lock_among_replicas().await?, self.place.clone());
         let stored = blocking(move || place.delete()).await?;
         let mut state = self.state.lock();
         state.unsaved = false;
@@ -202,7 +222,7 @@ impl Store {
         saved
     }
 
-    pub async fn save_or_warn(&self) {
+    async fn save_or_warn(&self) {
         if let Err(error) = self.save().await {
             tracing::warn!("a renewed sign-in is held in memory only: {error}");
         }

@@ -27,7 +27,7 @@ impl Router {
     pub fn new(daemon: &Arc<Daemon>, no_auth: bool, host: &str) -> anyhow::Result<Router> {
         let sessions = Sessions::new(daemon.hub.clone(), daemon.timeouts.http_session_idle);
         if let Some(replica) = yard_cluster::replica() {
-            _ = daemon.replicas.set(Replicas::start(daemon, &sessions, replica)?);
+            Replicas::start(daemon, &sessions, replica)?;
         }
         Ok(Router {
             daemon: daemon.clone(),
@@ -55,7 +55,7 @@ impl Router {
                 _ => reply::text(StatusCode::OK, "ok\n"),
             });
         }
-        let replicas = self.daemon.replicas.get();
+        let replicas = Replicas::get();
         if let Some(replicas) = replicas.filter(|_| path.starts_with("/replica/")) {
             return Box::pin(replicas.answer_peer(request, &self.mcp)).await;
         }

@@ -19,7 +19,7 @@ pub async fn ui_link(daemon: &Arc<Daemon>, admin: &Admin) -> Result<Invitation> 
     let origin =
         daemon.hub.url().unwrap_or_default().replace("//0.0.0.0:", "//127.0.0.1:").replace("[::]", "[::1]");
     let elsewhere =
-        OptionFuture::from(daemon.replicas.get().map(|it| it.link_from_holder())).await.transpose()?;
+        OptionFuture::from(super::Replicas::get().map(|it| it.link_from_holder())).await.transpose()?;
     let (path, file) = (elsewhere.flatten().unwrap_or_else(|| daemon.ui.invite(admin)), daemon.hub.file());
     let public = file.http.public_url.as_ref().filter(|_| !daemon.hub.is_on_demand());
     Ok(Invitation {

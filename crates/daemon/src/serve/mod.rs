@@ -117,7 +117,7 @@ pub fn run(locations: Locations, flags: Flags, shared: Option<Arc<SharedState>>)
         daemon.stopping.cancel();
         daemon.connections.close();
         let relayed = async {
-            if let Some(replicas) = daemon.replicas.get() {
+            if let Some(replicas) = http::Replicas::get() {
                 _ = tokio::time::timeout(flags.shutdown_timeout, replicas.forwarded_calls_ended()).await;
             }
         };
@@ -172,7 +172,7 @@ async fn serve(
             }
         };
         let hand_over =
-            OptionFuture::from(daemon.replicas.get().map(|it| it.hand_over(flags.shutdown_timeout)));
+            OptionFuture::from(http::Replicas::get().map(|it| it.hand_over(flags.shutdown_timeout)));
         // A second SIGTERM ends the wait.
         tokio::select! {
             _ = async { tokio::join!(delay, hand_over) } => {}

@@ -20,7 +20,8 @@ pub struct PackageCopy {
 }
 
 impl Install {
-    /// Brings the copy in `own_folder` to this version. It blocks, also while a process on any replica has it in another.
+    /// Brings the copy in `own_folder` to this version. It blocks. While a process on any replica has it in
+    /// another, the error is [`io::ErrorKind::WouldBlock`].
     pub fn copy_into(&self, package: &Package, own_folder: &Path) -> io::Result<PackageCopy> {
         let folder = self.copies_in(own_folder);
         let [current, staged, previous] = ["current", "staged", "previous"].map(|name| folder.join(name));
@@ -33,7 +34,7 @@ impl Install {
         own.retain(|path| !is_cache(path) && self.dir.join(path).is_dir());
         let origin = format!("{} {}", self.version, python_folder(&self.dir).unwrap_or_default().display());
         if !fs_err::read_to_string(origin_path(&current)).is_ok_and(|known| known == origin) {
-            in_use.lock()?;
+            in_use.try_lock()?;
             [&staged, &previous].into_iter().try_for_each(|it| ignore_missing(fs_err::remove_dir_all(it)))?;
             self.stage(&own, &staged, &current)?;
             yard_os::fs::write(&origin_path(&staged), origin.as_bytes())?;

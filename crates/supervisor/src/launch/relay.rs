@@ -2,7 +2,9 @@
 
 use http::{HeaderMap, HeaderValue};
 use yard_auth::Principal;
-use yard_cluster::{CLIENT_HEADER, Holder, PEER_HEADER, SERVERS_PATH, peer_token, replica, server_lease};
+use yard_cluster::{
+    CLIENT_HEADER, Holder, PEER_HEADER, Purpose, SERVERS_PATH, peer_token, replica, server_lease,
+};
 use yard_config::{Entry, Share, Source};
 use yard_upstream::{Remote, Target, Transport};
 
@@ -36,7 +38,8 @@ impl LaunchBuilder<'_> {
         let url =
             url.map_err(|cause| format!("the address of the replica that runs it is wrong: {cause}"))?;
         // Each client has a connection of its own, so that a question from the server reaches the one that called.
-        let mut token = HeaderValue::try_from(peer_token(&self.host.signer, &peer)).expect("it is base64");
+        let mut token = HeaderValue::try_from(peer_token(&self.host.signer, &peer, Purpose::Asking))
+            .expect("it is base64");
         token.set_sensitive(true);
         let mut headers = HeaderMap::new();
         headers.insert(PEER_HEADER, token);

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::sync::Arc;
+use std::time::Duration;
 
 use yard_config::Source;
 use yard_packages::PackageCopy;
@@ -10,14 +11,21 @@ use crate::process::Process;
 use crate::revision::Pool;
 use crate::server::Server;
 
+/// While another version's process has the files. The start's own timeout ends the wait.
+const RETRY_DELAY: Duration = Duration::from_millis(100);
+
 pub(super) async fn prepare_own_files(
     server: &Server,
     process: &Process,
 ) -> Result<Option<PackageCopy>, String> {
-    let (name, pool) = (server.name.clone(), Arc::clone(&process.pool));
-    // It is not done in the server's turn at the disk, as one user's copy must not hold up the others.
-    let copy = yard_os::blocking(move || prepare(&name, &pool)).await;
-    copy.map_err(|cause| format!("its own files could not be prepared: {cause}"))
+    loop {
+        let (name, pool) = (server.name.clone(), Arc::clone(&process.pool));
+        // It is not done in the server's turn at the disk, as one user's copy must not hold up the others.
+        match yard_os::blocking(move || prepare(&name, &pool)).await {
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => tokio::time::sleep(RETRY_DELAY).await,
+            copy => return copy.map_err(|cause| format!("its own files could not be prepared: {cause}")),
+        }
+    }
 }
 
 fn prepare(server: &str, pool: &Pool) -> io::Result<Option<PackageCopy>> {

@@ -95,17 +95,18 @@ impl Upgrade {
                 self.start_alone(install).await?
             }
         };
+        let (catalog, is_replica) = (trial.catalog(), yard_cluster::replica().is_some());
+        if is_replica {
+            // It has other files than any client's process, so it could only be in the way.
+            server.end_process(&trial.process);
+            trial.process.gone().await;
+        }
         self.confirm()?;
         // On a replica no server keeps files in its install.
-        self.record(!leaving.is_empty() && yard_cluster::replica().is_none()).await?;
+        self.record(!leaving.is_empty() && !is_replica).await?;
         held.take().into_iter().for_each(|held| held.promote(trial.revision.clone()));
         self.report(UpgradeStep::Switched(to));
-        Ok(Switched {
-            catalog: trial.catalog(),
-            reset,
-            leaving,
-            unwanted: was_idle.then(|| trial.process.clone()),
-        })
+        Ok(Switched { catalog, reset, leaving, unwanted: was_idle.then(|| trial.process.clone()) })
     }
 
     /// A second process of the old version tells a port or a lock from a broken release, for which

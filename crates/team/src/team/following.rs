@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use yard_api::Error;
 use yard_auth::User;
 use yard_cluster::{Kind, SharedState};
@@ -34,7 +34,7 @@ impl Following {
     }
 
     pub fn read_all_again(&mut self) {
-        (self.version, self.may_differ) = (0, true);
+        self.may_differ = true;
     }
 }
 
@@ -60,14 +60,28 @@ impl Team {
             (following.version, following.may_differ)
         };
         let changes = shared.changed_since(Kind::User, version).map_err(Error::new)?;
-        let doubtful = if may_differ { self.all_members() } else { Vec::new() };
-        let ids = doubtful.iter().map(|it| &*it.user.id).chain(changes.iter().map(|it| it.name.as_str()));
-        for id in ids {
-            self.adopt(id, self.storage.read(Some(id))?);
+        if may_differ {
+            self.adopt_all(self.storage.read(None)?);
+        } else {
+            for change in &changes {
+                self.adopt(&change.name, self.storage.read(Some(&change.name))?);
+            }
         }
         let mut following = self.following.lock();
         (following.version, following.may_differ) = (changes.last().map_or(version, |it| it.version), false);
         Ok(())
+    }
+
+    fn adopt_all(&self, Contents { users, credentials, grants }: Contents) {
+        let known =
+            self.all_members().into_iter().map(|member| (member.user.id.to_string(), Contents::default()));
+        let mut by_id = HashMap::from_iter(known);
+        users.into_iter().for_each(|it| by_id.entry(it.id.clone()).or_default().users.push(it));
+        credentials
+            .into_iter()
+            .for_each(|it| by_id.entry(it.user_id.clone()).or_default().credentials.push(it));
+        grants.into_iter().for_each(|it| by_id.entry(it.user_id.clone()).or_default().grants.push(it));
+        by_id.into_iter().for_each(|(id, contents)| self.adopt(&id, contents));
     }
 
     fn adopt(&self, id: &str, Contents { mut users, credentials, grants }: Contents) {

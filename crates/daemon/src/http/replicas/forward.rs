@@ -7,7 +7,7 @@ use bytes::Bytes;
 use http::request::Parts;
 use http::{HeaderMap, StatusCode, header};
 use tokio_util::sync::CancellationToken;
-use yard_cluster::{PEER_HEADER, Peer, Replica, peer_token};
+use yard_cluster::{PEER_HEADER, Peer, Purpose, Replica, peer_token};
 use yard_wire::{Json, Message, RpcError, code, sse};
 
 use super::{Replicas, is_standing};
@@ -29,9 +29,13 @@ impl Replicas {
     /// `None` where the peer has certainly not acted on it.
     pub(super) async fn forward(&self, peer: &Peer, head: &Parts, body: &Bytes) -> Option<Response> {
         let url = format!("{}{}", peer.url, head.uri.path_and_query().map_or("/", |it| it.as_str()));
+        // Parsing resolves `..`, which would lead past the checks that the path has had here.
+        let Some(url) = url::Url::parse(&url).ok().filter(|url| url.path() == head.uri.path()) else {
+            return Some(reply::text(StatusCode::NOT_FOUND, "There is no such page.\n"));
+        };
+        let token = peer_token(self.daemon.hub.signer(), peer, Purpose::Forwarding);
         let request = self.client.request(head.method.clone(), url).headers(end_to_end(head.headers.clone()));
-        let request =
-            request.header(PEER_HEADER, peer_token(self.daemon.hub.signer(), peer)).body(body.clone());
+        let request = request.header(PEER_HEADER, token).body(body.clone());
         let (stopping, open) = match is_standing(head) {
             true => (self.daemon.stopping.clone(), None),
             false => (CancellationToken::new(), Some(self.forwarded.token())),
@@ -94,6 +98,7 @@ fn end_to_end(mut headers: HeaderMap) -> HeaderMap {
     for name in [header::CONNECTION, header::TRANSFER_ENCODING, header::EXPECT, header::UPGRADE, header::TE] {
         headers.remove(name);
     }
+    headers.remove(PEER_HEADER);
     headers
 }
 

@@ -83,7 +83,7 @@ impl HeldLeases {
         name: &str,
         key: Option<&Arc<Key>>,
     ) -> Result<Option<watch::Receiver<()>>, String> {
-        self.forget_if_expelled();
+        self.forget_if_lost();
         let lease = self.leases.lock().1.entry(name.into()).or_default().clone();
         let state = lease.state.get_or_try_init(|| self.read_handover(name)).await?;
         if *lease.is_paused.borrow() {
@@ -137,7 +137,7 @@ impl HeldLeases {
     pub async fn keep_handovers(self: Arc<Self>) {
         loop {
             sleep(SAVE_INTERVAL).await;
-            self.forget_if_expelled();
+            self.forget_if_lost();
             for (name, lease) in self.all() {
                 let Some(state) = lease.state.get() else { continue };
                 // A request that is open now may change more before the next look.
@@ -155,10 +155,10 @@ impl HeldLeases {
         }
     }
 
-    /// Others may have served these clients meanwhile, so what is left of them here must not be found again.
-    fn forget_if_expelled(self: &Arc<Self>) {
+    /// Others may serve these clients by now, so what is left of them here must not be found again.
+    fn forget_if_lost(self: &Arc<Self>) {
         let (mut leases, id) = (self.leases.lock(), self.replica.id());
-        if leases.0 != id {
+        if leases.0 != id || !self.replica.is_valid() {
             for lease in std::mem::replace(&mut *leases, (id, HashMap::default())).1.into_values() {
                 tokio::spawn(self.close(&lease));
             }

@@ -8,7 +8,7 @@ mod held;
 mod outage;
 mod peers;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -18,7 +18,7 @@ use hyper::body::Incoming;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::task::TaskTracker;
 use yard_auth::Key;
-use yard_cluster::{Holder, Replica};
+use yard_cluster::{Holder, Purpose, Replica};
 use yard_os::blocking;
 use yard_wire::{MAX_MESSAGE_BYTES, headers};
 
@@ -35,6 +35,8 @@ const MAX_PAGE_BODY_BYTES: usize = 2 << 20;
 /// How long a request waits for a replica that will take it. A dead one's leases are free well within that.
 const PLACEMENT_TIMEOUT: Duration = Duration::from_secs(12);
 const RETRY_DELAY: Duration = Duration::from_millis(50);
+
+static REPLICAS: OnceLock<Arc<Replicas>> = OnceLock::new();
 
 pub struct Replicas {
     daemon: Arc<Daemon>,
@@ -53,7 +55,7 @@ impl Replicas {
         daemon: &Arc<Daemon>,
         sessions: &Arc<Sessions>,
         replica: &'static Arc<Replica>,
-    ) -> anyhow::Result<Arc<Replicas>> {
+    ) -> anyhow::Result<()> {
         let this = Arc::new(Replicas {
             daemon: daemon.clone(),
             replica,
@@ -66,7 +68,14 @@ impl Replicas {
         });
         tokio::spawn(this.held.clone().keep_handovers());
         tokio::spawn(this.clone().outlast_outages());
-        Ok(this)
+        tokio::spawn(this.clone().tell_the_expelled());
+        _ = REPLICAS.set(this);
+        Ok(())
+    }
+
+    /// On a replica, once it listens.
+    pub fn get() -> Option<&'static Replicas> {
+        REPLICAS.get().map(Arc::as_ref)
     }
 
     /// Has the request answered by `here` or by another replica. With no `key` it is for a page.
@@ -77,7 +86,7 @@ impl Replicas {
         here: impl AsyncFnOnce(Request<Full<Bytes>>) -> Result<Response, Rejection>,
     ) -> Result<Response, Rejection> {
         let (head, body) = request.into_parts();
-        let is_from_peer = self.is_from_peer(&head.headers)?;
+        let is_from_peer = self.is_from_peer(&head.headers, Purpose::Forwarding)?;
         let (lease, budget, limit) = match key {
             Some(key) => (lease_of(key), self.sessions.budgets(key)?.requests, MAX_MESSAGE_BYTES + 1),
             None => (PAGES_LEASE.into(), self.page_bodies.clone(), MAX_PAGE_BODY_BYTES),
@@ -92,7 +101,7 @@ impl Replicas {
         while Instant::now() < deadline {
             let target = match self.holder(&lease).await.map_err(|cause| unavailable(&cause))? {
                 // The sender may have given this request up, if this replica was taken for dead meanwhile.
-                Holder::This if self.is_from_peer(&head.headers).is_ok() => {
+                Holder::This if self.is_from_peer(&head.headers, Purpose::Forwarding).is_ok() => {
                     let entered = self.held.enter(&lease, key).await.map_err(|cause| unavailable(&cause))?;
                     let Some(open) = entered else { continue };
                     drop(reservation);

@@ -10,7 +10,7 @@ use tokio::time::{Instant, sleep};
 use yard_cluster::Peer;
 
 use super::Replicas;
-use super::peers::STATUS_PATH;
+use super::peers::{EXPELLED_PATH, STATUS_PATH};
 
 /// No revocation can reach a replica in this time.
 const MAX_OUTAGE: Duration = Duration::from_mins(5);
@@ -30,6 +30,19 @@ impl Replicas {
                     .and_then(|it| asked_at.checked_sub(it))
                     .into_iter()
                     .for_each(|since| self.replica.extend_validity(since));
+            }
+        }
+    }
+
+    /// One that is cut off does not know of a replica that has joined since, and so would not ask that. Never ends.
+    pub(super) async fn tell_the_expelled(self: Arc<Self>) {
+        let mut changes = self.replica.changes();
+        loop {
+            let before = self.replica.peers();
+            _ = changes.changed().await;
+            for peer in before.into_iter().filter(|peer| self.replica.peer(&peer.id).is_none()) {
+                let this = self.clone();
+                tokio::spawn(async move { this.ask(&peer, EXPELLED_PATH).await });
             }
         }
     }

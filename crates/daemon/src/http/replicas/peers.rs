@@ -7,7 +7,9 @@ use anyhow::anyhow;
 use http::{HeaderMap, Request, StatusCode};
 use hyper::body::Incoming;
 use yard_auth::{Key, Principal, Variables};
-use yard_cluster::{CLIENT_HEADER, Holder, PEER_HEADER, Peer, SERVERS_PATH, peer_token, read_peer_token};
+use yard_cluster::{
+    CLIENT_HEADER, Holder, PEER_HEADER, Peer, Purpose, SERVERS_PATH, peer_token, read_peer_token,
+};
 use yard_gateway::Endpoint;
 
 use super::{PAGES_LEASE, Replicas, holding, is_standing};
@@ -17,6 +19,7 @@ use crate::http::reply::{self, Rejection, Response};
 
 /// For how many milliseconds it has reached the database without a break.
 pub(super) const STATUS_PATH: &str = "/replica/status";
+pub(super) const EXPELLED_PATH: &str = "/replica/expelled";
 const LINK_PATH: &str = "/replica/ui-link";
 /// Within this time every replica has read a change.
 pub(super) const NOTICE: Duration = Duration::from_millis(750);
@@ -32,9 +35,9 @@ fn forbidden() -> Rejection {
 
 impl Replicas {
     /// A request that claims to be from one, and is not or is for an earlier life of this one, is an error.
-    pub(super) fn is_from_peer(&self, headers: &HeaderMap) -> Result<bool, Rejection> {
+    pub(super) fn is_from_peer(&self, headers: &HeaderMap, purpose: Purpose) -> Result<bool, Rejection> {
         let Some(token) = text(headers, PEER_HEADER) else { return Ok(false) };
-        let receiver = read_peer_token(self.daemon.hub.signer(), token).ok_or_else(forbidden)?;
+        let receiver = read_peer_token(self.daemon.hub.signer(), token, purpose).ok_or_else(forbidden)?;
         (*receiver == *self.replica.id()).then_some(true).ok_or_else(misdirected)
     }
 
@@ -43,10 +46,14 @@ impl Replicas {
         request: Request<Incoming>,
         mcp: &McpHandler,
     ) -> Result<Response, Rejection> {
-        self.is_from_peer(request.headers())?.then_some(()).ok_or_else(forbidden)?;
+        self.is_from_peer(request.headers(), Purpose::Asking)?.then_some(()).ok_or_else(forbidden)?;
         let plain = |text: String| Ok(reply::with_type(StatusCode::OK, "text/plain", text));
         let server = match request.uri().path() {
             STATUS_PATH => return plain(self.replica.reaching_for().as_millis().to_string()),
+            EXPELLED_PATH => {
+                self.replica.end_validity();
+                return Ok(reply::empty(StatusCode::OK));
+            }
             _ if !self.replica.is_valid() => return Err(misdirected()),
             LINK_PATH => {
                 let admin = self.daemon.hub.admin(Principal::console("CLI", Variables::new(), None));
@@ -72,7 +79,8 @@ impl Replicas {
 
     pub(super) async fn ask(&self, peer: &Peer, path: &str) -> reqwest::Result<String> {
         let request = self.client.post(format!("{}{path}", peer.url)).timeout(ASK_TIMEOUT);
-        let request = request.header(PEER_HEADER, peer_token(self.daemon.hub.signer(), peer));
+        let request =
+            request.header(PEER_HEADER, peer_token(self.daemon.hub.signer(), peer, Purpose::Asking));
         request.send().await?.error_for_status()?.text().await
     }
 

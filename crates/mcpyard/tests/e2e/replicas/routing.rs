@@ -1,7 +1,7 @@
 use yard_testkit::http::Request;
 use yard_testkit::process::{Signal, is_alive, wait_gone};
 use yard_testkit::replicas::{BALANCER, COUNT, Replicas, origin, ping};
-use yard_testkit::{Era, assert_mentions, json, wait_for, wait_until};
+use yard_testkit::{Client, Era, Hub, Value, assert_mentions, json, postgres, wait_for, wait_until};
 
 use super::{LOST_STATE, recorded, with_tools};
 use crate::yard;
@@ -40,7 +40,7 @@ fn a_client_finds_its_own_process_and_a_shared_server_runs_once() {
 
         for (at, client) in clients.iter().enumerate() {
             for tool in ["own-elicit", "all-elicit"] {
-                let answer = |asked: &yard_testkit::Value| json!({"action": "accept", "content": {"answer": asked["params"]["message"]}});
+                let answer = |asked: &Value| json!({"action": "accept", "content": {"answer": asked["params"]["message"]}});
                 let result = client.call_answering(tool, json!({"message": format!("for {at}")}), answer);
                 assert_mentions(result, &[&format!("for {at}")]);
             }
@@ -53,6 +53,10 @@ fn a_client_finds_its_own_process_and_a_shared_server_runs_once() {
 
         let token = replicas.key("forger", &[]);
         assert_eq!(ping(BALANCER, &token).header("x-mcpyard-replica", "made.up").send().status, 403);
+        // Of three requests in a row, two are passed on.
+        for _ in 0..=COUNT {
+            assert_eq!(Request::get(&format!("{BALANCER}/x/../replica/ui-link")).send().status, 404);
+        }
         for path in ["status", "ui-link", "servers/all"] {
             assert_eq!(
                 Request::post(&format!("{BALANCER}/replica/{path}"), "{}").bearer(&token).send().status,
@@ -75,11 +79,10 @@ fn a_client_outlives_its_replica_with_its_files_and_is_told_of_lost_state() {
         let uri = client.result("resources/list", json!({}))["resources"][0]["uri"].take();
         client.result("resources/subscribe", json!({"uri": uri}));
         client.call("own-append", json!({"name": "notes", "line": "kept"}));
-        let handovers =
-            || replicas.database.query(yard_testkit::postgres::URL, "SELECT count(*) FROM handovers");
+        let handovers = || replicas.database.query(postgres::URL, "SELECT count(*) FROM handovers");
         wait_until("the handover is saved", || handovers().trim() == "1");
 
-        let open = yard_testkit::Client::http(&format!("{}/mcp", origin(0)), Some(&token), Era::Legacy);
+        let open = Client::http(&format!("{}/mcp", origin(0)), Some(&token), Era::Legacy);
         let call = open.start_call("own-block", json!({"until": yard.path("never")}));
         let old_process = own.wait_call("block");
         replicas.hub(1).process.signal(Signal::STOP);
@@ -95,7 +98,7 @@ fn a_client_outlives_its_replica_with_its_files_and_is_told_of_lost_state() {
         wait_until("the subscription is made again", || own.received("resources/subscribe").len() == 2);
 
         replicas.hub(1).process.signal(Signal::CONT);
-        let returned = yard_testkit::Client::http(&format!("{}/mcp", origin(1)), Some(&token), Era::Legacy);
+        let returned = Client::http(&format!("{}/mcp", origin(1)), Some(&token), Era::Legacy);
         assert_eq!(returned.pid("own-whoami"), client.pid("own-whoami"));
         wait_gone(old_process);
         assert_eq!(own.calls("block").len(), 1);
@@ -112,7 +115,7 @@ fn files_need_one_volume() {
         replicas.start(0, &[]);
         ok(&replicas, "plain-echo").success();
         assert_mentions(
-            ok(&replicas, "keeps-echo").failure().stderr,
+            ok(&replicas, "keeps-echo").failure().stdout,
             &["Mount one volume", "stateless: true"],
         );
 
@@ -127,5 +130,32 @@ fn files_need_one_volume() {
         }
         let without_url = yard.error(&["key", "list", "--data-dir", yard.path("replica0").to_str().unwrap()]);
         assert_mentions(without_url, &["a replica's data directory", "MCPYARD_DATABASE_URL"]);
+    });
+}
+
+#[test]
+fn a_replica_that_alone_is_cut_off_from_the_database_serves_nothing() {
+    with_tools(|| {
+        let yard = yard();
+        yard.only_mock(json!({}), json!({}));
+        let mut replicas = Replicas::new(&yard).with_volume();
+        let sql = |replicas: &Replicas, sql| replicas.database.query(postgres::URL, sql);
+        sql(&replicas, "CREATE ROLE second LOGIN SUPERUSER");
+        replicas.start(0, &[]);
+        let mut serve = replicas.command(1, &["serve", "--port", "4002"]);
+        let cut_off =
+            Hub::start(serve.env("MCPYARD_DATABASE_URL", postgres::URL.replace("//postgres", "//second")));
+        let token = replicas.key("ci", &[]);
+        let process = cut_off.client("/mcp", Some(&token), Era::Legacy).pid("a-whoami");
+
+        sql(&replicas, "ALTER ROLE second NOLOGIN");
+        sql(&replicas, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'second'");
+        wait_gone(process);
+        assert_eq!(Request::get(&cut_off.url("/readyz")).send().status, 503);
+        let elsewhere = replicas.hub(0).client("/mcp", Some(&token), Era::Legacy);
+        assert_mentions(elsewhere.call("a-whoami", json!({})), &[LOST_STATE]);
+        // Nor does an outage for all bring its lease back.
+        replicas.database.stop();
+        assert_eq!(ping(&cut_off.origin, &token).send().status, 503);
     });
 }
