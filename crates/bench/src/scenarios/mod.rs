@@ -9,6 +9,7 @@ mod many_clients;
 mod many_servers;
 mod pages;
 mod pairings;
+mod replicas;
 mod sandbox;
 mod sessions;
 mod side_by_side;
@@ -65,6 +66,8 @@ pub enum Scenario {
     Activity,
     /// 1,000 signed-in users, and a token beside a key
     Teams,
+    /// A forwarded call, the load on the database, and how soon a change or a death takes effect
+    Replicas,
     /// Ten sessions' work with real servers, beside the same entries under `npx` and `uvx`
     Day,
 }
@@ -98,6 +101,7 @@ impl Scenario {
             Self::Pages => pages::measure(harness).await,
             Self::Activity => return activity::measure(harness).await,
             Self::Teams => return teams::measure(harness).await,
+            Self::Replicas => return replicas::measure(harness).await,
             Self::Day => return day::measure(harness, day).await,
         };
         Ok(vec![table?])
