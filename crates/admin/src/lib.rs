@@ -9,7 +9,6 @@ mod hub;
 mod key_reach;
 mod mcp_tools;
 mod reload;
-mod replica;
 mod tool_definitions;
 mod trust;
 

@@ -1,5 +1,7 @@
 //! One running hub: its parts, from its start to its stop.
 
+mod replica;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -31,7 +33,7 @@ pub struct Hub {
     team: Arc<Team>,
     /// When a key that is nobody's was last put on record.
     pub(crate) refusal_recorded_at: parking_lot::Mutex<Option<tokio::time::Instant>>,
-    pub(crate) follower: crate::replica::Follower,
+    pub(crate) follower: replica::Follower,
     config: PathBuf,
     data_dir: PathBuf,
     is_on_demand: bool,

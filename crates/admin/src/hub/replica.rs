@@ -12,8 +12,8 @@ use yard_os::blocking;
 use yard_supervisor::{CalledServers, STOP_GRACE};
 use yard_team::ChangedUser;
 
+use super::Hub;
 use crate::disabled::DisabledServers;
-use crate::hub::Hub;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 /// However many requests ask for a poll, the database gets no more than one in this time.
