@@ -5,6 +5,16 @@ image:
   tag: ""
   pullSecrets: []
 
+# More than one needs a database.
+replicas: 1
+
+database:
+  # An existing Secret with the keys MCPYARD_DATABASE_URL and MCPYARD_SECRET_KEY. To keep the state of a release that
+  # had no database, run `mcpyard migrate` first.
+  existingSecret: ""
+  # An existing Secret with the key ca.crt, where a private CA has signed PostgreSQL's certificate.
+  caSecret: ""
+
 # The server file. It is stored in a ConfigMap, so write each secret as ${NAME}.
 config:
   servers: {}
@@ -15,10 +25,11 @@ existingSecrets: []
 env: []
 
 # Lets the hub confine its servers. The pod then has a user namespace and no seccomp or AppArmor profile, which the
-# `baseline` and `restricted` Pod Security levels refuse.
+# `baseline` and `restricted` Pod Security levels refuse. With a database, a package that may keep files needs it.
+# `guard` leaves out the user namespace, which NFS cannot serve. Servers then get the guard, but no `sandbox` block.
 sandbox: false
 
-# Installs, keys, sign-ins and servers' files.
+# Installs, keys, sign-ins and servers' files. With a database it is a ReadWriteMany claim, for servers' files alone.
 persistence:
   size: 10Gi
   storageClass: ""
@@ -32,10 +43,11 @@ resources:
 shutdown:
   # How long the hub goes on serving after SIGTERM, while the Service stops sending it clients.
   drainSeconds: 5
-  # How long open calls then have to finish.
+  # How long open calls then have to finish. A replica first waits as long to hand its clients over.
   timeoutSeconds: 30
 
-# With one replica, 1 lets a node be drained, with a short outage. 0 makes the drain wait until you delete the pod.
+# 1 lets nodes be drained one pod at a time, which is a short outage where there is only one. 0 makes a drain wait until
+# you delete the pod.
 podDisruptionBudget:
   maxUnavailable: 1
 

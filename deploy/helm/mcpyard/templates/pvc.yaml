@@ -2,12 +2,13 @@
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:
-  {{- include "mcpyard.metadata" . | nindent 2 }}
+  name: {{ include "mcpyard.claim" . }}
+  {{- include "mcpyard.labels" . | nindent 2 }}
   annotations:
     # Keys, sign-ins and servers' files outlive `helm uninstall`.
     helm.sh/resource-policy: keep
 spec:
-  accessModes: [ReadWriteOnce]
+  accessModes: [{{ if .Values.database.existingSecret }}ReadWriteMany{{ else }}ReadWriteOnce{{ end }}]
   {{- with .Values.persistence.storageClass }}
   storageClassName: {{ quote . }}
   {{- end }}
