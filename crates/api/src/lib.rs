@@ -16,8 +16,8 @@ pub use changes::{ChangeView, Changes};
 pub use command::{Command, Error, Invitation, Note};
 pub use sandbox::{RefusalView, RulesView, SandboxView};
 pub use status::{
-    HealthView, HubView, MEMORY_MEASURE, PackageView, ProcessView, Reloaded, ServerView, SessionView, State,
-    Status,
+    HealthView, HubView, MEMORY_MEASURE, PackageView, ProcessView, Reloaded, ReplicaView, ServerView,
+    SessionView, State, Status,
 };
 pub use tools::{ToolView, approximate_tokens};
 pub use updates::{Checked, Failed, Prunable, ToolChanges, Updated, UpdatedAll};

@@ -34,6 +34,26 @@ pub struct HubView {
     pub memory_limit_bytes: Option<u64>,
     /// What this machine cannot enforce, and why.
     pub sandbox_warning: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replica: Option<ReplicaView>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ReplicaView {
+    /// The addresses of the other replicas.
+    pub others: Vec<String>,
+    pub reaches_database: bool,
+}
+
+impl std::fmt::Display for ReplicaView {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match &self.others[..] {
+            _ if !self.reaches_database => out.write_str("this replica does not reach the database"),
+            [] => out.write_str("this is the only replica on its database"),
+            others => write!(out, "this is one replica, beside {}", others.join(" and ")),
+        }
+    }
 }
 
 /// How memory is measured, for the heading of a figure. PSS counts a page that processes share once among them.

@@ -9,8 +9,6 @@ use yard_os::fs::{Change, DocumentStore};
 use yard_sql::{Postgres, Result, Schema, Transaction, params};
 use yard_store::{Cipher, SECRET_KEY_VARIABLE};
 
-use crate::DATABASE_VARIABLE;
-
 static SCHEMA: Schema = Schema { name: "replicas", migrations: &[include_str!("migrations/1_replicas.sql")] };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -64,7 +62,7 @@ pub struct SharedState {
 impl SharedState {
     /// It does not connect yet.
     pub fn new(url: &str, secret_key: Option<&str>) -> std::result::Result<Arc<SharedState>, String> {
-        let database = Postgres::new(url).map_err(|problem| format!("{DATABASE_VARIABLE}: {problem}"))?;
+        let database = Postgres::new(url).map_err(|problem| format!("the database's URL: {problem}"))?;
         let secret_key = secret_key.ok_or_else(|| {
             format!("a database needs {SECRET_KEY_VARIABLE}, the same for every replica. `openssl rand -hex 32` makes one")
         })?;

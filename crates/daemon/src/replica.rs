@@ -46,7 +46,7 @@ pub(crate) fn join(
 ) -> Result<(Arc<Replica>, Option<PathBuf>)> {
     let url = match advertised {
         Some(given) => origin(given).context(
-            "MCPYARD_ADVERTISE_URL: expected this replica's own address, with no path, such as http://10.0.0.5:3000",
+            "the advertised URL: expected this replica's own address, with no path, such as http://10.0.0.5:3000",
         )?,
         None if listening.ip().is_unspecified() => {
             return Err(anyhow!(

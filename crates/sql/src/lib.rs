@@ -24,7 +24,9 @@ pub enum Error {
     Io(#[from] std::io::Error),
     #[error("a newer mcpyard wrote it. Upgrade mcpyard")]
     TooNew,
-    #[error("the database cannot be used ({0}). Try again once it is back")]
+    #[error(
+        "the database cannot be used ({0}). Check that it runs and that its URL is right, then try again"
+    )]
     Postgres(String),
 }
 

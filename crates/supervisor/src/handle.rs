@@ -12,7 +12,7 @@ use yard_wire::ListKind;
 
 use crate::admission::Admission;
 use crate::children::scan_children;
-use crate::launch::{MissingCredentials, Projects};
+use crate::launch::{MissingCredentials, Projects, runs_once};
 use crate::lease::Lease;
 use crate::lifecycle::{
     Availability, Binding, Blocked, Claimed, Event, LeaseRequest, Lifecycle, Requirement, ServerSnapshot,
@@ -97,7 +97,11 @@ impl ServerHandle {
             let kept = lifecycle
                 .serving_pool(&old)
                 .filter(|pool| !rescans || lifecycle.has_own_process(pool, principal))
-                .filter(|pool| !pool.launch.has_user_credentials());
+                .filter(|pool| !pool.launch.has_user_credentials())
+                // Its holder may have changed while it was being resolved.
+                .filter(|pool| {
+                    yard_cluster::replica().is_none() || !runs_once(&pool.revision.entry, pool.settings())
+                });
             (self.epoch(lifecycle), lifecycle.entry().clone(), lifecycle.serving().cloned(), kept.cloned())
         });
         // The machine's owner operates every server, from any folder.

@@ -12,7 +12,7 @@ use crate::lifecycle::{Event, Failure, InstallJob, Remedy};
 use crate::progress::Progress;
 use crate::server::Server;
 use crate::services::INTERNAL_ERROR;
-use crate::upgrade::{Goal, can_verify, upgrade};
+use crate::upgrade::{Goal, can_verify, lock_versions, upgrade};
 
 /// One attempt. A panic counts as a failure, so that the server does not stay `installing`.
 pub(crate) async fn run_install(
@@ -88,9 +88,4 @@ async fn prepare(
     let install = deployment.prepare(&server.installer(requester)).await?;
     server.report(Progress::Installed { version: &install.version });
     Ok(install)
-}
-
-/// Keeps other replicas from changing the server's version.
-pub(crate) async fn lock_versions(server: &Server) -> std::io::Result<Option<yard_cluster::Lock>> {
-    yard_cluster::lock(&format!("versions of {}", server.name)).await.map_err(std::io::Error::other)
 }

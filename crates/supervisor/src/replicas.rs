@@ -12,7 +12,7 @@ use yard_os::blocking;
 use yard_packages::{Deployment, Resolve};
 
 use crate::launch::runs_once;
-use crate::lifecycle::Event;
+use crate::lifecycle::{Event, UPGRADE_GRACE};
 use crate::process::all_gone;
 use crate::progress::Progress;
 use crate::server::Server;
@@ -53,13 +53,13 @@ impl Supervisor {
                 holder => holder,
             };
             let before = self.services().host.holders.lock().insert(server.name.to_string(), holder.clone());
-            match before.filter(|before| *before != holder) {
-                None => {}
-                Some(Holder::Other(peer)) if replica.peer(&peer.id).is_some() => server.relaunch().await,
-                Some(Holder::This) if replica.is_draining() => server.relaunch().await,
+            let grace = match before.filter(|before| *before != holder) {
+                None => continue,
+                Some(Holder::Other(peer)) if replica.peer(&peer.id).is_some() => UPGRADE_GRACE,
                 // Its open calls have nobody to answer them, or no right to an answer from here.
-                Some(_) => server.restart(Duration::ZERO).await,
-            }
+                Some(_) => Duration::ZERO,
+            };
+            server.update(|lifecycle, now| lifecycle.relocate(grace, now));
         }
     }
 

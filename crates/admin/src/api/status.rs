@@ -69,6 +69,10 @@ impl Admin {
             config_error: self.hub.reloader.error(),
             url: self.hub.url().map(String::from),
             sandbox_warning,
+            replica: yard_cluster::replica().map(|it| yard_api::ReplicaView {
+                others: it.peers().iter().map(|peer| peer.url.to_string()).collect(),
+                reaches_database: it.cut_off_since().is_none(),
+            }),
             memory_bytes: None,
             memory_limit_bytes: self.hub.supervisor.memory_limit().await,
         };

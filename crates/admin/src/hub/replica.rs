@@ -152,6 +152,12 @@ impl Hub {
         blocking(announce).await.map(drop).map_err(Error::new)
     }
 
+    /// Returns once no new call of this replica goes to one that has given up a lease before.
+    pub async fn catch_up_on_leases(&self, replica: &Arc<Replica>) {
+        self.catch_up().await;
+        self.supervisor.follow_leases(replica).await;
+    }
+
     pub async fn hand_over_servers(&self, replica: &Arc<Replica>) {
         self.supervisor.hand_over_servers(replica).await;
     }

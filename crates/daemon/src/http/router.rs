@@ -45,14 +45,10 @@ impl Router {
             return Ok(reply::text(StatusCode::OK, "ok\n"));
         }
         if path == "/readyz" {
-            return Ok(match yard_cluster::replica() {
-                _ if self.daemon.draining.is_cancelled() => {
-                    reply::text(StatusCode::SERVICE_UNAVAILABLE, "draining\n")
-                }
-                Some(replica) if !replica.is_valid() => {
-                    reply::text(StatusCode::SERVICE_UNAVAILABLE, "cut off from the database\n")
-                }
-                _ => reply::text(StatusCode::OK, "ok\n"),
+            let fault = self.daemon.draining.is_cancelled().then_some("draining\n");
+            return Ok(match fault.or_else(|| Replicas::get()?.fault()) {
+                Some(fault) => reply::text(StatusCode::SERVICE_UNAVAILABLE, fault),
+                None => reply::text(StatusCode::OK, "ok\n"),
             });
         }
         let replicas = Replicas::get();

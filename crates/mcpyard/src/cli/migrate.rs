@@ -39,10 +39,15 @@ pub fn run(locations: &Locations, flags: Flags) -> Result<()> {
         anyhow!("the hub is running. Run `mcpyard stop` first, so that nothing changes meanwhile")
     })?;
     shared.connect()?;
-    const IN_USE: &str = "that database has a hub's state already. Give an empty one";
+    const IN_USE: &str = "that database has a hub's state already, so nothing was copied";
     ensure!(shared.is_empty()?, IN_USE);
 
     let volume = flags.volume.unwrap_or_else(|| data_dir.join(VOLUME_FOLDER));
+    ensure!(
+        !FILE_FOLDERS.iter().chain(&["packages", "volume.json"]).any(|name| volume.join(name).exists()),
+        "{} has a hub's files already, which this would overwrite. Give an empty volume",
+        volume.display()
+    );
     let volume_id =
         copy_files(locations, &volume)?.then(|| yard_cluster::mark_volume(&volume)).transpose()?;
     let volume_id = volume_id.map(fs_err::read_to_string).transpose()?;

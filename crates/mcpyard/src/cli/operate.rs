@@ -34,7 +34,9 @@ pub fn reload(locations: &Locations) -> Result<()> {
 
 pub fn stop(locations: &Locations) -> Result<()> {
     let was_running = stop_hub(locations, false)?;
-    print_line(if was_running { "The hub has stopped." } else { "No hub is running." });
+    let stopped =
+        if yard_os::fs::shares_documents() { "This replica has stopped." } else { "The hub has stopped." };
+    print_line(if was_running { stopped } else { "No hub is running." });
     Ok(())
 }
 

@@ -27,6 +27,7 @@ pub fn run(locations: &Locations, name: Option<String>, json: bool) -> Result<()
         hub.pid,
         sessions.len().counted("session")
     ));
+    hub.replica.iter().for_each(|it| print_line(format!("Only its own processes are shown: {it}.\n")));
     if let Some(error) = &hub.config_error {
         print_line(format!("The server file was not applied: {error}\n"));
     }

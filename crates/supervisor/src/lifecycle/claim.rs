@@ -66,6 +66,7 @@ impl Lifecycle {
     pub fn pools_of(&self, revision: &ServerRevision) -> impl Iterator<Item = Arc<Pool>> {
         self.pools
             .values()
+            .filter(|state| !state.is_closed)
             .filter_map(|state| state.pool.upgrade())
             .filter(|pool| pool.revision.id == revision.id)
     }
@@ -92,6 +93,7 @@ impl Lifecycle {
             sharing,
             health: Health::default(),
             retry: None,
+            is_closed: false,
             stored,
             quirks,
         };
@@ -146,7 +148,7 @@ impl Lifecycle {
         request: LeaseRequest,
         now: Instant,
     ) -> Result<Claimed, Blocked> {
-        if !self.is_open(&pool.revision) {
+        if !self.is_open(&pool.revision) || self.pool(pool).is_closed {
             return Err(Blocked::Closed);
         }
         let (state, settings) = (self.pool(pool), pool.settings());

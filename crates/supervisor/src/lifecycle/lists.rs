@@ -77,7 +77,7 @@ impl Lifecycle {
     /// The binding's pool, unless another revision serves by now.
     pub fn serving_pool<'a>(&self, binding: &'a Binding) -> Option<&'a Arc<Pool>> {
         let Binding::Pool(pool) = binding else { return None };
-        self.serves(&pool.revision).then_some(pool)
+        (self.serves(&pool.revision) && !self.pool(pool).is_closed).then_some(pool)
     }
 
     pub fn stored_lists(&self, pool: &Pool) -> &StoredLists {

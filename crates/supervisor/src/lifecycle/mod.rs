@@ -94,6 +94,8 @@ struct PoolState {
     /// When to start a process after a failure, and in which era.
     retry: Option<(Instant, Era)>,
     stored: StoredLists,
+    /// It leads to a replica that no longer has the server.
+    is_closed: bool,
     /// Those seen in this pool. Others may be in the stored lists.
     quirks: Quirks,
 }

@@ -158,7 +158,7 @@ impl Lifecycle {
         self.begin_epoch();
     }
 
-    fn begin_epoch(&mut self) {
+    pub(super) fn begin_epoch(&mut self) {
         self.epoch += 1;
         self.actions.push(Action::RoutesChanged);
     }

@@ -86,7 +86,8 @@ impl Lifecycle {
         let state = self.pool_mut(pool);
         state.retry = None;
         let is_needed = state.health.outage.as_ref().is_some_and(|outage| outage.is_due(now))
-            && state.sharing.active().next().is_none();
+            && state.sharing.active().next().is_none()
+            && !state.is_closed;
         if is_needed && self.serves(&pool.revision) && self.is_open(&pool.revision) {
             self.start(pool, &pool.first_principal, era, false, now);
         }

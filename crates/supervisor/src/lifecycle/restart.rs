@@ -23,6 +23,20 @@ impl Lifecycle {
         self.stop_by(process, now + grace, now);
     }
 
+    /// Another replica has the server now. Users' own processes go on, and all other launches are resolved again.
+    pub fn relocate(&mut self, grace: Duration, now: Instant) {
+        let is_common = |pool: &Pool| pool.launch.personal.is_none() && !pool.first_principal.is_trial;
+        for state in self.pools.values_mut() {
+            state.is_closed |= state.pool.upgrade().is_some_and(|pool| is_common(&pool));
+        }
+        self.pinned_pools.retain(|(_, pool)| !is_common(pool));
+        for process in self.processes.clone().iter().filter(|process| is_common(&process.pool)) {
+            self.end_process(process, grace, now);
+        }
+        self.begin_epoch();
+        self.actions.push(Action::Run(Job::Prestart(None)));
+    }
+
     pub(super) fn begin_watching(&mut self, pool: &Arc<Pool>) {
         self.actions.extend((!pool.launch.watched.is_empty()).then(|| Action::Run(Job::Watch(pool.clone()))));
     }

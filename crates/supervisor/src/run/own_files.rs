@@ -22,7 +22,13 @@ pub(super) async fn prepare_own_files(
         let (name, pool) = (server.name.clone(), Arc::clone(&process.pool));
         // It is not done in the server's turn at the disk, as one user's copy must not hold up the others.
         match yard_os::blocking(move || prepare(&name, &pool)).await {
-            Err(error) if error.kind() == io::ErrorKind::WouldBlock => tokio::time::sleep(RETRY_DELAY).await,
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                // It is this process that has the old version. Its calls go to the next.
+                if !server.read(|it| it.is_open(&process.pool.revision)) {
+                    process.stop.cancel();
+                }
+                tokio::time::sleep(RETRY_DELAY).await;
+            }
             copy => return copy.map_err(|cause| format!("its own files could not be prepared: {cause}")),
         }
     }

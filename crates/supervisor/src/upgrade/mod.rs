@@ -50,7 +50,7 @@ pub fn upgrade(
         };
         let outcome = {
             let _turn = server.turn.lock().await;
-            match crate::install::lock_versions(&server).await {
+            match lock_versions(&server).await {
                 Ok(_among_replicas) => Upgrade::run(&server, goal, &requester).await,
                 Err(error) => Err(Error::new(error)),
             }
@@ -71,4 +71,9 @@ pub fn upgrade(
 /// False where no known client has the variables that the server needs to start.
 pub(crate) async fn can_verify(server: &Arc<Server>, requester: &Arc<Principal>) -> bool {
     find_verifier(server, requester).await.is_ok()
+}
+
+/// Keeps other replicas from changing the server's version.
+pub(crate) async fn lock_versions(server: &Server) -> std::io::Result<Option<yard_cluster::Lock>> {
+    yard_cluster::lock(&format!("versions of {}", server.name)).await.map_err(std::io::Error::other)
 }

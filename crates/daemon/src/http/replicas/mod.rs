@@ -8,17 +8,20 @@ mod held;
 mod outage;
 mod peers;
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures_util::future::join_all;
 use http::{Method, Request, StatusCode};
 use http_body_util::{BodyExt, Full, Limited};
 use hyper::body::Incoming;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::task::TaskTracker;
 use yard_auth::Key;
-use yard_cluster::{Holder, Purpose, Replica};
+use yard_cluster::{Holder, Peer, Purpose, Replica};
 use yard_os::blocking;
 use yard_wire::{MAX_MESSAGE_BYTES, headers};
 
@@ -34,6 +37,7 @@ const PAGES_LEASE: &str = "pages";
 const MAX_PAGE_BODY_BYTES: usize = 2 << 20;
 /// How long a request waits for a replica that will take it. A dead one's leases are free well within that.
 const PLACEMENT_TIMEOUT: Duration = Duration::from_secs(12);
+const IN_FLIGHT: Duration = Duration::from_secs(1);
 const RETRY_DELAY: Duration = Duration::from_millis(50);
 
 static REPLICAS: OnceLock<Arc<Replicas>> = OnceLock::new();
@@ -44,6 +48,8 @@ pub struct Replicas {
     sessions: Arc<Sessions>,
     held: Arc<HeldLeases>,
     client: reqwest::Client,
+    /// Set once it has reached itself at the address that it gives the others.
+    is_reachable: AtomicBool,
     page_bodies: ByteBudget,
     /// The calls that this replica passes on, for clients and for other replicas.
     forwarded: TaskTracker,
@@ -62,6 +68,7 @@ impl Replicas {
             sessions: sessions.clone(),
             held: HeldLeases::new(daemon.hub.clone(), sessions.clone(), replica),
             client: forward::client()?,
+            is_reachable: false.into(),
             page_bodies: ByteBudget::default(),
             forwarded: TaskTracker::new(),
             relayed_keys: Default::default(),
@@ -69,6 +76,7 @@ impl Replicas {
         tokio::spawn(this.held.clone().keep_handovers());
         tokio::spawn(this.clone().outlast_outages());
         tokio::spawn(this.clone().tell_the_expelled());
+        tokio::spawn(this.clone().check_own_address());
         _ = REPLICAS.set(this);
         Ok(())
     }
@@ -76,6 +84,30 @@ impl Replicas {
     /// On a replica, once it listens.
     pub fn get() -> Option<&'static Replicas> {
         REPLICAS.get().map(Arc::as_ref)
+    }
+
+    async fn check_own_address(self: Arc<Self>) {
+        for attempt in 0.. {
+            let own =
+                Peer { id: self.replica.id(), url: self.replica.url.as_str().into(), is_draining: false };
+            if self.ask(&own, peers::STATUS_PATH).await.is_ok() {
+                return self.is_reachable.store(true, Relaxed);
+            } else if attempt == 0 {
+                tracing::error!(
+                    "this replica does not answer at {}, so it is not ready. Correct MCPYARD_ADVERTISE_URL",
+                    own.url
+                );
+            }
+            sleep(Duration::from_secs(1)).await;
+        }
+    }
+
+    /// Why a load balancer should send it no clients.
+    pub(super) fn fault(&self) -> Option<&'static str> {
+        match self.replica.is_valid() {
+            false => Some("cut off from the database\n"),
+            true => (!self.is_reachable.load(Relaxed)).then_some("not reachable at its advertised URL\n"),
+        }
     }
 
     /// Has the request answered by `here` or by another replica. With no `key` it is for a page.
@@ -156,8 +188,9 @@ impl Replicas {
         {
             let servers = timeout(grace, self.daemon.hub.hand_over_servers(self.replica));
             _ = tokio::join!(self.held.release_all(grace), servers);
-            // The others have to learn of it before this one stops listening.
-            sleep(peers::NOTICE).await;
+            // The others have to learn of it, and what they have under way to arrive, before this one stops listening.
+            join_all(self.replica.peers().iter().map(|peer| self.ask(peer, peers::CATCH_UP_PATH))).await;
+            sleep(IN_FLIGHT).await;
         }
     }
 

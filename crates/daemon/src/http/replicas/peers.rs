@@ -20,13 +20,15 @@ use crate::http::reply::{self, Rejection, Response};
 /// For how many milliseconds it has reached the database without a break.
 pub(super) const STATUS_PATH: &str = "/replica/status";
 pub(super) const EXPELLED_PATH: &str = "/replica/expelled";
+pub(super) const CATCH_UP_PATH: &str = "/replica/catch-up";
 const LINK_PATH: &str = "/replica/ui-link";
-/// Within this time every replica has read a change.
-pub(super) const NOTICE: Duration = Duration::from_millis(750);
 const ASK_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(super) fn misdirected() -> Rejection {
-    Rejection::new(StatusCode::MISDIRECTED_REQUEST, "This request is for another replica.")
+    Rejection::new(
+        StatusCode::MISDIRECTED_REQUEST,
+        "The replica that this request went to had lost its lease, so nothing was done. Try again.",
+    )
 }
 
 fn forbidden() -> Rejection {
@@ -55,6 +57,10 @@ impl Replicas {
                 return Ok(reply::empty(StatusCode::OK));
             }
             _ if !self.replica.is_valid() => return Err(misdirected()),
+            CATCH_UP_PATH => {
+                self.daemon.hub.catch_up_on_leases(self.replica).await;
+                return Ok(reply::empty(StatusCode::OK));
+            }
             LINK_PATH => {
                 let admin = self.daemon.hub.admin(Principal::console("CLI", Variables::new(), None));
                 return plain(self.daemon.ui.invite(&admin));

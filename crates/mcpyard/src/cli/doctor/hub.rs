@@ -34,6 +34,13 @@ pub fn check(report: &mut Report, locations: &Locations, file: &ServerFile) {
     } else if file.auth.oidc.is_some() {
         check_provider(report, locations);
     }
+    match &hub.replica {
+        Some(replica) if replica.reaches_database => report.ok("database", replica),
+        Some(replica) => {
+            report.problem("database", replica, "start PostgreSQL; the replica's log has the cause")
+        }
+        None => {}
+    }
     match &hub.sandbox_warning {
         Some(warning) => {
             report.warning("sandbox", warning, "docs/sandbox.md says what the machine must allow")

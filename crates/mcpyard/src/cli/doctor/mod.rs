@@ -22,7 +22,9 @@ pub fn run(locations: &Locations, json: bool) -> Result<()> {
     if let Some(file) = &file {
         hub::check(&mut report, locations, file);
     }
-    clients::check(&mut report, locations, &machine);
+    if !yard_os::fs::shares_documents() {
+        clients::check(&mut report, locations, &machine);
+    }
     let (problems, warnings) = (report.count(Level::Problem), report.count(Level::Warning));
     if json {
         print_json(&report.findings);

@@ -1,7 +1,7 @@
 use std::fs;
 
 use yard_testkit::replicas::{COUNT, Replicas};
-use yard_testkit::{Era, Running, Value, assert_mentions, json, wait_until};
+use yard_testkit::{Era, Running, Value, assert_mentions, json, postgres, wait_until};
 
 use super::{recorded, with_tools};
 use crate::packages::Stage;
@@ -45,6 +45,12 @@ fn a_single_hub_moves_in_whole_and_its_replicas_update_together() {
         assert_mentions(migrate(&[]).failure().stderr, &["shared volume", "--volume"]);
         migrate(&flags).success();
         assert_mentions(migrate(&flags).failure().stderr, &["has a hub's state already"]);
+        replicas.database.query(postgres::URL, "CREATE DATABASE other");
+        let other = ["--to", &postgres::URL.replace("/test", "/other")].map(String::from);
+        assert_mentions(
+            migrate(&[&other[0], &other[1], flags[0], flags[1]]).failure().stderr,
+            &["would overwrite"],
+        );
 
         stage.registry.publish(stage.release_with_library("2.0.0"));
         stage.registry.publish(stage.library("1.0.0", true));

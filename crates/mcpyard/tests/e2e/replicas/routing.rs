@@ -6,6 +6,12 @@ use yard_testkit::{Client, Era, Hub, Value, assert_mentions, json, postgres, wai
 use super::{LOST_STATE, recorded, with_tools};
 use crate::yard;
 
+/// The one client's handover, once it is another than `before`.
+fn next_handover(replicas: &Replicas, before: &str) -> String {
+    let saved = || replicas.database.query(postgres::URL, "SELECT state FROM handovers").trim().to_owned();
+    wait_for("a handover is saved", || Some(saved()).filter(|it| it != before))
+}
+
 #[test]
 fn a_client_finds_its_own_process_and_a_shared_server_runs_once() {
     with_tools(|| {
@@ -78,9 +84,9 @@ fn a_client_outlives_its_replica_with_its_files_and_is_told_of_lost_state() {
         let client = replicas.client(1, &token, Era::Legacy);
         let uri = client.result("resources/list", json!({}))["resources"][0]["uri"].take();
         client.result("resources/subscribe", json!({"uri": uri}));
+        let subscribed = next_handover(&replicas, "");
         client.call("own-append", json!({"name": "notes", "line": "kept"}));
-        let handovers = || replicas.database.query(postgres::URL, "SELECT count(*) FROM handovers");
-        wait_until("the handover is saved", || handovers().trim() == "1");
+        next_handover(&replicas, &subscribed);
 
         let open = Client::http(&format!("{}/mcp", origin(0)), Some(&token), Era::Legacy);
         let call = open.start_call("own-block", json!({"until": yard.path("never")}));
@@ -106,7 +112,7 @@ fn a_client_outlives_its_replica_with_its_files_and_is_told_of_lost_state() {
 }
 
 #[test]
-fn files_need_one_volume() {
+fn a_wrong_address_or_volume_is_refused_with_its_cause() {
     with_tools(|| {
         let (yard, ok) = (yard(), |it: &Replicas, tool| it.run(0, &["call", tool]));
         let mock = yard.mock("mock", json!({}));
@@ -119,6 +125,13 @@ fn files_need_one_volume() {
             &["Mount one volume", "stateless: true"],
         );
 
+        let lost = Hub::start(
+            &mut replicas.command(2, &["serve", "--port", "0", "--advertise-url", "http://127.0.0.1:9"]),
+        );
+        lost.process.stderr_after("Correct MCPYARD_ADVERTISE_URL");
+        assert_eq!(Request::get(&lost.url("/readyz")).send().status, 503);
+        lost.stop();
+
         yard.folder("replica1/shared");
         replicas.start(1, &[]);
         for _ in ["with none", "with another"] {
@@ -128,6 +141,7 @@ fn files_need_one_volume() {
             );
             yard.folder("replica2/shared");
         }
+        assert_mentions(replicas.ok(0, &["status"]), &["one replica, beside http://127.0.0.1:4002"]);
         let without_url = yard.error(&["key", "list", "--data-dir", yard.path("replica0").to_str().unwrap()]);
         assert_mentions(without_url, &["a replica's data directory", "MCPYARD_DATABASE_URL"]);
     });
@@ -148,6 +162,7 @@ fn a_replica_that_alone_is_cut_off_from_the_database_serves_nothing() {
         let token = replicas.key("ci", &[]);
         let process = cut_off.client("/mcp", Some(&token), Era::Legacy).pid("a-whoami");
 
+        next_handover(&replicas, "");
         sql(&replicas, "ALTER ROLE second NOLOGIN");
         sql(&replicas, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'second'");
         wait_gone(process);
@@ -157,5 +172,23 @@ fn a_replica_that_alone_is_cut_off_from_the_database_serves_nothing() {
         // Nor does an outage for all bring its lease back.
         replicas.database.stop();
         assert_eq!(ping(&cut_off.origin, &token).send().status, 503);
+    });
+}
+
+#[test]
+fn a_users_own_process_stays_when_the_common_one_moves() {
+    with_tools(|| {
+        let yard = yard();
+        yard.only_mock(json!({}), json!({"share": "all", "env": {"TOKEN": "${user.TOKEN:-none}"}}));
+        let mut replicas = Replicas::new(&yard).with_volume();
+        replicas.start(0, &[]);
+        replicas.ok(0, &["call", "a-whoami"]);
+        replicas.start(1, &[]);
+        let token = replicas.key("laptop", &["--user", "ana"]);
+        let ana = replicas.hub(1).client("/mcp", Some(&token), Era::Legacy);
+        let before = ana.call("a-remember", json!({"value": 1}));
+        replicas.hubs[0].take().unwrap().stop();
+        replicas.ok(1, &["call", "a-whoami"]);
+        assert_eq!(ana.call("a-recall", json!({})), before);
     });
 }
