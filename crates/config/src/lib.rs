@@ -1,6 +1,7 @@
 //! The server file and the `.env` beside it: reading, validating, and editing with comments kept.
 
 mod auth;
+mod auth_warnings;
 mod dotenv;
 pub mod edit;
 mod entry;

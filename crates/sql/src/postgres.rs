@@ -14,7 +14,7 @@ use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Config, NoTls};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use crate::transaction::Connection::Postgres as OnPostgres;
+use crate::transaction::Backend;
 use crate::values::Cell;
 use crate::{Error, Param, Result, Row, Schema, Transaction, params};
 
@@ -44,7 +44,7 @@ pub struct Postgres {
     returned: Condvar,
 }
 
-pub(crate) struct Connection {
+struct Connection {
     client: Arc<Client>,
     socket: AbortHandle,
 }
@@ -100,10 +100,10 @@ impl Postgres {
         let is_outermost = CURRENT.with_borrow(Option::is_none);
         self.with_connection(|connection| {
             if !is_outermost {
-                return work(&Transaction(OnPostgres(connection)));
+                return work(&Transaction(connection));
             }
             connection.run_script(BEGIN.into())?;
-            let answer = work(&Transaction(OnPostgres(connection)))?;
+            let answer = work(&Transaction(connection))?;
             // After a statement that failed, COMMIT alone would roll back and report no error.
             connection.run_script("SELECT 1; COMMIT".into()).map(|()| answer)
         })
@@ -170,6 +170,25 @@ impl Drop for Place<'_> {
     }
 }
 
+impl Backend for Connection {
+    fn for_each(
+        &self,
+        statement: &str,
+        params: &[Param],
+        take: &mut dyn FnMut(Row) -> Result<()>,
+    ) -> Result<()> {
+        self.query(statement, params)?.into_iter().try_for_each(take)
+    }
+
+    fn lock(&self, name: &str) -> Result<()> {
+        self.query("SELECT pg_advisory_xact_lock(hashtext(?1))", params![name]).map(drop)
+    }
+
+    fn file_bytes(&self) -> Result<Option<u64>> {
+        Ok(None)
+    }
+}
+
 impl Connection {
     fn new((client, socket): (Client, impl Future<Output: Send> + Send + 'static)) -> Connection {
         Connection {
@@ -183,7 +202,7 @@ impl Connection {
         wait(QUERY_TIMEOUT, async move { client.batch_execute(&script).await })
     }
 
-    pub fn query(&self, statement: &str, params: &[Param]) -> Result<Vec<Row>> {
+    fn query(&self, statement: &str, params: &[Param]) -> Result<Vec<Row>> {
         let owned = |param: &Param| -> (Box<dyn ToSql + Send + Sync>, Type) {
             match *param {
                 Param::Integer(value) => (Box::new(value), Type::INT8),

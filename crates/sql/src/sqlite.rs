@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{OpenFlags, ToSql, params_from_iter};
 
-use crate::transaction::Connection;
+use crate::transaction::Backend;
 use crate::values::Cell;
 use crate::{Param, Result, Row, Schema, Transaction};
 
@@ -36,7 +36,7 @@ impl Sqlite {
             pending.iter().try_for_each(|migration| transaction.execute_batch(migration))?;
             transaction.pragma_update(None, "user_version", self.schema.migrations.len() as i64)?;
         }
-        let answer = work(&Transaction(Connection::Sqlite(&transaction)))?;
+        let answer = work(&Transaction(&*transaction))?;
         transaction.commit()?;
         Ok(answer)
     }
@@ -51,22 +51,33 @@ impl ToSql for Param<'_> {
     }
 }
 
-pub(crate) fn for_each(
-    connection: &rusqlite::Connection,
-    statement: &str,
-    params: &[Param],
-    mut take: impl FnMut(Row) -> Result<()>,
-) -> Result<()> {
-    let mut statement = connection.prepare_cached(statement)?;
-    let width = statement.column_count();
-    let mut rows = statement.query(params_from_iter(params))?;
-    while let Some(row) = rows.next()? {
-        let cell = |column| match row.get_ref_unwrap(column) {
-            ValueRef::Integer(value) => Cell::Integer(value),
-            ValueRef::Text(text) => Cell::Text(String::from_utf8_lossy(text).into()),
-            _ => Cell::Null,
-        };
-        take(Row((0..width).map(cell).collect()))?;
+impl Backend for rusqlite::Connection {
+    fn lock(&self, _: &str) -> Result<()> {
+        Ok(())
     }
-    Ok(())
+
+    fn file_bytes(&self) -> Result<Option<u64>> {
+        let pragma = |name| self.pragma_query_value(None, name, |row| row.get::<_, u32>(0)).map(u64::from);
+        Ok(Some((pragma("page_count")? - pragma("freelist_count")?) * pragma("page_size")?))
+    }
+
+    fn for_each(
+        &self,
+        statement: &str,
+        params: &[Param],
+        take: &mut dyn FnMut(Row) -> Result<()>,
+    ) -> Result<()> {
+        let mut statement = self.prepare_cached(statement)?;
+        let width = statement.column_count();
+        let mut rows = statement.query(params_from_iter(params))?;
+        while let Some(row) = rows.next()? {
+            let cell = |column| match row.get_ref_unwrap(column) {
+                ValueRef::Integer(value) => Cell::Integer(value),
+                ValueRef::Text(text) => Cell::Text(String::from_utf8_lossy(text).into()),
+                _ => Cell::Null,
+            };
+            take(Row((0..width).map(cell).collect()))?;
+        }
+        Ok(())
+    }
 }

@@ -1,15 +1,22 @@
 //! The queries of one transaction.
 
-use crate::{Param, Result, Row, postgres, sqlite};
+use crate::{Param, Result, Row};
 
 /// Both databases bound the parameters of a statement.
 const PARAMS_PER_INSERT: usize = 2000;
 
-pub struct Transaction<'a>(pub(crate) Connection<'a>);
+pub struct Transaction<'a>(pub(crate) &'a dyn Backend);
 
-pub(crate) enum Connection<'a> {
-    Sqlite(&'a rusqlite::Connection),
-    Postgres(&'a postgres::Connection),
+/// What the two databases do differently.
+pub(crate) trait Backend {
+    fn for_each(
+        &self,
+        statement: &str,
+        params: &[Param],
+        take: &mut dyn FnMut(Row) -> Result<()>,
+    ) -> Result<()>;
+    fn lock(&self, name: &str) -> Result<()>;
+    fn file_bytes(&self) -> Result<Option<u64>>;
 }
 
 impl Transaction<'_> {
@@ -27,12 +34,9 @@ impl Transaction<'_> {
         &self,
         statement: &str,
         params: &[Param],
-        take: impl FnMut(Row) -> Result<()>,
+        mut take: impl FnMut(Row) -> Result<()>,
     ) -> Result<()> {
-        match self.0 {
-            Connection::Sqlite(open) => sqlite::for_each(open, statement, params, take),
-            Connection::Postgres(open) => open.query(statement, params)?.into_iter().try_for_each(take),
-        }
+        self.0.for_each(statement, params, &mut take)
     }
 
     pub fn execute(&self, statement: &str, params: &[Param]) -> Result<()> {
@@ -74,18 +78,11 @@ impl Transaction<'_> {
 
     /// Keeps out every other transaction that asks for this name, until this one ends. SQLite has one writer anyway.
     pub fn lock(&self, name: &str) -> Result<()> {
-        match self.0 {
-            Connection::Sqlite(_) => Ok(()),
-            Connection::Postgres(_) => {
-                self.execute("SELECT pg_advisory_xact_lock(hashtext(?1))", &[name.into()])
-            }
-        }
+        self.0.lock(name)
     }
 
     /// How much of an SQLite file is in use.
     pub fn file_bytes(&self) -> Result<Option<u64>> {
-        let Connection::Sqlite(open) = self.0 else { return Ok(None) };
-        let pragma = |name| open.pragma_query_value(None, name, |row| row.get::<_, u32>(0)).map(u64::from);
-        Ok(Some((pragma("page_count")? - pragma("freelist_count")?) * pragma("page_size")?))
+        self.0.file_bytes()
     }
 }

@@ -116,11 +116,12 @@ pub fn run(locations: Locations, flags: Flags, shared: Option<Arc<SharedState>>)
         let outcome = serve(&daemon, &locations, &flags, lock, listener).await;
         daemon.stopping.cancel();
         daemon.connections.close();
+        let stopped_at = tokio::time::Instant::now();
         // Some of these pass through a server's launch, which stopping would close.
         if let Some(replicas) = http::Replicas::get() {
             _ = tokio::time::timeout(flags.shutdown_timeout, replicas.forwarded_calls_ended()).await;
         }
-        daemon.hub.stop(flags.shutdown_timeout).await;
+        daemon.hub.stop(flags.shutdown_timeout.saturating_sub(stopped_at.elapsed())).await;
         drop(beats);
         _ = tokio::time::timeout(FLUSH_TIMEOUT, daemon.connections.wait()).await;
         outcome

@@ -29,7 +29,7 @@ impl Document for Manifest {
     const FORMAT: u32 = 1;
 }
 
-pub(super) struct Contents {
+pub(crate) struct Contents {
     pub dir: PathBuf,
     manifest: Manifest,
 }

@@ -82,7 +82,7 @@ impl FileSet {
     }
 
     /// Copies it into `staged`, which will be renamed to `root`.
-    pub(super) fn copy_for(
+    pub(crate) fn copy_for(
         &self,
         staged: &Path,
         root: &Path,

@@ -160,7 +160,7 @@ impl InstallDir {
     }
 }
 
-pub(super) fn files_of(contents: &Contents) -> io::Result<FileSet> {
+pub(crate) fn files_of(contents: &Contents) -> io::Result<FileSet> {
     Ok(FileSet::new(
         &contents.dir,
         contents.data()?.into_iter().filter(|file| !is_alias(&contents.dir, file)),
@@ -174,7 +174,7 @@ fn data_among(written: &FileSet, contents: &Contents) -> FileSet {
     data
 }
 
-pub(super) fn link_old_memory_name(root: &Path) -> io::Result<()> {
+pub(crate) fn link_old_memory_name(root: &Path) -> io::Result<()> {
     let old_name = root.join(MEMORY_FOLDER).join("memory.json");
     if old_name.with_file_name(MEMORY_FILE).exists() && !old_name.exists() {
         fs_err::os::unix::fs::symlink(MEMORY_FILE, old_name)?;

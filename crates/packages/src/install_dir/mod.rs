@@ -14,7 +14,6 @@ mod file_set;
 mod links;
 mod marker;
 mod migrate;
-mod package_copy;
 mod transaction;
 mod unused;
 
@@ -22,19 +21,19 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::{Package, check_version};
-use contents::Contents;
+pub(crate) use contents::Contents;
 use marker::Marker;
 
 pub(crate) use file_lock::FileLock;
 pub use file_set::FileSet;
 pub use marker::{Install, Node};
 pub(crate) use marker::{Lockfile, Resolution};
-pub use package_copy::PackageCopy;
+pub(crate) use migrate::{files_of, link_old_memory_name};
 pub(crate) use transaction::{Transaction, Tree};
 pub use unused::UnusedInstall;
 
 /// The folder inside each install that holds mcpyard's own files.
-const METADATA_DIR: &str = ".mcpyard";
+pub(crate) const METADATA_DIR: &str = ".mcpyard";
 
 #[derive(Clone, Debug)]
 pub struct InstallDir {
@@ -173,7 +172,7 @@ pub(crate) fn remove_tree(dir: &Path) -> io::Result<()> {
     ignore_missing(fs_err::remove_dir_all(dir))
 }
 
-fn ignore_missing(outcome: io::Result<()>) -> io::Result<()> {
+pub(crate) fn ignore_missing(outcome: io::Result<()>) -> io::Result<()> {
     outcome.or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
 }
 

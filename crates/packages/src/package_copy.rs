@@ -6,10 +6,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::contents::Contents;
-use super::migrate::{files_of, link_old_memory_name};
-use super::{Install, METADATA_DIR, ignore_missing};
 use crate::Package;
+use crate::install_dir::{Contents, Install, METADATA_DIR, files_of, ignore_missing, link_old_memory_name};
 use crate::layout::{is_cache, python_folder};
 
 /// No other version takes its place until it is dropped.
