@@ -24,6 +24,7 @@ fn browse_with(yard: &Yard, script: &str, packages: &[&str]) {
 }
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn a_real_package_is_added_called_updated_rolled_back_switched_off_and_removed() {
     let yard = yard().with_registries().with_first_on_path(&tool("node26"));
     browse(&yard, "package.mjs");

@@ -70,6 +70,7 @@ fn site() -> String {
 }
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn two_sessions_drive_playwright_without_meeting() {
     let yard = yard();
     let chromium = tool("chromium").join("chromium");

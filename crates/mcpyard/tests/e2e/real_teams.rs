@@ -33,6 +33,7 @@ fn play(script: &str, installed: &Value, prepare: fn(Yard) -> Yard) {
 }
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn real_clients_join_by_url_and_each_call_has_its_own_users_credentials() {
     let installed = json!({
         "python": pypi(&["mcp==2.4.1"]).join("bin/python"),

@@ -73,6 +73,7 @@ fn no_write_is_lost_from_a_database_in_wal_mode() {
 }
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn no_write_is_lost_by_a_server_that_saves_at_exit() {
     run("exit", 2);
 }

@@ -60,6 +60,7 @@ fn a_profile_alone_does_not_put_users_into_the_same_folders() {
 }
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn one_users_dead_token_neither_reinstalls_a_server_nor_rejects_a_version() {
     let stage = Stage::npm();
     let publish = |version: &str| {

@@ -34,6 +34,7 @@ fn wait_for_browsers(run: &Run, count: usize) {
 }
 
 #[test]
+#[ignore = "scripts/compare runs it"]
 fn playwright() {
     let server = Server::npx("@playwright/mcp@0.0.88")
         .args(&["--headless", "--executable-path", BROWSER])
