@@ -3,7 +3,6 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use futures_util::future::try_join_all;
 use serde_json::{Map, json};
 use yard_testkit::IdentityProvider;
 use yard_testkit::browser::{Browser, OAuthClient};
@@ -56,10 +55,11 @@ pub async fn measure(harness: &Harness) -> Result<Vec<Table>> {
         let start = Instant::now();
         browser.page("/me");
         table.row("A user's page (ms)").add(MCPYARD, millis(start.elapsed()));
+        // At once, as the hub closes a connection that stays idle for as long as this loop takes.
+        client.listen().await?;
         clients.push(client);
         tokens.push(token);
     }
-    try_join_all(clients.iter_mut().map(Client::listen)).await?;
     while yard.ensure_nothing_runs().await.is_err() {
         tokio::time::sleep(Duration::from_secs(1)).await;
     }
