@@ -13,7 +13,7 @@ use yard_packages::{Deployment, Resolve};
 
 use crate::launch::runs_once;
 use crate::lifecycle::{Event, UPGRADE_GRACE};
-use crate::process::all_gone;
+use crate::process::{Process, all_gone};
 use crate::progress::Progress;
 use crate::server::Server;
 use crate::supervisor::Supervisor;
@@ -61,6 +61,17 @@ impl Supervisor {
             };
             server.update(|lifecycle, now| lifecycle.relocate(grace, now));
         }
+    }
+
+    /// Returns once the calls have ended that still go to a server's earlier holder.
+    pub async fn earlier_relays_ended(&self) {
+        let mut earlier = Vec::new();
+        for server in self.hub_wide_servers() {
+            let is_earlier =
+                |it: &Arc<Process>| it.pool.launch.is_remote() && server.read(|all| all.is_closed(&it.pool));
+            earlier.extend(server.processes().into_iter().filter(is_earlier));
+        }
+        all_gone(&earlier).await;
     }
 
     /// Stops the `share: all` servers that run here, and returns once others have them. Calls wait meanwhile.

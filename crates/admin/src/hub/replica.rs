@@ -152,10 +152,11 @@ impl Hub {
         blocking(announce).await.map(drop).map_err(Error::new)
     }
 
-    /// Returns once no new call of this replica goes to one that has given up a lease before.
+    /// Returns once no call of this replica goes to one that has given up a lease before.
     pub async fn catch_up_on_leases(&self, replica: &Arc<Replica>) {
         self.catch_up().await;
         self.supervisor.follow_leases(replica).await;
+        self.supervisor.earlier_relays_ended().await;
     }
 
     pub async fn hand_over_servers(&self, replica: &Arc<Replica>) {

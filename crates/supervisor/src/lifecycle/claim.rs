@@ -148,7 +148,7 @@ impl Lifecycle {
         request: LeaseRequest,
         now: Instant,
     ) -> Result<Claimed, Blocked> {
-        if !self.is_open(&pool.revision) || self.pool(pool).is_closed {
+        if self.is_closed(pool) {
             return Err(Blocked::Closed);
         }
         let (state, settings) = (self.pool(pool), pool.settings());

@@ -37,6 +37,10 @@ impl Lifecycle {
         self.actions.push(Action::Run(Job::Prestart(None)));
     }
 
+    pub fn is_closed(&self, pool: &Pool) -> bool {
+        !self.is_open(&pool.revision) || self.pool(pool).is_closed
+    }
+
     pub(super) fn begin_watching(&mut self, pool: &Arc<Pool>) {
         self.actions.extend((!pool.launch.watched.is_empty()).then(|| Action::Run(Job::Watch(pool.clone()))));
     }

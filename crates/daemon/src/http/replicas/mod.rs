@@ -38,6 +38,7 @@ const MAX_PAGE_BODY_BYTES: usize = 2 << 20;
 /// How long a request waits for a replica that will take it. A dead one's leases are free well within that.
 const PLACEMENT_TIMEOUT: Duration = Duration::from_secs(12);
 const IN_FLIGHT: Duration = Duration::from_secs(1);
+const CATCH_UP_TIMEOUT: Duration = Duration::from_secs(10);
 const RETRY_DELAY: Duration = Duration::from_millis(50);
 
 static REPLICAS: OnceLock<Arc<Replicas>> = OnceLock::new();
@@ -189,7 +190,13 @@ impl Replicas {
             let servers = timeout(grace, self.daemon.hub.hand_over_servers(self.replica));
             _ = tokio::join!(self.held.release_all(grace), servers);
             // The others have to learn of it, and what they have under way to arrive, before this one stops listening.
-            join_all(self.replica.peers().iter().map(|peer| self.ask(peer, peers::CATCH_UP_PATH))).await;
+            join_all(
+                self.replica
+                    .peers()
+                    .iter()
+                    .map(|peer| self.ask_within(CATCH_UP_TIMEOUT, peer, peers::CATCH_UP_PATH)),
+            )
+            .await;
             sleep(IN_FLIGHT).await;
         }
     }

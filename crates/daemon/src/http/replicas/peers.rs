@@ -84,7 +84,16 @@ impl Replicas {
     }
 
     pub(super) async fn ask(&self, peer: &Peer, path: &str) -> reqwest::Result<String> {
-        let request = self.client.post(format!("{}{path}", peer.url)).timeout(ASK_TIMEOUT);
+        self.ask_within(ASK_TIMEOUT, peer, path).await
+    }
+
+    pub(super) async fn ask_within(
+        &self,
+        limit: Duration,
+        peer: &Peer,
+        path: &str,
+    ) -> reqwest::Result<String> {
+        let request = self.client.post(format!("{}{path}", peer.url)).timeout(limit);
         let request =
             request.header(PEER_HEADER, peer_token(self.daemon.hub.signer(), peer, Purpose::Asking));
         request.send().await?.error_for_status()?.text().await
