@@ -34,7 +34,7 @@ pub(crate) fn scan<T>(
     read: impl FnOnce(&mut Scanner) -> Result<T, ScanError>,
 ) -> Result<T, ScanError> {
     let text = simdutf8::basic::from_utf8(source).map_err(|_| ScanError::NotUtf8)?;
-    let mut scanner = Scanner { source, text, json: Jiter::new(source), origin: 0 };
+    let mut scanner = Scanner { source, text, json: Jiter::new(text), origin: 0 };
     let value = read(&mut scanner)?;
     scanner.step(Jiter::finish).map(|()| value)
 }
@@ -156,7 +156,7 @@ impl<'a> Scanner<'a> {
             _ => self.text[end..].trim_start_matches([' ', '\t', '\n', '\r']).strip_prefix(follower),
         };
         let (end, rest) = end.and_then(|end| Some((end, rest(end)?))).ok_or_else(|| self.syntax(error))?;
-        (self.origin, self.json) = (self.text.len() - rest.len(), Jiter::new(rest.as_bytes()));
+        (self.origin, self.json) = (self.text.len() - rest.len(), Jiter::new(rest));
         Ok(start..end)
     }
 
