@@ -14,6 +14,7 @@ mod sandbox;
 mod sessions;
 mod side_by_side;
 mod teams;
+mod telemetry;
 
 use std::fs::File;
 use std::io::{Write, stderr, stdout};
@@ -68,6 +69,8 @@ pub enum Scenario {
     Teams,
     /// A forwarded call, the load on the database, and how soon a change or a death takes effect
     Replicas,
+    /// A call with OpenTelemetry off and on
+    Telemetry,
     /// Ten sessions' work with real servers, beside the same entries under `npx` and `uvx`
     Day,
 }
@@ -99,6 +102,7 @@ impl Scenario {
             Self::ManyServers => many_servers::measure(harness).await,
             Self::Growth => growth::measure(harness).await,
             Self::Pages => pages::measure(harness).await,
+            Self::Telemetry => telemetry::measure(harness).await,
             Self::Activity => return activity::measure(harness).await,
             Self::Teams => return teams::measure(harness).await,
             Self::Replicas => return replicas::measure(harness).await,

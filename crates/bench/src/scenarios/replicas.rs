@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use tokio::time::sleep;
 use yard_testkit::postgres::{self, Postgres};
 use yard_testkit::replicas::{SECRET_KEY, ping};
-use yard_wire::Era::Legacy;
+use yard_wire::Era::{Legacy, Modern};
 
 use super::millis;
 use crate::echo::Options;
@@ -70,8 +70,13 @@ async fn call_cost(harness: &Harness, single: &Subject, replicas: &[Subject]) ->
     let mut table =
         Table::new("A call on a single hub, on the replica that has its client, and through another");
     let (echo, mut entries) = (Workload::echo(&single.prefix), Vec::new());
-    for (name, hub) in [("single hub", single), ("its replica", &replicas[0]), ("forwarded", &replicas[1])] {
-        entries.push((name, hub, hub.clients(CONNECTIONS, Transport::Http, Legacy).await?));
+    for (name, hub, era) in [
+        ("single hub", single, Legacy),
+        ("its replica", &replicas[0], Legacy),
+        ("forwarded", &replicas[1], Legacy),
+        ("with no session, where it lands", &replicas[1], Modern),
+    ] {
+        entries.push((name, hub, hub.clients(CONNECTIONS, Transport::Http, era).await?));
     }
     let turn = async |table: &mut Table, (name, hub, clients): &mut (&str, &Subject, Vec<Client>)| {
         let all =

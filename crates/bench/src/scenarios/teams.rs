@@ -124,7 +124,8 @@ async fn neighbours(harness: &Harness, yard: &mut Subject, tokens: &[String]) ->
     let (mut own, mut flood) =
         (connections(yard, &tokens[0], 1).await?, connections(yard, &tokens[1], CONNECTIONS).await?);
     let echo = Workload::echo(&yard.prefix);
-    let refused = Workload::named("tools/call", format!("{}echo", yard.prefix), "{}", Expected::AnyOutcome);
+    let refused =
+        Workload::named("tools/call", format!("{}echo", yard.prefix), r#"{"value":1}"#, Expected::AnyOutcome);
     harness
         .interleave(
             &mut table,
