@@ -78,6 +78,10 @@ impl User {
         }
     }
 
+    pub fn has_call_limit(&self) -> bool {
+        self.call_limit.load().is_some()
+    }
+
     pub fn count_call(&self) -> Result<(), TooManyCalls> {
         let limit = self.call_limit.load();
         let Some(CallLimit { per_minute, limiter }) = limit.as_deref() else { return Ok(()) };

@@ -1,5 +1,8 @@
 //! Which replica has a client, a server or the web UI. A lease lasts until it is released or its holder is dead.
 
+use std::sync::Arc;
+
+use yard_os::blocking;
 use yard_sql::{Result, params};
 
 use crate::{Kind, Peer, Replica};
@@ -22,6 +25,18 @@ impl Replica {
         match self.shared.get(Kind::Lease, lease) {
             Some(id) if id == self.id() => Holder::This,
             id => id.and_then(|id| self.peer(&id)).map_or(Holder::Nobody, Holder::Other),
+        }
+    }
+
+    /// The same, after taking the lease if it is free and this replica may. One that it may have lost is nobody's.
+    pub async fn holder_or_acquire(self: &Arc<Self>, lease: &str) -> Holder {
+        match self.holder(lease) {
+            Holder::This | Holder::Nobody if !self.is_valid() => Holder::Nobody,
+            Holder::Nobody if !self.is_draining() && self.cut_off_since().is_none() => {
+                let (this, lease) = (self.clone(), lease.to_owned());
+                blocking(move || this.acquire(&lease)).await.unwrap_or(Holder::Nobody)
+            }
+            holder => holder,
         }
     }
 

@@ -16,6 +16,7 @@ mod pipeline;
 mod reply;
 mod resume;
 mod session;
+mod stateless_calls;
 mod telemetry;
 
 pub use dispatch::Incoming;

@@ -9,7 +9,7 @@ use yard_wire::{Era, ListKind, Object, RpcError, era};
 use crate::context::text_param;
 use crate::session::{Row, Session, View};
 
-fn offers_resources(row: &Row) -> bool {
+pub(crate) fn offers_resources(row: &Row) -> bool {
     row.snapshot.catalog.as_ref().is_some_and(|catalog| catalog.offers_resources)
 }
 

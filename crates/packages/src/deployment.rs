@@ -29,7 +29,7 @@ impl Deployment {
         Ok(self.install_dir_of(&self.record()?))
     }
 
-    fn install_dir_of(&self, record: &Record) -> InstallDir {
+    pub fn install_dir_of(&self, record: &Record) -> InstallDir {
         InstallDir::new(&self.data_dir, record.folder(&self.server))
     }
 

@@ -4,8 +4,10 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Weak};
 
+use foldhash::HashMap;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
+use yard_auth::User;
 
 /// One subscriber's count of changes. Comparing it is all that a call pays to know that its view is current.
 #[derive(Default)]
@@ -47,5 +49,23 @@ impl Subscribers {
 
     pub fn notify(&self) {
         self.0.lock().retain(|signal| signal.upgrade().inspect(|signal| signal.raise()).is_some());
+    }
+}
+
+/// The sessions of each user, by the user's id.
+#[derive(Default)]
+pub(crate) struct UserSubscribers(Mutex<HashMap<Arc<str>, Subscribers>>);
+
+impl UserSubscribers {
+    pub fn add(&self, user: &User, signal: &Arc<ChangeSignal>) {
+        self.0.lock().entry(user.id.clone()).or_default().add(signal);
+    }
+
+    pub fn notify(&self, user: &User) {
+        self.0.lock().get(&user.id).into_iter().for_each(Subscribers::notify);
+    }
+
+    pub fn forget(&self, user: &User) {
+        self.0.lock().remove(&user.id);
     }
 }

@@ -44,7 +44,7 @@ fn start(server: &Arc<Server>, job: Job, parent: Parent, admission: &Arc<Admissi
             if (server.services.host.is_on_demand || server.entry().project.is_some())
                 && server.entry().lazy => {}
         Job::Prestart(principal) => {
-            let handle = ServerHandle::new(server, principal.unwrap_or(hub), admission);
+            let handle = ServerHandle::new(server, principal.unwrap_or(hub), admission, false);
             _ = tokio::spawn(async move { handle.prestart().await });
         }
         Job::Reopen => _ = tokio::spawn(async move { server.restart(UPGRADE_GRACE).await }),

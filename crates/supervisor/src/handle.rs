@@ -18,7 +18,7 @@ use crate::lifecycle::{
     Availability, Binding, Blocked, Claimed, Event, LeaseRequest, Lifecycle, Requirement, ServerSnapshot,
     ServerStatus,
 };
-use crate::pools::{follow_inputs, launch_with_secrets, load_last_catalog, pool_for};
+use crate::pools::{follow_inputs, launch_with_secrets, load_last_catalog, pool_for, pool_or_dormant};
 use crate::revision::Pool;
 use crate::server::Server;
 
@@ -29,8 +29,16 @@ pub struct ServerHandle {
     pub server: Arc<Server>,
     principal: Arc<Principal>,
     admission: Arc<Admission>,
-    /// With the epoch in which it was resolved.
-    binding: Mutex<(u64, Binding)>,
+    resolved: Mutex<Resolved>,
+    /// Only a session's handle is kept for long enough to be worth that.
+    may_be_dormant: bool,
+}
+
+struct Resolved {
+    binding: Binding,
+    epoch: u64,
+    /// A request is about to start a process, so the binding must not be dormant.
+    needs_pool: bool,
 }
 
 impl ServerHandle {
@@ -38,17 +46,31 @@ impl ServerHandle {
         server: Arc<Server>,
         principal: Arc<Principal>,
         admission: Arc<Admission>,
+        may_be_dormant: bool,
     ) -> Arc<Self> {
-        Arc::new(ServerHandle { server, principal, admission, binding: Mutex::new((0, Binding::Unbound)) })
+        let resolved = Mutex::new(Resolved { binding: Binding::Unbound, epoch: 0, needs_pool: false });
+        Arc::new(ServerHandle { server, principal, admission, resolved, may_be_dormant })
     }
 
     fn binding(&self) -> Binding {
-        self.binding.lock().1.clone()
+        self.resolved.lock().binding.clone()
+    }
+
+    fn needs_pool(&self) -> bool {
+        !self.may_be_dormant || self.resolved.lock().needs_pool
     }
 
     pub fn is_outdated(&self) -> bool {
-        let epoch = self.binding.lock().0;
-        epoch != self.server.read(|lifecycle| self.epoch(lifecycle))
+        let epoch = self.resolved.lock().epoch;
+        let of_user = self.principal.user.as_ref().map(|user| (user, self.binding(), self.needs_pool()));
+        self.server.read(|lifecycle| {
+            epoch != self.epoch(lifecycle)
+                || match of_user {
+                    Some((user, Binding::Dormant(_), needs_pool)) => needs_pool || lifecycle.runs_for(user),
+                    Some((_, Binding::Pool(pool), false)) => lifecycle.has_come_to_rest(&pool),
+                    _ => false,
+                }
+        })
     }
 
     /// It rises with each change to the server, and to the credentials of the client's user.
@@ -84,20 +106,21 @@ impl ServerHandle {
     /// While the server's files do not answer, nothing shows that the client is still in one of its projects.
     fn unbind_if_unverified(&self) {
         let (epoch, has_projects) = self.server.read(|it| (self.epoch(it), !it.entry().projects.is_empty()));
-        let mut binding = self.binding.lock();
-        if has_projects && binding.0 < epoch {
-            binding.1 = Binding::Unbound;
+        let mut resolved = self.resolved.lock();
+        if has_projects && resolved.epoch < epoch {
+            resolved.binding = Binding::Unbound;
         }
     }
 
     fn resolve(&self, rescans: bool) {
         let ServerHandle { server, principal, .. } = self;
-        let old = self.binding();
+        let (old, needs_pool) = (self.binding(), self.needs_pool());
         let (epoch, entry, revision, kept) = server.read(|lifecycle| {
             let kept = lifecycle
                 .serving_pool(&old)
                 .filter(|pool| !rescans || lifecycle.has_own_process(pool, principal))
                 .filter(|pool| !pool.launch.has_user_credentials())
+                .filter(|pool| needs_pool || !lifecycle.has_come_to_rest(pool))
                 // Its holder may have changed while it was being resolved.
                 .filter(|pool| {
                     yard_cluster::replica().is_none() || !runs_once(&pool.revision.entry, pool.settings())
@@ -128,8 +151,11 @@ impl ServerHandle {
                 }
                 Binding::Pool(pool)
             }
-            (None, Some(revision)) => pool_for(server, &revision, principal)
-                .map_or_else(|cause| Binding::Invalid(cause.into()), Binding::Pool),
+            (None, Some(revision)) => match needs_pool {
+                true => pool_for(server, &revision, principal).map(Binding::Pool),
+                false => pool_or_dormant(server, &revision, principal),
+            }
+            .unwrap_or_else(|cause| Binding::Invalid(cause.into())),
             (None, None) => Binding::Unbound,
         };
         if server.read(|lifecycle| lifecycle.snapshot(&binding, principal).catalog.is_none()) {
@@ -140,7 +166,9 @@ impl ServerHandle {
         {
             server.record_stored(pool, &stored);
         }
-        *self.binding.lock() = (epoch, binding.clone());
+        let mut resolved = self.resolved.lock();
+        (resolved.epoch, resolved.binding) = (epoch, binding.clone());
+        drop(resolved);
         server.send(Event::Bound { binding, principal });
     }
 
@@ -217,7 +245,20 @@ impl ServerHandle {
 
     /// Installs or starts the server, if that is what it takes to meet the requirement.
     pub fn wake(&self, requirement: Requirement) {
-        self.server.send(Event::Wake { binding: self.binding(), principal: &self.principal, requirement });
+        let binding = self.binding();
+        match (&self.principal.user, self.server.read(|lifecycle| lifecycle.dormant_catalog(&binding))) {
+            // Whoever waits for the requirement refreshes this handle, and then wakes it again.
+            (Some(user), Some(stored)) if requirement.needs_process(&stored) => {
+                self.resolved.lock().needs_pool = true;
+                if !self.server.is_stalled() {
+                    self.server.user_routes_changed(user);
+                }
+            }
+            _ => {
+                self.server.send(Event::Wake { binding, principal: &self.principal, requirement });
+                self.resolved.lock().needs_pool = false;
+            }
+        }
     }
 
     /// Resolves the launch, however long its files take, and has the server listed if it has no stored list.
@@ -257,9 +298,14 @@ impl ServerHandle {
         let not_started = |cause| format!("{} could not be started: {cause}", server.name);
         loop {
             let version = server.changes().version();
+            self.resolved.lock().needs_pool = true;
             self.refresh().await;
             let changed = || server.changes().changed_since(version);
             let Some(pool) = self.pool().filter(|_| self.missing_credentials().is_none()) else {
+                // Another request of the session has let it go dormant meanwhile.
+                if matches!(self.binding(), Binding::Dormant(_)) && !server.is_stalled() {
+                    continue;
+                }
                 self.refusal().map_or(Ok(()), Err)?;
                 self.wake(Requirement::AnyList);
                 let limit = || Instant::now() + server.settings().start_timeout;
@@ -276,6 +322,7 @@ impl ServerHandle {
             }
             match server.update(|lifecycle, now| lifecycle.claim(&pool, &self.principal, request, now)) {
                 Ok(Claimed { process, owner, is_first_use }) => {
+                    self.resolved.lock().needs_pool = false;
                     let lease = Lease::new(server.clone(), process, owner, request.hold);
                     if is_first_use {
                         self.admission

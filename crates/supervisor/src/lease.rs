@@ -145,7 +145,7 @@ impl Lease {
             let left = limit.saturating_sub(process.uptime(Instant::now()));
             // Not every server announces a change.
             if process.list_changes.announce(ListKind::Tools.notification()) {
-                server.routes_changed();
+                server.pool_changed(&process.pool);
             }
             process.relisted().await;
             if has_tool() || left.is_zero() {

@@ -8,7 +8,7 @@ use yard_catalog::digest;
 use yard_config::Entry;
 
 use crate::launch::{Inputs, Launch, LaunchBuilder, ListKey, Settings, WrittenFiles};
-use crate::lifecycle::Event;
+use crate::lifecycle::{Binding, Dormant, Event};
 use crate::lists::{StoredLists, list_owner};
 use crate::process::Process;
 use crate::revision::{Pool, ServerRevision};
@@ -27,17 +27,42 @@ pub(crate) fn pool_for(
     revision: &Arc<ServerRevision>,
     principal: &Arc<Principal>,
 ) -> Result<Arc<Pool>, String> {
+    Ok(pool_of(server, revision, builder(server, revision).resolve(principal)?, principal))
+}
+
+/// The same, but with no pool where the client needs none.
+pub(crate) fn pool_or_dormant(
+    server: &Server,
+    revision: &Arc<ServerRevision>,
+    principal: &Arc<Principal>,
+) -> Result<Binding, String> {
     let launch = builder(server, revision).resolve(principal)?;
-    if let Some(pool) =
-        server.read(|it| it.pools_of(revision).find(|pool| pool.launch.identity == launch.identity))
+    if server.read(|it| it.may_be_dormant(revision, &launch, it.find_pool(revision, &launch).as_deref()))
+        && let Some(dormant) =
+            Dormant::new(revision, open_lists(server, revision, &launch, read_inputs(server, &launch)))
     {
+        return Ok(Binding::Dormant(Arc::new(dormant)));
+    }
+    Ok(Binding::Pool(pool_of(server, revision, launch, principal)))
+}
+
+fn pool_of(
+    server: &Server,
+    revision: &Arc<ServerRevision>,
+    launch: Launch,
+    principal: &Arc<Principal>,
+) -> Arc<Pool> {
+    if let Some(pool) = server.read(|it| it.find_pool(revision, &launch)) {
         follow_inputs(server, &pool);
-        return Ok(pool);
+        return pool;
     }
     mask_secrets(server, &launch);
-    let inputs = Inputs { code: launch.code_digest(), data: data_digest(server, &launch) };
-    let stored = open_lists(server, revision, &launch, inputs);
-    Ok(server.update(|it, _| it.add_pool(revision.clone(), launch, principal.clone(), stored)))
+    let stored = open_lists(server, revision, &launch, read_inputs(server, &launch));
+    server.update(|it, _| it.add_pool(revision.clone(), launch, principal.clone(), stored))
+}
+
+fn read_inputs(server: &Server, launch: &Launch) -> Inputs {
+    Inputs { code: launch.code_digest(), data: data_digest(server, launch) }
 }
 
 fn builder<'a>(server: &'a Server, revision: &'a ServerRevision) -> LaunchBuilder<'a> {
@@ -65,8 +90,8 @@ pub(crate) fn mask_secrets(server: &Server, launch: &Launch) {
 }
 
 /// Reads the server's code and data files again, and returns their state.
-pub(crate) fn follow_inputs(server: &Server, pool: &Pool) -> Inputs {
-    let inputs = Inputs { code: pool.launch.code_digest(), data: data_digest(server, &pool.launch) };
+pub(crate) fn follow_inputs(server: &Server, pool: &Arc<Pool>) -> Inputs {
+    let inputs = read_inputs(server, &pool.launch);
     use_inputs(server, pool, inputs);
     inputs
 }
@@ -81,7 +106,7 @@ pub(crate) fn drop_written_inputs(server: &Server, process: &Process) {
     use_inputs(server, &process.pool, Inputs { code, data });
 }
 
-fn use_inputs(server: &Server, pool: &Pool, inputs: Inputs) {
+fn use_inputs(server: &Server, pool: &Arc<Pool>, inputs: Inputs) {
     let has_changed = server.read(|lifecycle| lifecycle.stored_lists(pool).inputs != inputs);
     let stored = has_changed.then(|| open_lists(server, &pool.revision, &pool.launch, inputs));
     server.send(Event::InputsRead { pool, inputs, stored });

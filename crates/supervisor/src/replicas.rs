@@ -42,16 +42,11 @@ impl Supervisor {
     /// Takes the free leases, and leads each server's launches to its holder.
     pub async fn follow_leases(&self, replica: &Arc<Replica>) {
         for server in self.hub_wide_servers() {
-            let holder = match replica.holder(&server_lease(&server.name)) {
-                Holder::This if !replica.is_valid() => Holder::Nobody,
-                // Its calls wait here until another has it.
-                Holder::Nobody if replica.is_draining() => continue,
-                Holder::Nobody if replica.cut_off_since().is_none() => {
-                    let (replica, lease) = (replica.clone(), server_lease(&server.name));
-                    blocking(move || replica.acquire(&lease)).await.unwrap_or(Holder::Nobody)
-                }
-                holder => holder,
-            };
+            let holder = replica.holder_or_acquire(&server_lease(&server.name)).await;
+            // Its calls wait here until another has it.
+            if holder == Holder::Nobody && replica.is_draining() && replica.is_valid() {
+                continue;
+            }
             let before = self.services().host.holders.lock().insert(server.name.to_string(), holder.clone());
             let grace = match before.filter(|before| *before != holder) {
                 None => continue,
@@ -96,6 +91,11 @@ impl Supervisor {
         self.servers().values().filter(is_chosen).cloned().collect()
     }
 
+    /// It rises whenever [`Self::servers_called_by`] may have gained a server, for any client.
+    pub fn first_calls(&self) -> u64 {
+        self.services().served_keys.additions()
+    }
+
     pub fn servers_called_by(&self, client: &Principal, replica: &Replica) -> CalledServers {
         let servers = self.servers();
         let called = servers.values().filter(|it| self.services().served_keys.has(&it.name, client.owner.id));
@@ -131,8 +131,8 @@ fn holder_for(server: &Server, client: &Principal, replica: &Replica) -> Option<
 async fn follow_version(server: &Arc<Server>) -> Result<(), yard_packages::Error> {
     let (turn, Ok(deployment)) = (server.turn.lock().await, server.own_deployment()) else { return Ok(()) };
     let serving = server.read(|it| Some(it.serving()?.install.as_ref()?.version.clone()));
-    let (record, folder) =
-        deployment.on_disk(|it| it.record().and_then(|record| Ok((record, it.install_dir()?)))).await?;
+    let (folder, record) =
+        deployment.on_disk(|it| it.record().map(|record| (it.install_dir_of(&record), record))).await?;
     let Some(version) = record.current.filter(|it| serving.is_some_and(|serving| serving != *it)) else {
         return Ok(());
     };

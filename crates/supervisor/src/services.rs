@@ -9,6 +9,7 @@ use yard_config::Timeouts;
 use yard_os::process::Spawner;
 use yard_store::{TokenSigner, WriteBehind};
 
+use crate::changes::UserSubscribers;
 use crate::launch::{Host, WrittenFiles};
 use crate::lists::ListStore;
 use crate::secrets::SecretCache;
@@ -33,6 +34,7 @@ pub(crate) struct Services {
     pub tasks: TaskTracker,
     /// Counts the changes of what `status` shows.
     pub status_changes: watch::Sender<u64>,
+    pub user_subscribers: UserSubscribers,
     /// Marked when an update check or a nightly run may be due at another time.
     pub schedule_changed: watch::Sender<()>,
     /// Notified at each start and call, and when the limit may have changed.

@@ -55,8 +55,6 @@ pub struct Supervisor {
     /// Those that have left the file and still have processes, or clients to tell. One that returns is reused.
     removed: Mutex<HashMap<String, Arc<Server>>>,
     subscribers: Subscribers,
-    /// By the user's id.
-    pub(crate) user_subscribers: Mutex<HashMap<Arc<str>, Subscribers>>,
     stopping: CancellationToken,
 }
 
@@ -83,6 +81,7 @@ impl Supervisor {
             status_changes: watch::Sender::default(),
             schedule_changed: watch::Sender::default(),
             memory_may_grow: Default::default(),
+            user_subscribers: Default::default(),
             host: Host {
                 data_dir,
                 volume,
@@ -105,7 +104,6 @@ impl Supervisor {
             servers: ArcSwap::default(),
             removed: Mutex::default(),
             subscribers: Subscribers::default(),
-            user_subscribers: Mutex::default(),
             stopping: CancellationToken::new(),
         })
     }
@@ -155,14 +153,19 @@ impl Supervisor {
     }
 
     pub fn handle(&self, server: &Arc<Server>, principal: &Arc<Principal>) -> Arc<ServerHandle> {
-        ServerHandle::new(server.clone(), principal.clone(), self.admission.clone())
+        ServerHandle::new(server.clone(), principal.clone(), self.admission.clone(), false)
+    }
+
+    /// One for a session to keep. A user's may be dormant, and then has no [`ServerHandle::target`].
+    pub fn session_handle(&self, server: &Arc<Server>, principal: &Arc<Principal>) -> Arc<ServerHandle> {
+        ServerHandle::new(server.clone(), principal.clone(), self.admission.clone(), principal.user.is_some())
     }
 
     /// Raises `signal` whenever a server is added, removed or moved, and when the principal's credentials change.
     pub fn subscribe(&self, signal: &Arc<ChangeSignal>, principal: &Principal) {
         self.subscribers.add(signal);
         if let Some(user) = &principal.user {
-            self.user_subscribers.lock().entry(user.id.clone()).or_default().add(signal);
+            self.services.user_subscribers.add(user, signal);
         }
     }
 

@@ -21,7 +21,7 @@ impl Supervisor {
             // A request that waits for this server looks again.
             server.changes().raise();
         }
-        self.user_subscribers.lock().get(&user.id).into_iter().for_each(|subscribers| subscribers.notify());
+        self.services().user_subscribers.notify(user);
     }
 
     /// Returns once none of the user's own processes is left.
@@ -38,7 +38,7 @@ impl Supervisor {
     /// Deletes the user's stored lists, and moves their files to `kept/`. Returns that folder, if they had any.
     pub async fn forget_user(&self, user: &Arc<User>) -> std::io::Result<Option<std::path::PathBuf>> {
         self.stop_user(user).await;
-        self.user_subscribers.lock().remove(&user.id);
+        self.services().user_subscribers.forget(user);
         let (user, lists, files_dir) =
             (user.clone(), self.services().lists.clone(), self.files_dir().to_owned());
         yard_os::blocking(move || {
@@ -63,6 +63,6 @@ impl Supervisor {
 
 fn processes_of(server: &Server, user: &User) -> Vec<Arc<Process>> {
     let mut all = server.processes();
-    all.retain(|process| process.pool.launch.personal.as_ref().is_some_and(|it| it.user.id == user.id));
+    all.retain(|process| process.pool.launch.is_of(user));
     all
 }

@@ -18,7 +18,7 @@ use crate::disabled::DisabledServers;
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 /// However many requests ask for a poll, the database gets no more than one in this time.
 const MIN_POLL_INTERVAL: Duration = Duration::from_millis(20);
-const CATCH_UP_TIMEOUT: Duration = Duration::from_secs(1);
+const CATCH_UP_TIMEOUT: Duration = Duration::from_secs(2);
 /// For a version that could not be installed at first.
 const VERSION_RETRY: Duration = Duration::from_mins(1);
 
@@ -42,16 +42,12 @@ impl Hub {
     /// Never ends.
     pub(crate) async fn follow(self: Arc<Self>, replica: &'static Arc<Replica>) {
         let changes = async {
-            let mut has_unread_users = false;
             loop {
                 let began = Instant::now();
                 _ = blocking(|| replica.shared.poll()).await;
                 let news = replica.shared.take_news();
                 self.apply_documents(&news).await;
-                has_unread_users |= news.iter().any(|it| it.kind == Kind::User);
-                if has_unread_users || self.team().may_differ_from_database() {
-                    has_unread_users = self.team().catch_up().await.is_err();
-                }
+                self.team().follow_database(news.iter().any(|it| it.kind == Kind::User)).await;
                 self.team()
                     .take_changed_users()
                     .into_iter()
@@ -161,6 +157,10 @@ impl Hub {
 
     pub async fn hand_over_servers(&self, replica: &Arc<Replica>) {
         self.supervisor.hand_over_servers(replica).await;
+    }
+
+    pub fn first_calls(&self) -> u64 {
+        self.supervisor.first_calls()
     }
 
     pub fn servers_called_by(&self, client: &Principal, replica: &Replica) -> CalledServers {

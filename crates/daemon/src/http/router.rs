@@ -78,8 +78,8 @@ impl Router {
             return Err(Rejection::new(StatusCode::NOT_FOUND, "This key has no server of that name."));
         }
         let Some(replicas) = replicas else { return self.mcp.handle(key, endpoint, request).await };
-        let here = async |request| self.mcp.handle(key.clone(), endpoint, request).await;
-        Box::pin(replicas.route(Some(&key), request, here)).await
+        let here = async |request| self.mcp.handle(key.clone(), endpoint.clone(), request).await;
+        Box::pin(replicas.route(Some((&key, &endpoint)), request, here)).await
     }
 
     async fn page<B>(&self, request: Request<B>) -> Response

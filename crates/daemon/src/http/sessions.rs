@@ -48,7 +48,7 @@ struct Holder {
     by_key: HashMap<String, KeySessions>,
 }
 
-fn holder_id(key: &Key) -> &str {
+pub(super) fn holder_id(key: &Key) -> &str {
     key.user.as_ref().map_or(&key.id, |user| &user.id)
 }
 

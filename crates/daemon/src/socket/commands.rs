@@ -27,6 +27,8 @@ pub(super) async fn run(
         send_note(output, &Note::Answer(Json::NULL));
         return Ok(Close::AtExit);
     }
+    // The command before this one may have run at another replica.
+    daemon.hub.catch_up().await;
     if !matches!(command, Command::Reload) {
         daemon.hub.follow_files().await;
     }

@@ -54,7 +54,7 @@ impl Session {
             if self.policy.has_server(name) || (is_console && self.policy.has_server(&server.name)) {
                 let handle = old.remove(&Arc::as_ptr(server)).unwrap_or_else(|| {
                     server.subscribe(&self.changes);
-                    supervisor.handle(server, &self.principal)
+                    supervisor.session_handle(server, &self.principal)
                 });
                 all.push((if name == &*server.name { server.name.clone() } else { name.into() }, handle));
             }

@@ -17,7 +17,7 @@ mod watched;
 use std::path::Path;
 use std::sync::Arc;
 
-use yard_auth::{Principal, Variables};
+use yard_auth::{Principal, User, Variables};
 use yard_config::{Entry, Folder, Source, is_credential, looks_secret};
 use yard_packages::Install;
 use yard_upstream::{Command, Remote, Target};
@@ -145,6 +145,10 @@ impl Launch {
     /// For a launch of one user alone.
     pub fn user_name(&self) -> Option<&str> {
         self.personal.as_ref().map(|it| &*it.user.name)
+    }
+
+    pub fn is_of(&self, user: &User) -> bool {
+        self.personal.as_ref().is_some_and(|it| it.user.id == user.id)
     }
 
     pub fn has_user_credentials(&self) -> bool {

@@ -71,6 +71,10 @@ impl Lifecycle {
             .filter(|pool| pool.revision.id == revision.id)
     }
 
+    pub fn find_pool(&self, revision: &ServerRevision, launch: &Launch) -> Option<Arc<Pool>> {
+        self.pools_of(revision).find(|pool| pool.launch.identity == launch.identity)
+    }
+
     pub fn add_pool(
         &mut self,
         revision: Arc<ServerRevision>,
@@ -187,10 +191,10 @@ impl Lifecycle {
             Claimed { is_first_use: slot.assign(&claim), process: slot.process.clone(), owner: owner.id };
         if claimed.is_first_use {
             slot.browser_profile = profile.filter(|_| !clashes);
-            self.actions.push(Action::RoutesChanged);
+            self.actions.push(Action::PoolChanged(pool.clone()));
         }
         if roots.is_some() && self.pool_mut(pool).sharing.move_claimant(owner.id, Some(&claimed.process)) {
-            self.actions.push(Action::RoutesChanged);
+            self.actions.push(Action::PoolChanged(pool.clone()));
         }
         Ok(claimed)
     }

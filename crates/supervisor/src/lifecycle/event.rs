@@ -62,7 +62,7 @@ pub(crate) enum Event<'a> {
     },
     /// The server's files have been read. `stored` is given if they call for other stored lists.
     InputsRead {
-        pool: &'a Pool,
+        pool: &'a Arc<Pool>,
         inputs: Inputs,
         stored: Option<StoredLists>,
     },
@@ -140,6 +140,8 @@ pub(crate) enum Remedy {
 pub(crate) enum Action {
     /// What clients can see or reach has changed.
     RoutesChanged,
+    /// The same, within one pool.
+    PoolChanged(Arc<Pool>),
     /// Something has changed that only `status` shows.
     StatusChanged,
     TimerChanged,

@@ -45,6 +45,11 @@ impl Health {
         if self.ready_at.is_some() { yard_api::State::Degraded } else { yard_api::State::Failed }
     }
 
+    /// Whether it has no failure to remember.
+    pub fn is_clean(&self) -> bool {
+        self.outage.is_none() && self.failures == 0
+    }
+
     pub fn came_up(&mut self, now: Instant) {
         (self.ready_at, self.outage) = (Some(now), None);
     }

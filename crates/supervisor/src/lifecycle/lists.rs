@@ -64,6 +64,13 @@ pub enum Requirement {
 }
 
 impl Requirement {
+    /// Whether a local server has to be started for it, though `stored` is known.
+    pub(crate) fn needs_process(self, stored: &Catalog) -> bool {
+        self == Requirement::Running
+            || self.is_omitted_from(stored)
+            || (self == Requirement::List(ListKind::Tools) && stored.awaits_tools())
+    }
+
     pub fn is_omitted_from(self, catalog: &Catalog) -> bool {
         match self {
             Requirement::Instructions => catalog.omitted.instructions,
@@ -109,6 +116,10 @@ impl Lifecycle {
                     Some(_) => Availability::Available,
                     None => Availability::Starting,
                 }
+            }
+            _ if let Some(stored) = self.dormant_catalog(binding) => {
+                catalog = Some(stored);
+                Availability::Available
             }
             _ if binding.hidden_reason().is_some() => Availability::Unavailable,
             (_, Phase::Disabled | Phase::Installing { health: Health { outage: Some(_), .. }, .. }) => {
@@ -200,7 +211,7 @@ impl Lifecycle {
             let is_stale = process.catalog().is_some_and(|catalog| is_stale(&catalog, principal));
             if wants_tools && is_stale && !process.list_changes.is_pending() {
                 process.list_changes.announce(ListKind::Tools.notification());
-                self.actions.push(Action::RoutesChanged);
+                self.actions.push(Action::PoolChanged(pool.clone()));
             }
             return;
         }
@@ -248,7 +259,7 @@ impl Lifecycle {
         pool.revision.lists.share_lists(&mut catalog);
         let catalog = Arc::new(catalog);
         process.catalog.store(Some(catalog.clone()));
-        self.actions.push(Action::RoutesChanged);
+        self.actions.push(Action::PoolChanged(pool.clone()));
 
         let Some(slot) = self.slot_mut(process) else { return };
         let has_tools_to_come = is_young
@@ -290,14 +301,14 @@ impl Lifecycle {
     /// Follows a change of the server's code, or of a file that it reads.
     pub(super) fn inputs_read(
         &mut self,
-        pool: &Pool,
+        pool: &Arc<Pool>,
         inputs: Inputs,
         stored: Option<StoredLists>,
         now: Instant,
     ) {
         if let Some(stored) = stored {
             self.pool_mut(pool).stored = stored;
-            self.actions.push(Action::RoutesChanged);
+            self.actions.push(Action::PoolChanged(pool.clone()));
         }
         let settings = pool.settings();
         let is_outdated = |slot: &&ProcessSlot| match &slot.ownership {

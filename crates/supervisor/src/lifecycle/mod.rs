@@ -7,9 +7,11 @@
 //! | `processes` | When a process stops, and when a failed one is retried |
 //! | `restart` | Which processes are replaced when watched files change, or a person names one |
 //! | `lists` | Which lists a client sees, and which are stored |
+//! | `dormant` | When a user's launch needs no pool |
 //! | `status` | What `status` shows |
 
 mod claim;
+mod dormant;
 mod event;
 mod health;
 mod lists;
@@ -37,6 +39,7 @@ use crate::process::Process;
 use crate::revision::Pool;
 pub use claim::LeaseRequest;
 pub(crate) use claim::{Blocked, Claimed};
+pub(crate) use dormant::Dormant;
 pub(crate) use event::{Action, Ending, Event, Failure, FoundInstall, InstallJob, Job, Remedy};
 use health::Health;
 pub use health::Outage;
@@ -106,6 +109,8 @@ pub(crate) enum Binding {
     /// Its launch has yet to be resolved, or the server has no revision to resolve it against.
     Unbound,
     Pool(Arc<Pool>),
+    /// Its user has no process of the server, and a stored list answers.
+    Dormant(Arc<Dormant>),
     OtherProject,
     /// Its launch cannot be resolved, for example because it lacks a variable.
     Invalid(Arc<str>),
@@ -118,7 +123,7 @@ impl Binding {
         match self {
             Binding::OtherProject => Some("it belongs to another project. Its entry's `projects` says which"),
             Binding::Invalid(cause) => Some(cause),
-            Binding::Unbound | Binding::Pool(_) | Binding::Lacking(_) => None,
+            Binding::Unbound | Binding::Pool(_) | Binding::Dormant(_) | Binding::Lacking(_) => None,
         }
     }
 }

@@ -35,7 +35,7 @@ impl Lifecycle {
 
     pub(super) fn retire(&mut self, process: &Arc<Process>, now: Instant) {
         self.slot_mut(process).into_iter().for_each(|slot| slot.is_retired = true);
-        self.actions.push(Action::RoutesChanged);
+        self.actions.push(Action::PoolChanged(process.pool.clone()));
         self.review(process, false, now);
     }
 
@@ -125,7 +125,7 @@ impl Lifecycle {
         let (pool, has_ready_sibling) = (&process.pool, self.has_ready_sibling(process));
         let Some(slot) = self.pool_mut(pool).sharing.remove(process) else { return };
         self.lost_state.extend(slot.served.iter().map(|(owner, _)| owner.id));
-        self.actions.push(Action::RoutesChanged);
+        self.actions.push(Action::PoolChanged(pool.clone()));
         let is_listed = self.pool(pool).stored.catalog().is_some();
         let (Failure { cause, remedy }, has_crashed) = match ending {
             Ending::Stopped => {

@@ -19,7 +19,7 @@ impl Lifecycle {
         slot.is_retired = true;
         let served = std::mem::take(&mut slot.served);
         self.lost_state.extend(served.iter().map(|(owner, _)| owner.id));
-        self.actions.push(Action::RoutesChanged);
+        self.actions.push(Action::PoolChanged(process.pool.clone()));
         self.stop_by(process, now + grace, now);
     }
 
@@ -57,7 +57,7 @@ impl Lifecycle {
         let outdated: Vec<_> = outdated.map(|slot| slot.process.clone()).collect();
         let grace = pool.settings().call_timeout.unwrap_or(UPGRADE_GRACE);
         outdated.iter().for_each(|process| self.end_process(process, grace, now));
-        self.actions.push(Action::RoutesChanged);
+        self.actions.push(Action::PoolChanged(pool.clone()));
         self.wake_pool(pool, &pool.first_principal, Requirement::AnyList, now);
     }
 }

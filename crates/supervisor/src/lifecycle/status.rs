@@ -133,6 +133,9 @@ impl Lifecycle {
         if let Some((state, process)) = active.clone().find(|(_, process)| process.is_ready()) {
             return (State::Ready, state.stored.catalog().or(process.catalog()), None);
         }
+        if let Some(catalog) = self.dormant_catalog(binding) {
+            return (State::Idle, Some(catalog), None);
+        }
         // A sign-in is for all launches.
         let counts = |outage: &Outage| !one_works || outage.retry_at.is_none();
         if let Some(health) = pools().map(|it| &it.health).find(|it| it.outage.as_ref().is_some_and(counts)) {

@@ -27,6 +27,8 @@ pub(crate) struct ListCache {
 
 struct Listing {
     catalog: Mutex<Option<Arc<Catalog>>>,
+    /// What users are shown of `catalog`, once one has asked.
+    borrowed: Mutex<Option<Arc<Catalog>>>,
     /// The id of the process that was started to fill it. Other launches wait for that one.
     lister: Mutex<Option<u64>>,
 }
@@ -52,13 +54,14 @@ impl ListCache {
         if cached.len() > MAX_CACHED && cached.len() + keys.len() > cached.capacity() {
             cached.retain(|_, listing| Arc::strong_count(listing) > 1);
         }
-        let (mut listings, mut first) = (Vec::new(), None::<Arc<Catalog>>);
+        let (mut listings, mut first) = (Vec::with_capacity(keys.len()), None::<Arc<Catalog>>);
         for key in keys {
             let open = || {
                 let mut catalog = load(&key);
                 catalog.iter_mut().zip(&first).for_each(|(catalog, first)| catalog.share_lists_with(first));
                 catalog.iter_mut().for_each(|catalog| self.share_lists(catalog));
-                Arc::new(Listing { catalog: Mutex::new(catalog.map(Arc::new)), lister: Mutex::default() })
+                let (borrowed, lister) = Default::default();
+                Arc::new(Listing { catalog: Mutex::new(catalog.map(Arc::new)), borrowed, lister })
             };
             let listing = cached.entry(key.name.clone()).or_insert_with(open).clone();
             first = first.or_else(|| listing.catalog());
@@ -86,6 +89,17 @@ impl Listing {
     fn catalog(&self) -> Option<Arc<Catalog>> {
         self.catalog.lock().clone()
     }
+
+    fn borrowed(&self) -> Option<Arc<Catalog>> {
+        let catalog = self.catalog.lock();
+        let whole = catalog.as_ref()?;
+        Some(self.borrowed.lock().get_or_insert_with(|| Arc::new(whole.for_others())).clone())
+    }
+
+    fn set_catalog(&self, new: &Arc<Catalog>) {
+        let mut catalog = self.catalog.lock();
+        (*catalog, *self.borrowed.lock()) = (Some(new.clone()), None);
+    }
 }
 
 impl StoredLists {
@@ -96,7 +110,7 @@ impl StoredLists {
     pub fn catalog(&self) -> Option<Arc<Catalog>> {
         self.for_sessions().find_map(|(key, listing)| {
             match key.is_borrowed && key.folders != KeyScope::EveryLaunch {
-                true => listing.catalog().map(|catalog| Arc::new(catalog.for_others())),
+                true => listing.borrowed(),
                 false => listing.catalog(),
             }
         })
@@ -148,7 +162,7 @@ impl StoredLists {
                 KeyScope::EveryLaunch => !has_value && !folder.is_some_and(|folder| text.repeats(folder)),
             };
             if is_due {
-                *listing.catalog.lock() = Some(Arc::clone(catalog));
+                listing.set_catalog(catalog);
                 files.extend((!has_value).then(|| (key.name.clone(), EncodedCatalog::clone(text))));
             }
         }

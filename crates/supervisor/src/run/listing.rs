@@ -65,7 +65,7 @@ pub(super) async fn follow_list_changes<T>(
             }
             Err(_) => process.list_changes.finish(count, false),
         }
-        server.routes_changed();
+        server.pool_changed(&process.pool);
         sleep(MIN_RELIST_INTERVAL.max(began.elapsed())).await;
     }
 }

@@ -105,7 +105,7 @@ impl Observer for ProcessObserver {
             listener.on_notification(&server.name, method, params);
         }
         if method.ends_with("/list_changed") && process.list_changes.announce(method) {
-            server.routes_changed();
+            server.pool_changed(&process.pool);
         }
     }
 

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
-use yard_auth::{Owner, OwnerId, Principal};
+use yard_auth::{Owner, OwnerId, Principal, User};
 use yard_config::{Entry, Source};
 use yard_journal::Journal;
 use yard_os::blocking;
@@ -24,7 +24,7 @@ use crate::lifecycle::{Action, Event, FoundInstall, Job, Lifecycle};
 use crate::lists::list_owner;
 use crate::process::{Process, all_gone};
 use crate::progress::{OnProgress, Progress, ProgressListener};
-use crate::revision::ServerRevision;
+use crate::revision::{Pool, ServerRevision};
 use crate::services::Services;
 use definitions::Definitions;
 pub use definitions::definitions_path;
@@ -98,6 +98,7 @@ impl Server {
     fn perform(&self, action: Action) {
         match action {
             Action::RoutesChanged => self.routes_changed(),
+            Action::PoolChanged(pool) => self.pool_changed(&pool),
             Action::StatusChanged => self.services.status_changed(),
             Action::TimerChanged => self.driver_wakeup.notify_one(),
             Action::Stop(process) => process.stop.cancel(),
@@ -120,6 +121,20 @@ impl Server {
     pub(crate) fn routes_changed(&self) {
         self.changes.raise();
         self.subscribers.notify();
+        self.services.status_changed();
+    }
+
+    /// A user's own pool wakes only that user's sessions, so that a start costs the same in a team of any size.
+    pub(crate) fn pool_changed(&self, pool: &Pool) {
+        match &pool.launch.personal {
+            Some(personal) => self.user_routes_changed(&personal.user),
+            None => self.routes_changed(),
+        }
+    }
+
+    pub(crate) fn user_routes_changed(&self, user: &User) {
+        self.changes.raise();
+        self.services.user_subscribers.notify(user);
         self.services.status_changed();
     }
 

@@ -23,7 +23,7 @@ pub struct ChangedUser {
 pub(crate) struct Following {
     /// Of the last change that was read.
     version: i64,
-    /// A change is in memory, and perhaps not in the database.
+    /// Memory and the database may disagree, as a write or a read has failed.
     may_differ: bool,
     changed: Vec<ChangedUser>,
 }
@@ -39,13 +39,15 @@ impl Following {
 }
 
 impl Team {
-    pub async fn catch_up(self: &Arc<Self>) -> Result<(), Error> {
+    pub(crate) async fn catch_up(self: &Arc<Self>) -> Result<(), Error> {
         self.write(|_| Ok(())).await
     }
 
-    /// Whether [`Self::catch_up`] is due even though no replica has changed anything.
-    pub fn may_differ_from_database(&self) -> bool {
-        self.following.lock().may_differ
+    /// After each poll of the database. What cannot be read now is read after the next.
+    pub async fn follow_database(self: &Arc<Self>, has_news: bool) {
+        if (has_news || self.following.lock().may_differ) && self.catch_up().await.is_err() {
+            self.following.lock().read_all_again();
+        }
     }
 
     pub fn take_changed_users(&self) -> Vec<ChangedUser> {

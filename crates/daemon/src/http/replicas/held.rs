@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use foldhash::HashMap;
@@ -20,6 +22,8 @@ use yard_os::blocking;
 use crate::http::sessions::Sessions;
 
 const SAVE_INTERVAL: Duration = Duration::from_millis(250);
+/// After this a response goes out, though the database has not answered.
+const MAX_SAVE_WAIT: Duration = Duration::from_secs(1);
 /// How long new requests wait for the open ones at a time. An open one may itself wait for a client's answer.
 const MAX_PAUSE: Duration = Duration::from_secs(1);
 const BETWEEN_PAUSES: Duration = Duration::from_millis(250);
@@ -50,11 +54,22 @@ pub(super) struct HeldLeases {
 
 #[derive(Default)]
 struct Lease {
+    name: String,
     /// Each open request holds a receiver.
     open: watch::Sender<()>,
     is_paused: watch::Sender<bool>,
     /// Set once the last holder's handover has been read.
     state: OnceCell<Mutex<LeaseState>>,
+    /// Held during a save, so that an older handover cannot overwrite a newer one.
+    saving: tokio::sync::Mutex<()>,
+    /// The hub's count of first calls when the handover was last up to date.
+    first_calls: AtomicU64,
+}
+
+/// A request counts as open until this is dropped.
+pub(super) struct OpenRequest {
+    lease: Arc<Lease>,
+    _open: watch::Receiver<()>,
 }
 
 #[derive(Default)]
@@ -77,14 +92,14 @@ impl HeldLeases {
         })
     }
 
-    /// The request counts as open until what is returned is dropped. `None` where the lease may have moved on.
+    /// `None` where the lease may have moved on.
     pub async fn enter(
         self: &Arc<Self>,
         name: &str,
         key: Option<&Arc<Key>>,
-    ) -> Result<Option<watch::Receiver<()>>, String> {
+    ) -> Result<Option<OpenRequest>, String> {
         self.forget_if_lost();
-        let lease = self.leases.lock().1.entry(name.into()).or_default().clone();
+        let lease = self.lease(name);
         let state = lease.state.get_or_try_init(|| self.read_handover(name)).await?;
         if *lease.is_paused.borrow() {
             _ = lease.is_paused.subscribe().wait_for(|is_paused| !is_paused).await;
@@ -102,7 +117,18 @@ impl HeldLeases {
                 self.sessions.import(key, client.sessions);
             }
         }
-        Ok(Some(lease.open.subscribe()))
+        Ok(Some(OpenRequest { _open: lease.open.subscribe(), lease: lease.clone() }))
+    }
+
+    /// For a request that needs no lease. This replica may take the lease meanwhile, and must not end the request when
+    /// it hands that over.
+    pub fn count_open(&self, name: &str) -> watch::Receiver<()> {
+        self.lease(name).open.subscribe()
+    }
+
+    fn lease(&self, name: &str) -> Arc<Lease> {
+        let new = || Arc::new(Lease { name: name.into(), ..Lease::default() });
+        self.leases.lock().1.entry(name.into()).or_insert_with(new).clone()
     }
 
     async fn read_handover(&self, name: &str) -> Result<Mutex<LeaseState>, String> {
@@ -129,8 +155,8 @@ impl HeldLeases {
         serde_json::to_string(&handover).expect("plain data")
     }
 
-    fn all(&self) -> Vec<(String, Arc<Lease>)> {
-        self.leases.lock().1.iter().map(|(name, lease)| (name.clone(), lease.clone())).collect()
+    fn all(&self) -> Vec<Arc<Lease>> {
+        self.leases.lock().1.values().cloned().collect()
     }
 
     /// Saves each handover that has changed, in case this replica dies. A further call changes none. Never ends.
@@ -138,21 +164,39 @@ impl HeldLeases {
         loop {
             sleep(SAVE_INTERVAL).await;
             self.forget_if_lost();
-            for (name, lease) in self.all() {
-                let Some(state) = lease.state.get() else { continue };
+            for lease in self.all() {
                 // A request that is open now may change more before the next look.
-                if !std::mem::replace(&mut state.lock().is_used, !lease.open.is_closed()) {
-                    continue;
-                }
-                let (replica, handover) = (self.replica, self.handover(&mut state.lock()));
-                if handover != state.lock().saved && !*lease.is_paused.borrow() {
-                    match blocking(move || replica.save_handover(&name, &handover).map(|()| handover)).await {
-                        Ok(saved) => state.lock().saved = saved,
-                        Err(_) => state.lock().is_used = true,
-                    }
+                let was_used = |state: &Mutex<LeaseState>| {
+                    std::mem::replace(&mut state.lock().is_used, !lease.open.is_closed())
+                };
+                if lease.state.get().is_some_and(was_used) {
+                    self.save(&lease).await;
                 }
             }
         }
+    }
+
+    /// Await it before answering. Once a client has had a result from a server, its next replica knows to tell it that
+    /// the state is lost.
+    pub async fn save_first_calls(self: &Arc<Self>, OpenRequest { lease, .. }: &OpenRequest) {
+        if lease.first_calls.load(Relaxed) != self.hub.first_calls() && self.replica.cut_off_since().is_none()
+        {
+            let (this, lease) = (self.clone(), lease.clone());
+            _ = timeout(MAX_SAVE_WAIT, tokio::spawn(async move { this.save(&lease).await })).await;
+        }
+    }
+
+    async fn save(&self, lease: &Lease) {
+        let (Some(state), _saving) = (lease.state.get(), lease.saving.lock().await) else { return };
+        let (first_calls, handover) = (self.hub.first_calls(), self.handover(&mut state.lock()));
+        if handover != state.lock().saved {
+            let (replica, name) = (self.replica, lease.name.clone());
+            match blocking(move || replica.save_handover(&name, &handover).map(|()| handover)).await {
+                Ok(saved) => state.lock().saved = saved,
+                Err(_) => state.lock().is_used = true,
+            }
+        }
+        lease.first_calls.store(first_calls, Relaxed);
     }
 
     /// Others may serve these clients by now, so what is left of them here must not be found again.
@@ -179,11 +223,12 @@ impl HeldLeases {
 
     pub async fn release_all(&self, grace: Duration) {
         let deadline = Instant::now() + grace;
-        join_all(self.all().into_iter().map(|(name, lease)| self.release(name, lease, deadline))).await;
+        let held = self.all().into_iter().filter(|lease| self.replica.holder(&lease.name) == Holder::This);
+        join_all(held.map(|lease| self.release(lease, deadline))).await;
     }
 
-    async fn release(&self, name: String, lease: Arc<Lease>, deadline: Instant) {
-        let Ok(state) = lease.state.get_or_try_init(|| self.read_handover(&name)).await else { return };
+    async fn release(&self, lease: Arc<Lease>, deadline: Instant) {
+        let Ok(state) = lease.state.get_or_try_init(|| self.read_handover(&lease.name)).await else { return };
         loop {
             lease.is_paused.send_replace(true);
             if timeout(MAX_PAUSE, lease.open.closed()).await.is_ok() || Instant::now() >= deadline {
@@ -192,7 +237,8 @@ impl HeldLeases {
             lease.is_paused.send_replace(false);
             sleep(BETWEEN_PAUSES).await;
         }
-        let (replica, handover) = (self.replica, self.handover(&mut state.lock()));
+        let _saving = lease.saving.lock().await;
+        let (replica, name, handover) = (self.replica, lease.name.clone(), self.handover(&mut state.lock()));
         self.close(&lease).await;
         // After a failure the lease is freed when this replica leaves, or is taken for dead.
         _ = blocking(move || replica.release(&name, &handover))

@@ -1,7 +1,7 @@
 //! Brings each request to the replica that has its client's lease.
 //!
 //! A user has one lease for all their clients, a key with no user has its own, and all pages share one. The replica
-//! that a client reaches first takes its lease.
+//! that a client reaches first takes its lease. A call that leaves nothing behind needs none, and runs where it lands.
 
 mod forward;
 mod held;
@@ -14,7 +14,9 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures_util::StreamExt;
 use futures_util::future::join_all;
+use http::request::Parts;
 use http::{Method, Request, StatusCode};
 use http_body_util::{BodyExt, Full, Limited};
 use hyper::body::Incoming;
@@ -22,16 +24,16 @@ use tokio::time::{Instant, sleep, timeout};
 use tokio_util::task::TaskTracker;
 use yard_auth::Key;
 use yard_cluster::{Holder, Peer, Purpose, Replica};
-use yard_os::blocking;
-use yard_wire::{MAX_MESSAGE_BYTES, headers};
+use yard_gateway::{Endpoint, Incoming as McpRequest};
+use yard_wire::{MAX_MESSAGE_BYTES, Message, headers};
 
 use super::access::text;
 use super::body;
 use super::reply::{Rejection, Response};
-use super::sessions::Sessions;
+use super::sessions::{Sessions, holder_id};
 use crate::backpressure::ByteBudget;
 use crate::daemon::Daemon;
-use held::HeldLeases;
+use held::{HeldLeases, OpenRequest};
 
 const PAGES_LEASE: &str = "pages";
 const MAX_PAGE_BODY_BYTES: usize = 2 << 20;
@@ -111,21 +113,30 @@ impl Replicas {
         }
     }
 
-    /// Has the request answered by `here` or by another replica. With no `key` it is for a page.
+    /// Has the request answered by `here` or by another replica. With no `client` it is for a page.
     pub(super) async fn route(
         &self,
-        key: Option<&Arc<Key>>,
+        client: Option<(&Arc<Key>, &Endpoint)>,
         request: Request<Incoming>,
         here: impl AsyncFnOnce(Request<Full<Bytes>>) -> Result<Response, Rejection>,
     ) -> Result<Response, Rejection> {
-        let (head, body) = request.into_parts();
-        let is_from_peer = self.is_from_peer(&head.headers, Purpose::Forwarding)?;
+        let ((head, body), key) = (request.into_parts(), client.map(|(key, _)| key));
+        let addressee = self.addressee(&head.headers, Purpose::Forwarding)?;
+        let is_from_peer = addressee.is_some();
         let (lease, budget, limit) = match key {
             Some(key) => (lease_of(key), self.sessions.budgets(key)?.requests, MAX_MESSAGE_BYTES + 1),
             None => (PAGES_LEASE.into(), self.page_bodies.clone(), MAX_PAGE_BODY_BYTES),
         };
         let (body, reservation) =
             body::read(Limited::new(body, limit), &budget, self.daemon.timeouts.http_stall).await?;
+        if let Some((key, endpoint)) =
+            client.filter(|_| self.replica.holder(&lease) != Holder::This && !is_from_peer)
+            && self.runs_anywhere(key, endpoint, &head, &body).await
+        {
+            drop(reservation);
+            let open = self.held.count_open(&lease);
+            return Ok(holding(here(Request::from_parts(head, Full::new(body))).await?, open));
+        }
         let (deadline, mut has_caught_up) = (Instant::now() + PLACEMENT_TIMEOUT, false);
         let unavailable = |message: &str| {
             Rejection::new(StatusCode::SERVICE_UNAVAILABLE, message)
@@ -134,13 +145,13 @@ impl Replicas {
         while Instant::now() < deadline {
             let target = match self.holder(&lease).await.map_err(|cause| unavailable(&cause))? {
                 // The sender may have given this request up, if this replica was taken for dead meanwhile.
-                Holder::This if self.is_from_peer(&head.headers, Purpose::Forwarding).is_ok() => {
+                Holder::This if addressee.as_ref().is_none_or(|id| *id == self.replica.id()) => {
                     let entered = self.held.enter(&lease, key).await.map_err(|cause| unavailable(&cause))?;
                     let Some(open) = entered else { continue };
                     drop(reservation);
                     let is_standing = is_standing(&head);
                     let response = here(Request::from_parts(head, Full::new(body))).await?;
-                    return Ok(if is_standing { response } else { holding(response, open) });
+                    return Ok(if is_standing { response } else { self.after_saving(response, open).await });
                 }
                 _ if is_from_peer && has_caught_up => return Err(peers::misdirected()),
                 _ if is_from_peer => None,
@@ -164,21 +175,46 @@ impl Replicas {
         Err(unavailable("No replica of the hub could take this request, so it was not sent. Try again."))
     }
 
+    /// Holds back the response, or each part of its stream, until the lease's handover has the servers that were called.
+    async fn after_saving(&self, response: Response, open: OpenRequest) -> Response {
+        if !forward::is_event_stream(response.headers()) {
+            self.held.save_first_calls(&open).await;
+            return response;
+        }
+        let guards = Arc::new((self.held.clone(), open));
+        let delay = move |chunk| {
+            let guards = guards.clone();
+            async move { (guards.0.save_first_calls(&guards.1).await, chunk).1 }
+        };
+        response.map(|body| axum::body::Body::from_stream(body.into_data_stream().then(delay)))
+    }
+
+    /// Whether this replica can answer the request as well as the lease's holder. A request with a session id cannot
+    /// run here, as its cancellation would go to the holder.
+    async fn runs_anywhere(&self, key: &Arc<Key>, endpoint: &Endpoint, head: &Parts, body: &Bytes) -> bool {
+        if head.method != Method::POST || head.headers.contains_key(headers::SESSION) {
+            return false;
+        }
+        let Ok(Message::Request { id, method, params }) = Message::parse_from_client(body.clone()) else {
+            return false;
+        };
+        let Some(call) = McpRequest::new(id, method, params).ok().filter(McpRequest::is_plain_call) else {
+            return false;
+        };
+        let Ok(session) = self.sessions.stateless(key, endpoint) else { return false };
+        session.leaves_no_state(&call).await && self.replica.is_valid() && !self.replica.is_draining()
+    }
+
     /// It takes a lease that is free. `Nobody` where it may not yet, or no longer.
     async fn holder(&self, lease: &str) -> Result<Holder, String> {
-        let (replica, cut_off_for) =
-            (self.replica, self.replica.cut_off_since().map(|since| since.elapsed()));
-        match replica.holder(lease) {
-            Holder::This if replica.is_valid() => Ok(Holder::This),
-            other @ Holder::Other(_) => Ok(other),
-            _ if cut_off_for.is_some_and(|time| time > PLACEMENT_TIMEOUT) => {
+        let holder = self.replica.holder_or_acquire(lease).await;
+        let is_outage =
+            || self.replica.cut_off_since().is_some_and(|since| since.elapsed() > PLACEMENT_TIMEOUT);
+        match holder {
+            Holder::Nobody if is_outage() => {
                 Err("The hub cannot reach its database, so this request was not sent. Try again once that is back.".into())
             }
-            Holder::Nobody if replica.is_valid() && !replica.is_draining() && cut_off_for.is_none() => {
-                let lease = lease.to_owned();
-                Ok(blocking(move || replica.acquire(&lease)).await.unwrap_or(Holder::Nobody))
-            }
-            _ => Ok(Holder::Nobody),
+            holder => Ok(holder),
         }
     }
 
@@ -208,11 +244,11 @@ impl Replicas {
 }
 
 fn lease_of(key: &Key) -> String {
-    key.user.as_ref().map_or_else(|| format!("key {}", key.id), |user| format!("user {}", user.id))
+    format!("{} {}", if key.user.is_some() { "user" } else { "key" }, holder_id(key))
 }
 
 /// A stream that waits for news. Nothing waits for its end, and its client opens another.
-fn is_standing(head: &http::request::Parts) -> bool {
+fn is_standing(head: &Parts) -> bool {
     head.method == Method::GET || text(&head.headers, headers::METHOD) == Some("subscriptions/listen")
 }
 

@@ -36,11 +36,16 @@ fn forbidden() -> Rejection {
 }
 
 impl Replicas {
-    /// A request that claims to be from one, and is not or is for an earlier life of this one, is an error.
-    pub(super) fn is_from_peer(&self, headers: &HeaderMap, purpose: Purpose) -> Result<bool, Rejection> {
-        let Some(token) = text(headers, PEER_HEADER) else { return Ok(false) };
+    /// This replica's id, if the request is from another. One that claims to be and is not, or that is for an earlier
+    /// life of this replica, is an error.
+    pub(super) fn addressee(
+        &self,
+        headers: &HeaderMap,
+        purpose: Purpose,
+    ) -> Result<Option<Arc<str>>, Rejection> {
+        let Some(token) = text(headers, PEER_HEADER) else { return Ok(None) };
         let receiver = read_peer_token(self.daemon.hub.signer(), token, purpose).ok_or_else(forbidden)?;
-        (*receiver == *self.replica.id()).then_some(true).ok_or_else(misdirected)
+        Some(self.replica.id()).filter(|id| **id == *receiver).map(Some).ok_or_else(misdirected)
     }
 
     pub(in crate::http) async fn answer_peer(
@@ -48,7 +53,7 @@ impl Replicas {
         request: Request<Incoming>,
         mcp: &McpHandler,
     ) -> Result<Response, Rejection> {
-        self.is_from_peer(request.headers(), Purpose::Asking)?.then_some(()).ok_or_else(forbidden)?;
+        self.addressee(request.headers(), Purpose::Asking)?.ok_or_else(forbidden)?;
         let plain = |text: String| Ok(reply::with_type(StatusCode::OK, "text/plain", text));
         let server = match request.uri().path() {
             STATUS_PATH => return plain(self.replica.reaching_for().as_millis().to_string()),

@@ -147,10 +147,9 @@ pub fn remove(locations: &Locations, name: &str) -> Result<()> {
     let records = Versions::new(&locations.data_dir).records()?;
     let install_dirs =
         records.all_of(name).map(|record| InstallDir::new(&locations.data_dir, record.folder(name)));
-    for folder in install_dirs
-        .map(|install_dir| install_dir.path().into())
-        .chain([locations.data_dir.join("work").join(name)])
-    {
+    let on_volume = locations.data_dir.join(yard_cluster::VOLUME_FOLDER);
+    let folders = [locations.data_dir.join("work"), on_volume.join("work"), on_volume.join("packages")];
+    for folder in install_dirs.map(|it| it.path().into()).chain(folders.map(|it| it.join(name))) {
         if folder.read_dir().is_ok_and(|mut files| files.next().is_some()) {
             print_line(format!("{} stays, as it may hold the server's data.", folder.display()));
         }

@@ -1,7 +1,9 @@
 use yard_testkit::http::Request;
 use yard_testkit::process::{Signal, is_alive, wait_gone};
 use yard_testkit::replicas::{BALANCER, COUNT, Replicas, origin, ping};
-use yard_testkit::{Client, Era, Hub, Value, assert_mentions, json, postgres, wait_for, wait_until};
+use yard_testkit::{
+    Client, ClientOptions, Era, Hub, Value, assert_mentions, json, postgres, wait_for, wait_until,
+};
 
 use super::{LOST_STATE, recorded, with_tools};
 use crate::yard;
@@ -108,6 +110,59 @@ fn a_client_outlives_its_replica_with_its_files_and_is_told_of_lost_state() {
         assert_eq!(returned.pid("own-whoami"), client.pid("own-whoami"));
         wait_gone(old_process);
         assert_eq!(own.calls("block").len(), 1);
+    });
+}
+
+#[test]
+fn a_client_is_told_of_state_that_it_made_just_before_a_crash() {
+    with_tools(|| {
+        let yard = yard();
+        yard.only_mock(json!({}), json!({}));
+        let mut replicas = Replicas::new(&yard).with_volume();
+        (0..2).for_each(|at| replicas.start(at, &[]));
+        let token = replicas.key("laptop", &[]);
+        let [first, second] = [0, 1].map(|at| replicas.hub(at).client("/mcp", Some(&token), Era::Legacy));
+        first.call("a-remember", json!({"value": 1}));
+        replicas.hub(0).process.kill();
+        let recall = || second.request("tools/call", json!({"name": "a-recall"})).get("result").cloned();
+        assert_mentions(wait_for("it is served elsewhere", recall), &[LOST_STATE]);
+    });
+}
+
+#[test]
+fn a_stateless_call_runs_where_it_lands_unless_more_requests_may_follow() {
+    with_tools(|| {
+        let yard = yard();
+        let stateless = |name, script| yard.mock(name, script).entry_with(json!({"stateless": true}));
+        yard.configure(json!({
+            "auth": {"roles": {"limited": {"users": ["bo"], "callsPerMinute": 600}, "all": {"users": ["ana"]}}},
+            "servers": {
+                "plain": stateless("plain", json!({})),
+                "links": stateless("links", json!({"resources": ["note://1"]})),
+                "own": yard.mock("own", json!({})).entry(),
+            },
+        }));
+        let mut replicas = Replicas::new(&yard).with_volume();
+        (0..2).for_each(|at| replicas.start(at, &[]));
+        let [ana, bo] = ["ana", "bo"].map(|name| replicas.key(name, &["--user", name]));
+        // A replica forwards a call to a tool that it has yet to list.
+        ["plain-echo", "links-echo", "own-echo"].iter().for_each(|tool| _ = replicas.ok(1, &["call", tool]));
+        let asked = || Era::Modern.with_capabilities(json!({"elicitation": {}}));
+        for (token, options, server, runs_where_it_lands) in [
+            (&ana, Era::Modern.into(), "plain", true),
+            (&ana, Era::Modern.into(), "links", false),
+            (&ana, Era::Modern.into(), "own", false),
+            (&ana, Era::Legacy.into(), "plain", false),
+            (&ana, asked(), "plain", false),
+            (&bo, Era::Modern.into(), "plain", false),
+        ] {
+            assert_eq!(ping(&origin(0), token).send().status, 200);
+            let pid = |at| {
+                Client::http(&format!("{}/mcp", origin(at)), Some(token), ClientOptions::clone(&options))
+                    .pid(&format!("{server}-whoami"))
+            };
+            assert_eq!(pid(0) != pid(1), runs_where_it_lands, "{server}");
+        }
     });
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use yard_testkit::{Client, Era, Hub, Value, Yard, assert_mentions, json, offline};
+use yard_testkit::{Client, Era, Hub, Value, Yard, assert_mentions, json, offline, wait_until};
 
 use super::set_secret;
 use crate::packages::Stage;
@@ -32,6 +32,32 @@ fn users_share_a_process_only_where_it_is_stateless_or_the_operator_says_so() {
         ["plain", "stateless", "all", "stateless_own", "all_own"].map(is_shared),
         [false, true, true, false, false]
     );
+}
+
+#[test]
+fn a_users_idle_session_follows_the_process_that_another_of_theirs_starts() {
+    let yard = yard();
+    let mock = yard.only_mock(json!({"tools": ["change"], "prompts": ["greet"]}), json!({}));
+    yard.store_lists();
+    let (hub, token) = (yard.serve(&[]), yard.key("laptop", &["--user", "ana"]));
+    let bob = hub.client("/mcp", Some(&yard.key("other", &["--user", "bob"])), Era::Legacy);
+    let [caller, idle] = [(); 2].map(|()| hub.client("/mcp", Some(&token), Era::Legacy));
+    let starts = mock.starts().len();
+    assert_eq!([&caller, &idle, &bob].map(Client::tools), [["a-change"]; 3]);
+    assert_eq!(mock.starts().len(), starts);
+    idle.listen();
+
+    for name in ["first", "again"] {
+        caller.call("a-change", json!({"tools": [name]}));
+        idle.expect("notifications/tools/list_changed");
+        wait_until("it has the process's list", || idle.tools() == [format!("a-{name}")]);
+        assert_eq!(bob.tools(), ["a-change"]);
+        let pid = mock.starts().pop().unwrap();
+        yard.ok(&["restart", "a", "--pid", &pid.to_string()]);
+        wait_until("it has the stored list", || idle.tools() == ["a-change"]);
+    }
+    // Only a process of his own can say what his prompts are.
+    assert_eq!(bob.result("prompts/list", json!({}))["prompts"][0]["name"], "a-greet");
 }
 
 #[test]
