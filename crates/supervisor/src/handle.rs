@@ -194,6 +194,11 @@ impl ServerHandle {
         status
     }
 
+    /// Whether a process of the client's launch is ready.
+    pub fn is_running(&self) -> bool {
+        self.pool().is_some_and(|pool| self.server.read(|it| it.has_run_since(&pool, Instant::now())))
+    }
+
     pub fn is_in_other_project(&self) -> bool {
         matches!(self.binding(), Binding::OtherProject)
     }

@@ -57,7 +57,11 @@ impl Admin {
                     .collect(),
                 is_signed_in: has_own_sign_in.then_some(is_signed_in && !lacks_sign_in),
                 lacks_credentials: missing.is_some(),
-                state: row.handle.status().state,
+                state: match row.handle.status().state {
+                    // The process is another user's.
+                    State::Ready if !row.handle.is_running() => State::Idle,
+                    state => state,
+                },
                 problem: row
                     .handle
                     .refusal()

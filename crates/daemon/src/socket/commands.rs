@@ -69,7 +69,7 @@ async fn answer(
         Command::Status { name } => json(admin.status(name.as_deref()).await),
         Command::Tools { name } => json(admin.tools(name.as_deref()).await),
         Command::Sandbox { name } => json(admin.sandbox(&name).await),
-        Command::Changes { name } => json(admin.changes(&name).await),
+        Command::Changes { name } => json(admin.changes_once_listed(&name).await),
         Command::Approve { name, digest } => json(admin.approve(&name, digest).await),
         Command::Call { tool, arguments } => admin.call(&tool, arguments).await,
         Command::Logs { name, lines, follow } => {

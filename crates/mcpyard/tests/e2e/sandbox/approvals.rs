@@ -95,6 +95,20 @@ fn a_change_between_starts_is_withheld_though_the_stored_list_has_the_approved_t
 }
 
 #[test]
+fn approve_right_after_an_edit_sees_what_the_new_entry_lists() {
+    let yard = yard();
+    let entry = |name, text| {
+        yard.mock(name, json!({"tools": tools_with(text)})).entry_with(json!({"approve": "changes"}))
+    };
+    yard.servers(json!({"a": entry("old", "Echoes.")}));
+    let client = yard.connect(Era::Legacy, &[]);
+    assert_eq!(client.tools(), ["a-echo", "a-change"]);
+    yard.servers(json!({"a": entry("new", "Echoes anew.")}));
+    assert_mentions(yard.ok(&["approve", "a", "--yes"]), &["Echoes anew.", "Approved 1"]);
+    assert_eq!(client.tools(), ["a-echo", "a-change"]);
+}
+
+#[test]
 fn an_approval_is_only_for_the_text_that_was_shown() {
     let yard = yard();
     yard.only_mock(json!({"tools": tools_with("Echoes.")}), json!({"approve": "changes"}));

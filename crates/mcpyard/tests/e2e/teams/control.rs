@@ -127,6 +127,9 @@ fn a_users_page_calls_no_server_ready_that_is_starting_or_has_crashed() {
     let client = hub.client("/mcp/a", Some(&key), Era::Modern);
     client.text("echo", json!({}));
     assert_mentions(row("a"), &[">ready<"]);
+    let other = Browser::new(&hub.origin, "");
+    other.submit("/sign-in/key", &[("key", &yard.key("desk", &["--user", "bob"]))]);
+    assert_mentions(between(&other.page("/me"), "id=\"server-a\"", "</tr>"), &[">idle<"]);
     client.refusal("crash", json!({}));
     assert!(!row("a").contains(">ready<"), "{}", row("a"));
     let client = hub.client("/mcp", Some(&key), Era::Modern);
