@@ -12,7 +12,9 @@ mod round;
 mod safeguards;
 mod task_bridge;
 
-use tokio::time::Instant;
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep};
 use yard_catalog::Item;
 use yard_supervisor::Lease;
 use yard_upstream::Request;
@@ -28,6 +30,9 @@ pub(crate) use roots::acquire_lease;
 pub(crate) use safeguards::check_approved;
 use safeguards::{blame_sandbox, has_failed};
 use task_bridge::relay_call;
+
+/// A call past `callsPerMinute` is refused only after this, so that a client which retries at once slows nobody else.
+const REFUSAL_DELAY: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Copy)]
 pub(crate) enum Operation<'a> {
@@ -55,8 +60,9 @@ pub(crate) async fn forward(
     operation: Operation<'_>,
     request: &Request,
 ) -> Result<Outcome, ForwardError> {
-    if let Some(user) = &context.session.principal.user {
-        user.count_call().map_err(|refusal| ForwardError::Final(refusal.to_string()))?;
+    if let Some(Err(refusal)) = context.session.principal.user.as_ref().map(|user| user.count_call()) {
+        Box::pin(sleep(REFUSAL_DELAY)).await;
+        return Err(ForwardError::Final(refusal.to_string()));
     }
     context.session.trace_route(&context.reply, &row.handle.server.name);
     match attempt(context, row, operation, request).await {
@@ -135,9 +141,11 @@ fn add_restart_notice(lease: &Lease, result: &mut Object) {
     if result.get("content").is_some() && lease.take_lost_state() {
         let mut content = result.get("content").and_then(Json::items).unwrap_or_default();
         let name = &lease.server().name;
-        let notice = format!(
-            "[mcpyard] {name} was restarted. Anything that it kept in memory from your earlier calls is gone."
-        );
+        let loss = match lease.settings().ignores_writes {
+            true => "It keeps its data outside its process, so that is not lost.",
+            false => "Anything that it kept in memory from your earlier calls is gone.",
+        };
+        let notice = format!("[mcpyard] {name} was restarted. {loss}");
         content.push(text_block(&notice).into());
         result.set("content", Json::array(&content));
     }
