@@ -203,6 +203,7 @@ impl Session {
         is_chosen: impl Fn(&Row) -> bool,
         deadline: impl Fn(&Row) -> Option<Instant>,
     ) -> Arc<View> {
+        let mut is_overdue = false;
         let view = loop {
             let view = self.view().await;
             let awaited: Vec<_> =
@@ -213,6 +214,8 @@ impl Session {
             match deadlines.map(|all| all.into_iter().max()) {
                 None => changed.await,
                 Some(Some(last)) if last > Instant::now() => _ = timeout_at(last, changed).await,
+                // A dormant server starts only at its second waking. Its client hears of the result later.
+                Some(Some(_)) if !std::mem::replace(&mut is_overdue, true) => continue,
                 Some(_) => break view,
             }
             if view.rows.len() > MANY_SERVERS {

@@ -40,6 +40,7 @@ impl Lifecycle {
         // Sign-ins, watched files, roots and approvals all work on a pool that has no process.
         let entry = &revision.entry;
         pool.is_none_or(is_at_rest)
+            && self.is_open(revision)
             && !(launch.is_remote()
                 || !launch.watched.is_empty()
                 || entry.roots

@@ -60,6 +60,8 @@ struct Lease {
     is_paused: watch::Sender<bool>,
     /// Set once the last holder's handover has been read.
     state: OnceCell<Mutex<LeaseState>>,
+    /// Those that have made a request that needs no lease. They too are cancelled when this replica is cut off.
+    keys_without_lease: Mutex<Vec<Arc<Key>>>,
     /// Held during a save, so that an older handover cannot overwrite a newer one.
     saving: tokio::sync::Mutex<()>,
     /// The hub's count of first calls when the handover was last up to date.
@@ -122,8 +124,14 @@ impl HeldLeases {
 
     /// For a request that needs no lease. This replica may take the lease meanwhile, and must not end the request when
     /// it hands that over.
-    pub fn count_open(&self, name: &str) -> watch::Receiver<()> {
-        self.lease(name).open.subscribe()
+    pub fn count_open(&self, name: &str, key: &Arc<Key>) -> watch::Receiver<()> {
+        let lease = self.lease(name);
+        let mut keys = lease.keys_without_lease.lock();
+        if !keys.iter().any(|known| Arc::ptr_eq(known, key)) {
+            keys.retain(|known| !known.has_ended());
+            keys.push(key.clone());
+        }
+        lease.open.subscribe()
     }
 
     fn lease(&self, name: &str) -> Arc<Lease> {
@@ -187,7 +195,9 @@ impl HeldLeases {
     }
 
     async fn save(&self, lease: &Lease) {
-        let (Some(state), _saving) = (lease.state.get(), lease.saving.lock().await) else { return };
+        // A paused lease is being released, which saves it.
+        let Some(state) = lease.state.get().filter(|_| !*lease.is_paused.borrow()) else { return };
+        let _saving = lease.saving.lock().await;
         let (first_calls, handover) = (self.hub.first_calls(), self.handover(&mut state.lock()));
         if handover != state.lock().saved {
             let (replica, name) = (self.replica, lease.name.clone());
@@ -212,7 +222,8 @@ impl HeldLeases {
     /// The sessions end at once. What is returned waits for a user's processes to save their files.
     fn close(&self, lease: &Lease) -> impl Future<Output = ()> + use<> {
         let keys = lease.state.get().map(|state| std::mem::take(&mut state.lock().keys)).unwrap_or_default();
-        keys.values().for_each(|key| self.sessions.close(key, MOVED));
+        let without_lease = std::mem::take(&mut *lease.keys_without_lease.lock());
+        keys.values().chain(&without_lease).for_each(|key| self.sessions.close(key, MOVED));
         let (hub, user) = (self.hub.clone(), keys.values().find_map(|key| key.user.clone()));
         async move {
             if let Some(user) = user {
@@ -240,6 +251,7 @@ impl HeldLeases {
         let _saving = lease.saving.lock().await;
         let (replica, name, handover) = (self.replica, lease.name.clone(), self.handover(&mut state.lock()));
         self.close(&lease).await;
+        state.lock().is_used = false;
         // After a failure the lease is freed when this replica leaves, or is taken for dead.
         _ = blocking(move || replica.release(&name, &handover))
             .await

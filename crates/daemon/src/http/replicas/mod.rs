@@ -134,7 +134,7 @@ impl Replicas {
             && self.runs_anywhere(key, endpoint, &head, &body).await
         {
             drop(reservation);
-            let open = self.held.count_open(&lease);
+            let open = self.held.count_open(&lease, key);
             return Ok(holding(here(Request::from_parts(head, Full::new(body))).await?, open));
         }
         let (deadline, mut has_caught_up) = (Instant::now() + PLACEMENT_TIMEOUT, false);

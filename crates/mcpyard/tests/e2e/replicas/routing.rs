@@ -95,12 +95,9 @@ fn a_client_outlives_its_replica_with_its_files_and_is_told_of_lost_state() {
         let old_process = own.wait_call("block");
         replicas.hub(1).process.signal(Signal::STOP);
         assert_mentions(open.reply(&call), &["is not sent again"]);
-        let result = wait_for("it is served elsewhere", || {
-            let reply =
-                client.request("tools/call", json!({"name": "own-append", "arguments": {"name": "notes"}}));
-            reply.get("result").cloned()
-        });
-        assert_mentions(result, &["kept", LOST_STATE]);
+        // Until then, the third replica too would pass a call to the paused one.
+        wait_until("all take it for dead", || !replicas.ok(2, &["status"]).contains(&origin(1)));
+        assert_mentions(client.call("own-append", json!({"name": "notes"})), &["kept", LOST_STATE]);
         assert!(!client.call("unused-echo", json!({})).to_string().contains(LOST_STATE));
         client.listen();
         wait_until("the subscription is made again", || own.received("resources/subscribe").len() == 2);
@@ -206,7 +203,8 @@ fn a_wrong_address_or_volume_is_refused_with_its_cause() {
 fn a_replica_that_alone_is_cut_off_from_the_database_serves_nothing() {
     with_tools(|| {
         let yard = yard();
-        yard.only_mock(json!({}), json!({}));
+        let plain = yard.mock("plain", json!({}));
+        yard.servers(json!({"a": yard.mock("a", json!({})).entry(), "plain": plain.entry_with(json!({"stateless": true}))}));
         let mut replicas = Replicas::new(&yard).with_volume();
         let sql = |replicas: &Replicas, sql| replicas.database.query(postgres::URL, sql);
         sql(&replicas, "CREATE ROLE second LOGIN SUPERUSER");
@@ -217,10 +215,17 @@ fn a_replica_that_alone_is_cut_off_from_the_database_serves_nothing() {
         let token = replicas.key("ci", &[]);
         let process = cut_off.client("/mcp", Some(&token), Era::Legacy).pid("a-whoami");
 
-        next_handover(&replicas, "");
+        replicas.ok(1, &["call", "plain-echo"]);
+        let visitors_token = replicas.key("visitor", &[]);
+        assert_eq!(ping(&origin(0), &visitors_token).send().status, 200);
+        let visitor = cut_off.client("/mcp", Some(&visitors_token), Era::Modern);
+        let without_lease = visitor.start_call("plain-block", json!({"until": yard.path("never")}));
+        plain.wait_call("block");
+
         sql(&replicas, "ALTER ROLE second NOLOGIN");
         sql(&replicas, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'second'");
         wait_gone(process);
+        assert_mentions(visitor.reply(&without_lease), &["were cancelled"]);
         assert_eq!(Request::get(&cut_off.url("/readyz")).send().status, 503);
         let elsewhere = replicas.hub(0).client("/mcp", Some(&token), Era::Legacy);
         assert_mentions(elsewhere.call("a-whoami", json!({})), &[LOST_STATE]);
