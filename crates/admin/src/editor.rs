@@ -11,6 +11,7 @@ use yard_config::edit::{Draft, EditLock, set_variables};
 use yard_config::{Entry, ServerFile, load_editable_dotenv};
 
 use crate::disabled::forget_entry;
+use crate::trust::Trust;
 
 pub struct Editor {
     config: PathBuf,
@@ -74,16 +75,25 @@ impl Editor {
         draft.save().map_err(Error::new)?;
         self.changed.push(name.into());
         if let Some(old) = old {
-            remove_unused_secrets(&self.config, &draft, name, &old).map_err(Error::new)?;
+            remove_unused_secrets(&self.config, &draft, name, &old, &self.variables_of_projects()?)
+                .map_err(Error::new)?;
         }
         Ok(())
     }
 
     /// Returns the variables of the secrets that were removed from `.env`.
     pub fn remove(&mut self, name: &str) -> Result<Vec<String>, Error> {
-        let variables = remove_server(&self.config, name).map_err(Error::new)?;
+        let variables =
+            remove_server(&self.config, name, &self.variables_of_projects()?).map_err(Error::new)?;
         self.changed.push(name.into());
         self.forget(name).map(|()| variables)
+    }
+
+    /// An entry that was copied to a project file still reads its secrets from `.env`.
+    fn variables_of_projects(&self) -> Result<Vec<String>, Error> {
+        let mut projects = ServerFile::default();
+        Trust::load(&self.data_dir)?.merge_into(&mut projects);
+        Ok(projects.servers.values().flat_map(Entry::variables).map(String::from).collect())
     }
 
     /// Forgets an entry that has left the file, so that the hub does not take a later one for its rename.

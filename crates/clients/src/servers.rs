@@ -33,8 +33,8 @@ pub fn add_server(
     Ok(secrets.into_keys().collect())
 }
 
-/// Removes a server and its secrets. Returns the names of the variables removed from `.env`.
-pub fn remove_server(server_file: &Path, name: &str) -> Result<Vec<String>, Error> {
+/// Removes a server and its secrets. Returns the names of the variables removed from `.env`. Those `in_use` stay.
+pub fn remove_server(server_file: &Path, name: &str, in_use: &[String]) -> Result<Vec<String>, Error> {
     let _lock = EditLock::for_server_file(server_file);
     let mut draft = Draft::open(server_file)?;
     let entry = draft.parsed().servers.get(name).cloned();
@@ -44,13 +44,14 @@ pub fn remove_server(server_file: &Path, name: &str) -> Result<Vec<String>, Erro
     for variable in entry.iter().flat_map(Entry::variables).filter(|it| it.starts_with("MCPYARD_")) {
         let ServerFile { servers, secrets, .. } = draft.parsed();
         if secrets.contains_key(variable)
+            && !in_use.iter().any(|it| it == variable)
             && !servers.values().flat_map(Entry::variables).any(|it| it == variable)
         {
             draft.set_secret(variable, None)?;
         }
     }
     draft.save()?;
-    entry.map_or(Ok(Vec::new()), |entry| remove_unused_secrets(server_file, &draft, name, &entry))
+    entry.map_or(Ok(Vec::new()), |entry| remove_unused_secrets(server_file, &draft, name, &entry, in_use))
 }
 
 /// Deletes the secrets that were stored for the server `name`, whose entry was `old`, and that `draft` no longer names.
@@ -59,6 +60,7 @@ pub fn remove_unused_secrets(
     draft: &Draft,
     name: &str,
     old: &Entry,
+    in_use: &[String],
 ) -> Result<Vec<String>, Error> {
     let own = secret_prefix(name);
     // The variables of a server `a-b` also start with the prefix of a server `a`.
@@ -69,7 +71,7 @@ pub fn remove_unused_secrets(
             variable.starts_with(&own) && !longer.iter().any(|other| variable.starts_with(other));
         // After a rename, its secrets have the old name.
         let was_its_own = variable.starts_with("MCPYARD_") && old.variables().any(|used| used == variable);
-        (is_named_after_it || was_its_own) && !draft.mentions(variable)
+        (is_named_after_it || was_its_own) && !draft.mentions(variable) && !in_use.contains(variable)
     };
     let unused: Vec<_> = load_editable_dotenv(server_file)?.into_keys().filter(is_unused).collect();
     remove_variables(server_file, &unused)?;

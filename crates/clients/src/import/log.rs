@@ -213,7 +213,7 @@ impl ImportLog {
         let is_as_added =
             draft.entry_text(name) == text && secrets.iter().all(|(name, it)| dotenv.get(name) == Some(it));
         if is_as_added {
-            remove_server(&self.server_file, name)?;
+            remove_server(&self.server_file, name, &[])?;
         }
         self.save()?;
         Ok(is_as_added || is_gone)

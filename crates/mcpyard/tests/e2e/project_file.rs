@@ -66,6 +66,19 @@ fn nothing_runs_before_trust_or_after_an_edit_and_sessions_are_told() {
 }
 
 #[test]
+fn removing_an_entry_that_was_copied_to_a_project_keeps_the_secret_that_the_copy_reads() {
+    let yard = yard();
+    let entry = yard.mock("db", json!({})).entry_with(json!({"env": {"TOKEN": "${MCPYARD_DB_TOKEN}"}}));
+    yard.servers(json!({"db": entry}));
+    yard.write(yard.config().with_file_name(".env"), "MCPYARD_DB_TOKEN=kept-value\nMCPYARD_DB_OLD=unused\n");
+    let shop = yard.folder("shop");
+    yard.write(shop.join(".mcpyard.yaml"), json!({"servers": {"db": entry}}).to_string());
+    ok_in(&yard, &shop, &["trust", "--yes"]);
+    assert_mentions(yard.ok(&["remove", "db"]), &["Removed from .env: MCPYARD_DB_OLD."]);
+    assert_eq!(db_of(&yard, &shop)["env"]["TOKEN"], "kept-value");
+}
+
+#[test]
 fn each_project_has_its_own_db_which_goes_before_the_users_even_while_untrusted() {
     let yard = yard();
     yard.servers(json!({"db": yard.mock("users", json!({})).entry_with(json!({"env": {"MODE": "users"}}))}));
