@@ -1,12 +1,13 @@
 //! Hides the hub's own files, in a mount namespace that is otherwise the host's.
 
+use std::os::fd::OwnedFd;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use rustix::fs::{AtFlags, CWD, StatxAttributes, StatxFlags, statx};
+use rustix::fs::{AtFlags, CWD, Mode, OFlags, StatxAttributes, StatxFlags, statx};
 
-use super::mounts::Mount;
+use super::mounts::{Mount, retry_if_replaced};
 use super::{pins, ssh};
 use crate::plan::{Access, CoveredFolder, FileCovers, GuardPlan};
 
@@ -41,15 +42,16 @@ pub(super) fn apply(plan: &GuardPlan, is_final: bool) -> Result<()> {
 }
 
 /// What stays in sight of a folder that is about to be covered.
-#[derive(Default)]
 struct Kept<'a> {
+    folder: (&'a Path, OwnedFd),
     links: Vec<(&'a Path, PathBuf)>,
     mounts: Vec<(&'a Path, Mount, Access)>,
 }
 
 impl Kept<'_> {
     fn take(folder: &CoveredFolder) -> Result<Kept<'_>> {
-        let mut kept = Kept::default();
+        let opened = rustix::fs::open(&folder.path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
+        let mut kept = Kept { folder: (&folder.path, opened), links: Vec::new(), mounts: Vec::new() };
         for (path, access) in &folder.kept {
             // A link of the user's stays a link, or it would lead past the cover of its target.
             match path.read_link().ok().filter(|_| path.parent() == Some(&folder.path)) {
@@ -63,7 +65,12 @@ impl Kept<'_> {
     fn put_back(self) -> Result<()> {
         self.links.into_iter().try_for_each(|(path, target)| symlink(target, path))?;
         for (path, mount, access) in self.mounts {
-            if access == Access::Read { mount.read_only()? } else { mount }.attach(path)?;
+            let ((folder, opened), mut taken) = (&self.folder, Some(mount));
+            retry_if_replaced(|| {
+                let anew = || Mount::below(opened, path.strip_prefix(folder)?);
+                let Some(mount) = taken.take().map_or_else(anew, |it| Ok(Some(it)))? else { return Ok(()) };
+                if access == Access::Read { mount.read_only()? } else { mount }.attach(path)
+            })?;
         }
         Ok(())
     }
@@ -73,10 +80,12 @@ impl Kept<'_> {
 pub(super) fn cover_files(files: &FileCovers) -> Result<()> {
     let is_open = |file: &&Path| file.symlink_metadata().is_ok_and(|it| !it.is_dir() && !it.is_symlink());
     if let Some(file) = files.hidden.as_deref().filter(is_open).filter(|file| !is_covered(file, true)) {
-        Mount::unopenable()?.attach(file)?;
+        retry_if_replaced(|| Mount::unopenable()?.attach(file))?;
     }
     if let Some(file) = files.read_only.as_deref().filter(is_open).filter(|file| !is_covered(file, false)) {
-        Mount::of(file)?.into_iter().try_for_each(|mount| mount.read_only()?.attach(file))?;
+        retry_if_replaced(|| {
+            Mount::of(file)?.into_iter().try_for_each(|mount| mount.read_only()?.attach(file))
+        })?;
     }
     Ok(())
 }

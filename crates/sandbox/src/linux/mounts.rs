@@ -12,25 +12,32 @@ use rustix::mount::{
     fsconfig_set_string, fsmount, fsopen, move_mount, open_tree,
 };
 
+const MAX_ATTEMPTS: usize = 100;
+
 pub(super) struct Mount(OwnedFd);
 
 impl Mount {
     /// A copy of the tree at `path`. It is `None` if nothing is there.
     pub fn of(path: &Path) -> Result<Option<Mount>> {
-        Mount::resolving(path, ResolveFlags::empty())
+        Mount::resolving(CWD, path, ResolveFlags::empty())
+    }
+
+    /// The same, below a folder that may have been covered since it was opened.
+    pub fn below(folder: impl AsFd, path: &Path) -> Result<Option<Mount>> {
+        Mount::resolving(folder, path, ResolveFlags::empty())
     }
 
     /// The same for a real path, in which no link may have appeared since it was planned.
     pub fn of_real(path: &Path) -> Result<Option<Mount>> {
-        Mount::resolving(path, ResolveFlags::NO_SYMLINKS)
+        Mount::resolving(CWD, path, ResolveFlags::NO_SYMLINKS)
     }
 
-    fn resolving(path: &Path, how: ResolveFlags) -> Result<Option<Mount>> {
+    fn resolving(folder: impl AsFd, path: &Path, how: ResolveFlags) -> Result<Option<Mount>> {
         let flags = OpenTreeFlags::OPEN_TREE_CLONE
             | OpenTreeFlags::OPEN_TREE_CLOEXEC
             | OpenTreeFlags::AT_RECURSIVE
             | OpenTreeFlags::AT_EMPTY_PATH;
-        let source = openat2(CWD, path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), how);
+        let source = openat2(folder, path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), how);
         match source.and_then(|source| open_tree(source, "", flags)) {
             Err(rustix::io::Errno::NOENT) => Ok(None),
             tree => Ok(Some(Mount(tree.with_context(|| format!("{} cannot be mounted", path.display()))?))),
@@ -115,6 +122,16 @@ impl Mount {
         };
         attach().with_context(|| format!("nothing can be mounted at {}", at.display()))
     }
+}
+
+/// The kernel mounts neither a file that a save has just replaced, nor anything on it. So `attach`, which has to look the
+/// file up anew, is run again.
+pub(super) fn retry_if_replaced(mut attach: impl FnMut() -> Result<()>) -> Result<()> {
+    let is_replaced = |error: &anyhow::Error| {
+        error.downcast_ref().is_some_and(|it: &io::Error| it.kind() == io::ErrorKind::NotFound)
+    };
+    let mut attempts = std::iter::repeat_with(&mut attach).take(MAX_ATTEMPTS);
+    attempts.find(|outcome| !outcome.as_ref().is_err_and(is_replaced)).unwrap_or_else(attach)
 }
 
 /// Shows `content` at `path`. `scratch` is a folder on a writable `tmpfs`.

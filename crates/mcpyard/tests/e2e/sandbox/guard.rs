@@ -1,5 +1,8 @@
 //! The guard, which every server and installer gets.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
 use yard_test_registry::{Release, TestRegistry};
 use yard_testkit::{Client, Era, Yard, assert_mentions, json};
 
@@ -171,4 +174,26 @@ fn a_link_on_the_way_to_the_server_file_cannot_be_replaced() {
     attempt(&client, "guarded", "read", json!([config])).unwrap();
     attempt(&client, "off", "getpid", json!([])).unwrap();
     assert_refused(&client, &["guarded"], &[("rename", json!([link, yard.path("home/old")]))]);
+}
+
+#[test]
+fn a_server_starts_while_files_beside_the_server_file_are_being_saved() {
+    let yard = yard();
+    yard.only_mock(json!({}), json!({}));
+    yard.store_lists();
+    let (notes, is_over) = (yard.write("home/.config/mcpyard/notes", ""), AtomicBool::new(false));
+    let started = std::thread::scope(|threads| {
+        threads.spawn(|| {
+            while !is_over.load(Relaxed) {
+                std::fs::rename(yard.write("home/draft", "new"), &notes).unwrap();
+            }
+        });
+        let started = [(); 10]
+            .map(|()| yard.connect(Era::Legacy, &[]).request("tools/call", json!({"name": "a-echo"})));
+        is_over.store(true, Relaxed);
+        started
+    });
+    started.iter().for_each(|reply| {
+        assert!(reply["result"].is_object() && reply["result"]["isError"] != true, "{reply}")
+    });
 }
