@@ -22,6 +22,8 @@ await withPeople(async (ana, bob) => {
   const linesOfNames = await bob.page.$$eval(".keys .name", (names) => names.map((it) => it.getClientRects().length));
   assert.deepEqual(linesOfNames, [1, 1]);
 
+  // An open page reloads itself when its access ends, which would interrupt the navigation below.
+  await bob.page.goto("about:blank");
   accounts.delete("bob");
   // The SDK tries its refresh token first, so it asks for a browser only when both tokens are refused.
   await until("bob's client is sent to sign in", async () => {
